@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.22)
+project(berm VERSION 0.1.0 DESCRIPTION "A blast-radius limiter for Linux" LANGUAGES C CXX)
+
+option(BERM_TESTS "Build the tests" OFF)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Toolchain)
+include(Dependencies)
+include(Module)
+
+berm_add_folders(policy)
+add_subdirectory(launcher)
+foreach(folder shim bench)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+if(BERM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+include(Install OPTIONAL)

@@ -1,0 +1,84 @@
+#pragma once
+
+// What the broker and the shim's mailbox put to the Gate, and what comes back.
+
+#include <sys/socket.h>
+#include <sys/types.h>
+
+#include <cerrno>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "launcher/event/event.h"
+#include "policy/engine/action.h"
+
+namespace berm {
+
+// The thread that is waiting for an answer.
+class Caller {
+ public:
+  virtual ~Caller() = default;
+
+  // Whether to stop waiting on its behalf, because it died, the run is ending, or it has a signal to take.
+  // Whoever waits polls this about every 20 ms and then refuses with EINTR, before any side effect.
+  virtual bool gave_up() = 0;
+
+  pid_t pid = 0;
+  pid_t tid = 0;
+};
+
+// Printed as "berm: refused ACTION of SUBJECT: `reason` `advice`". Both are whole sentences, already escaped.
+struct Refusal {
+  int error = EACCES;  // EINTR is neither printed nor recorded
+  std::string rule;    // the policy key: "budget.max_deletes"
+  std::string reason;  // "budget.max_deletes (50) is used up."
+  std::string advice;  // the way forward
+  bool ask = false;    // a person may allow it; with no approver it stands
+  bool firm = false;   // it stands even under --observe
+  Outcome outcome = Outcome::kDenied;
+  std::string id;  // of the held action that ended in this refusal
+};
+
+// A change to a guarded or uncounted path that the engine has allowed. It has not happened yet.
+struct Change {
+  const Action& action;
+  Caller& caller;
+  uint64_t id = 0;          // unique in the run
+  bool truncates = false;   // a kWrite that empties or shortens the file at once
+  bool reversible = false;  // set by the journal
+  // In sealed mode, the pinned parent directory of each end; otherwise -1.
+  int target_directory = -1;
+  int destination_directory = -1;
+};
+
+// A program about to start. Its file exists.
+struct Exec {
+  Caller& caller;
+  std::string path;       // absolute, with the last name as the caller gave it, which may be a symlink
+  std::string real_path;  // with that resolved too
+  std::vector<std::string> argv;
+  std::vector<std::string> environment;
+  std::string directory;  // the caller's working directory
+  bool complete = true;   // false if `argv` or `environment` was too long to read whole
+  bool spawns = false;    // posix_spawn in preload mode: it will run in a new child of the caller
+  uint64_t command = 0;   // set by the command tracker
+  std::string flag;       // a feature may set this to mark the event with a rule: "git.history_rewrite"
+};
+
+// A socket about to be connected, or a datagram about to be sent.
+struct Connect {
+  Caller& caller;
+  sockaddr_storage address{};
+  socklen_t address_length = 0;
+  int socket_type = 0;  // SOCK_STREAM and so on
+  std::string target;   // for messages and the audit: "example.org:443", or a socket's real path
+};
+
+// The Gate's answer. `line` is for the caller's stderr; it is empty when a repeat is folded.
+struct Ruling {
+  int error = 0;
+  std::string line;
+};
+
+}  // namespace berm

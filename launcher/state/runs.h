@@ -1,0 +1,56 @@
+#pragma once
+
+// berm's state on disk: $STATE/runs/ID/ holds run.json, and whatever the features of that run store.
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/support/fd.h"
+
+namespace berm {
+
+// The real path of $BERM_STATE_DIR, else $XDG_STATE_HOME/berm, else ~/.local/state/berm. It is not made.
+std::string state_directory();
+
+struct RunRecord {
+  std::string id;
+  std::string directory;
+  std::string workspace;
+  std::vector<std::string> command;  // with secrets masked
+  std::string agent;                 // a known agent's name, else the program's
+  std::string user;
+  std::string mode;  // "sealed" or "preload"
+  std::string policy;
+  pid_t supervisor = 0;
+  uint64_t started_ns = 0;  // since 1970
+  // Set by end_run; a run whose supervisor was killed has neither.
+  uint64_t ended_ns = 0;
+  std::optional<int> exit_code;
+};
+
+// Gives `record` an id, a start time and a new directory (making the state directory, mode 0700), and saves
+// it. The run is live for as long as the returned lock is open. Throws Error.
+Fd begin_run(RunRecord& record);
+void end_run(const RunRecord& record, int exit_code);
+
+bool is_live(const RunRecord& record);
+
+// Newest first.
+std::vector<RunRecord> list_runs();
+
+// The run with this id or prefix. For "": the run that this process is inside, else the newest run of the
+// workspace that holds the current directory. Throws Error if there is none or more than one.
+RunRecord find_run(const std::string& id_or_prefix);
+
+// The directory of the run that this process is inside, from $BERM_RUN, or "". A process inside a run cannot
+// read that directory, but can connect to the control socket in it.
+std::string enclosing_run_directory();
+
+// Throws Error if this process is inside a run. `command` is "berm undo" and the like.
+void require_outside(const std::string& command);
+
+}  // namespace berm

@@ -1,0 +1,3 @@
+# The engine runs inside hooks: no heap, no locks, nothing from libstdc++.
+berm_module()
+target_compile_options(policy_engine PRIVATE -fno-exceptions -fno-rtti -fasynchronous-unwind-tables)

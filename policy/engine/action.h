@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace berm {
+
+// Strictest first, which is also the order that breaks a tie between rules of one layer.
+enum class PathClass : uint8_t { kDeny, kReadOnly, kGuarded, kUncounted, kScratch };
+
+constexpr bool is_changeable(PathClass path_class) { return path_class >= PathClass::kGuarded; }
+
+// Whether changes in this class are journalled and audited.
+constexpr bool is_recorded(PathClass path_class) {
+  return path_class == PathClass::kGuarded || path_class == PathClass::kUncounted;
+}
+
+enum RuleFlag : uint8_t {
+  kRuleLocked = 1,  // berm's own files: nothing reopens, outranks or waives the rule
+  kRuleMayMakeDirectory =
+      2,         // a read-only name that may be made as an empty directory (`git init` and hooks/)
+  kRuleGit = 4,  // made from the layout of the workspace's repository
+};
+
+inline constexpr uint32_t kNoRule = UINT32_MAX;
+
+// What the path rules say of a path. `rule` is an index into Policy::filesystem.rules.
+struct Match {
+  PathClass path_class = PathClass::kDeny;
+  uint8_t flags = 0;
+  uint32_t rule = kNoRule;
+};
+
+enum class FileKind : uint8_t {
+  kAbsent,
+  kFile,
+  kDirectory,
+  kSymlink,
+  kSpecial,    // FIFO, socket or device
+  kAnonymous,  // has no name to guard: a pipe, a memfd, a file whose last link is gone
+};
+
+// One end of an action, as it is just before the call.
+struct Target {
+  std::string_view path;  // absolute and real
+  FileKind kind = FileKind::kAbsent;
+  Match match;
+  uint64_t device = 0;
+  uint64_t inode = 0;
+
+  bool exists() const { return kind != FileKind::kAbsent; }
+};
+
+enum class Op : uint8_t {
+  kRead,
+  kCreate,    // makes `target`, of the kind `makes`; kAnonymous is an O_TMPFILE in the directory `target`
+  kWrite,     // opens an existing file for writing, or truncates it
+  kMetadata,  // mode, owner, times, attributes
+  kDelete,
+  kRename,    // `target` to `destination`, which may exist
+  kExchange,  // swaps `target` and `destination`
+  kLink,      // gives `target` the further name `destination`
+  kExec,
+  kConnect,
+};
+
+constexpr bool has_destination(Op op) { return op == Op::kRename || op == Op::kExchange || op == Op::kLink; }
+
+// What a hook or a trapped system call asks for.
+struct Action {
+  Op op = Op::kRead;
+  FileKind makes = FileKind::kFile;
+  Target target;
+  Target destination;
+  uint64_t length = 0;  // of a truncation
+
+  // Who is asking. Zero is nobody, to whom no such limit applies.
+  uint64_t process = 0;
+  uint64_t command = 0;
+
+  bool exempt = false;  // budget.exempt covers the caller: undoable, not counted
+  bool waived = false;  // a person, or --observe, let it past a refusal; it is still counted
+};
+
+// Whether the action reaches the journal and the audit.
+constexpr bool is_recorded(const Action& action) {
+  if (action.op == Op::kRead || action.op == Op::kExec || action.op == Op::kConnect) return false;
+  if (action.op == Op::kCreate && action.makes == FileKind::kAnonymous) return false;
+  if (action.op == Op::kWrite && action.target.kind == FileKind::kSpecial) return false;
+  return is_recorded(action.target.match.path_class) ||
+         (has_destination(action.op) && is_recorded(action.destination.match.path_class));
+}
+
+}  // namespace berm

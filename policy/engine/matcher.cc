@@ -1,0 +1,160 @@
+#include "policy/engine/matcher.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace berm {
+namespace {
+
+template <typename Visit>
+void follow_edges(const Image& image, uint32_t parent, Anchor anchor, uint64_t text_hash,
+                  std::string_view name, Visit& visit) {
+  const uint64_t hash = edge_hash(parent, anchor, text_hash);
+  for (uint64_t slot = hash; image.edge(slot).child != 0; ++slot) {
+    const Edge& edge = image.edge(slot);
+    if (edge.check != hash >> 32 || edge.parent != parent || edge.anchor != anchor) continue;
+    if (anchor == Anchor::kWhole ? image.text(edge) == name : glob_matches(image.text(edge), name)) {
+      visit(edge.child);
+    }
+  }
+}
+
+template <typename Visit>
+void follow_globs(const Image& image, uint32_t parent, std::string_view name, Visit& visit) {
+  for (const Anchor anchor : {Anchor::kPrefix, Anchor::kSuffix, Anchor::kInner}) {
+    uint64_t lengths = image.node(parent).anchor_lengths[static_cast<size_t>(anchor) - 1];
+    for (; lengths != 0; lengths &= lengths - 1) {
+      const size_t length = std::countr_zero(lengths);
+      if (length > name.size()) break;
+      const size_t first = anchor == Anchor::kSuffix ? name.size() - length : 0;
+      const size_t last = anchor == Anchor::kPrefix ? 0 : name.size() - length;
+      for (size_t at = first; at <= last; ++at) {
+        follow_edges(image, parent, anchor, hash_text({name.data() + at, length}, 0), name, visit);
+      }
+    }
+  }
+}
+
+// Calls `visit` with each child of `parent` that `name` leads to.
+template <typename Visit>
+void follow(const Image& image, uint32_t parent, std::string_view name, uint64_t name_hash, Visit visit) {
+  const uint16_t flags = image.node(parent).flags;
+  if ((flags & kNodeHasNames) != 0) follow_edges(image, parent, Anchor::kWhole, name_hash, name, visit);
+  if ((flags & kNodeHasGlobs) != 0) follow_globs(image, parent, name, visit);
+}
+
+}  // namespace
+
+bool glob_matches(std::string_view pattern, std::string_view name) {
+  size_t p = 0;
+  size_t n = 0;
+  size_t after_star = 0;
+  size_t star_end = 0;
+  while (n < name.size()) {
+    if (p < pattern.size() && pattern[p] == '*') {
+      after_star = ++p;
+      star_end = n;
+    } else if (p < pattern.size() && (pattern[p] == '?' || pattern[p] == name[n])) {
+      ++p;
+      ++n;
+    } else if (after_star != 0) {
+      p = after_star;
+      n = ++star_end;
+    } else {
+      return false;
+    }
+  }
+  while (p < pattern.size() && pattern[p] == '*') ++p;
+  return p == pattern.size();
+}
+
+Cursor::Cursor(const Image& image) : image_(&image) {
+  activate(kPathRoot);
+  settle();
+}
+
+Cursor::Cursor(const Image& image, std::string_view path) : Cursor(image) {
+  const char* at = path.data();
+  const char* const end = at + path.size();
+  while (at < end && count_ != 0) {
+    const auto* slash = static_cast<const char*>(memchr(at, '/', end - at));
+    const char* const stop = slash != nullptr ? slash : end;
+    if (stop != at) descend({at, static_cast<size_t>(stop - at)});
+    at = stop + 1;
+  }
+}
+
+void Cursor::activate(uint32_t index) {
+  do {
+    if (std::find(active_, active_ + count_, index) != active_ + count_) return;
+    if (count_ == kMaxActive) {
+      overflowed_ = true;
+      return;
+    }
+    active_[count_++] = index;
+    index = image_->node(index).any_depth;
+  } while (index != 0);
+}
+
+void Cursor::descend(std::string_view name) {
+  uint32_t before[kMaxActive];
+  const uint32_t count = count_;
+  for (uint32_t i = 0; i < count; ++i) before[i] = active_[i];
+  count_ = 0;
+  const uint64_t name_hash = hash_text(name, 0);
+  for (uint32_t i = 0; i < count; ++i) {
+    if ((image_->node(before[i]).flags & kNodeAnyDepth) != 0) activate(before[i]);
+    follow(*image_, before[i], name, name_hash, [this](uint32_t child) { activate(child); });
+  }
+  settle();
+}
+
+// Takes the best of the rules that end at this depth, if any does.
+void Cursor::settle() {
+  if (overflowed_) {
+    match_ = Match{};
+    count_ = 0;
+    return;
+  }
+  const bool denied = match_.path_class == PathClass::kDeny && match_.rule != kNoRule;
+  uint32_t rank = 0;
+  for (uint32_t i = 0; i < count_; ++i) {
+    const Node& node = image_->node(active_[i]);
+    rank = std::max(rank, denied && (node.flags & kNodeLiteral) == 0 ? node.deny_rank : node.rank);
+  }
+  if (rank == 0) return;
+  const Match& found = image_->match(rank);
+  const bool locks = (found.flags & kRuleLocked) != 0;
+  // Locking a file must not make a hidden one readable.
+  if (locks && denied && found.path_class != PathClass::kDeny) {
+    match_.flags |= kRuleLocked;
+  } else {
+    match_ = found;
+  }
+  if (locks) count_ = 0;
+}
+
+bool Cursor::has(NodeFlag flag) const {
+  return std::any_of(active_, active_ + count_,
+                     [&](uint32_t index) { return (image_->node(index).flags & flag) != 0; });
+}
+
+bool Cursor::same_beneath(const Cursor& other) const {
+  const auto covered = [](const Cursor& a, const Cursor& b) {
+    return std::all_of(a.active_, a.active_ + a.count_, [&](uint32_t index) {
+      return (a.image_->node(index).flags & (kNodeHasNames | kNodeHasGlobs)) == 0 ||
+             std::find(b.active_, b.active_ + b.count_, index) != b.active_ + b.count_;
+    });
+  };
+  return match_.path_class == other.match_.path_class && covered(*this, other) && covered(other, *this);
+}
+
+Match match_path(const Image& image, std::string_view path) { return Cursor(image, path).match(); }
+
+bool name_matches(const Image& image, uint32_t root, std::string_view name) {
+  bool found = false;
+  follow(image, root, name, hash_text(name, 0), [&](uint32_t) { found = true; });
+  return found;
+}
+
+}  // namespace berm

@@ -1,0 +1,147 @@
+#pragma once
+
+// A policy after all its layers are merged and its paths made real. Plain data.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/engine/action.h"
+#include "policy/engine/limits.h"
+
+namespace berm {
+
+enum class Mode : uint8_t { kSealed, kPreload };
+
+// Where a rule or value was written.
+struct Origin {
+  std::string file;  // a path, "preset standard", "--set", "berm grant", or "berm" for its own rules
+  int line = 0;
+  int column = 0;
+  int layer = 0;  // the later layer has the higher number
+  bool preset = false;
+
+  std::string where() const { return line > 0 ? file + ":" + std::to_string(line) : file; }
+};
+
+// A rule about a host, socket, command or variable.
+struct Rule {
+  std::string text;
+  std::string message;  // what to tell a refused program, if the rule says
+  Origin origin;
+};
+
+struct PathRule {
+  PathClass path_class = PathClass::kDeny;
+  std::string base;   // a real absolute path, taken literally
+  std::string glob;   // the names beneath `base`, from the first with a wildcard on; empty for a literal rule
+  uint8_t flags = 0;  // RuleFlag
+  std::string text;   // as written
+  Origin origin;
+};
+
+struct Policy {
+  std::string workspace;  // real path
+  std::string name;       // for the banner: the file or preset, and any agent preset added
+  std::string agent;      // "claude" and so on, if the program is a known agent
+  std::vector<std::string> warnings;
+  std::map<std::string, Origin> origins;  // of single values, by key ("budget.max_files")
+
+  Mode mode = Mode::kSealed;
+  Limits limits;
+
+  struct Filesystem {
+    std::vector<PathRule> rules;
+    std::vector<Rule> temp;
+    PathClass gitignored = PathClass::kGuarded;
+    bool seal_reads = false;
+  } filesystem;
+
+  struct Budget {
+    uint64_t max_depth = kUnlimited;
+    std::vector<Rule> exempt;
+    bool ask = false;  // on_exceed: ask
+  } budget;
+
+  struct Network {
+    std::optional<std::vector<Rule>> only;
+    std::vector<Rule> deny;
+    std::vector<Rule> allow;
+    std::vector<Rule> sockets;  // with ~ and variables expanded
+  } network;
+
+  struct Commands {
+    std::optional<std::vector<Rule>> only;
+    std::vector<Rule> allow;
+    std::vector<Rule> deny;
+    std::vector<Rule> ask;
+    bool shell = true;
+  } commands;
+
+  struct Git {
+    bool guard_config = false;
+  } git;
+
+  struct Env {
+    std::vector<Rule> deny;
+    std::vector<Rule> allow;
+  } env;
+
+  struct Approval {
+    std::vector<Rule> ask;        // "delete", "overwrite", "connect" or "exec"
+    std::vector<PathRule> paths;  // the entries of approval.ask that are paths
+    uint64_t timeout_ns = 120'000'000'000;
+    std::vector<std::string> command;
+  } approval;
+
+  struct Resources {
+    uint64_t memory = kUnlimited;
+    uint64_t cpu_percent = kUnlimited;  // of one processor
+    uint64_t processes = kUnlimited;
+    uint64_t timeout_ns = kUnlimited;
+    uint64_t idle_timeout_ns = kUnlimited;
+  } resources;
+
+  // kUnlimited turns a rule off.
+  struct Watchdog {
+    uint64_t reverts = kUnlimited;
+    Rate edits_per_file;
+    uint64_t cooldown_ns = 300'000'000'000;
+    uint64_t repeated_failures = kUnlimited;
+    uint64_t test_flips = kUnlimited;
+    uint64_t git_reverts = kUnlimited;
+    uint64_t repeated_sequences = kUnlimited;
+    uint64_t breaker_failures = kUnlimited;
+    uint64_t breaker_recovery_ns = 300'000'000'000;
+    uint64_t supervise_after = kUnlimited;
+  } watchdog;
+
+  struct Undo {
+    bool enabled = true;
+    uint64_t max_size = 5'000'000'000;
+    uint64_t keep_ns = uint64_t{14} * 24 * 3600 * 1'000'000'000;
+    bool sync = false;
+  } undo;
+
+  struct Audit {
+    bool reads = false;
+    std::string file;  // absolute, or empty
+  } audit;
+};
+
+// The key that a class is written under: "filesystem.read_only".
+constexpr const char* key_for(PathClass path_class) {
+  constexpr const char* kKeys[] = {"filesystem.deny", "filesystem.read_only", "filesystem.allow",
+                                   "filesystem.uncounted", "filesystem.scratch"};
+  return kKeys[static_cast<size_t>(path_class)];
+}
+
+// The word for a class in messages and JSON: "guarded".
+constexpr const char* name_for(PathClass path_class) {
+  constexpr const char* kNames[] = {"deny", "read_only", "guarded", "uncounted", "scratch"};
+  return kNames[static_cast<size_t>(path_class)];
+}
+
+}  // namespace berm
