@@ -1,1 +1,1 @@
-berm_module(policy_support)
+berm_module(policy_support launcher_process)

@@ -16,7 +16,11 @@ namespace berm {
 // The real path of $BERM_STATE_DIR, else $XDG_STATE_HOME/berm, else ~/.local/state/berm. It is not made.
 std::string state_directory();
 
+// The format of run.json that this berm writes, and the newest that it reads.
+inline constexpr int kRunFormat = 1;
+
 struct RunRecord {
+  int format = kRunFormat;
   std::string id;
   std::string directory;
   std::string workspace;
@@ -25,6 +29,7 @@ struct RunRecord {
   std::string user;
   std::string mode;  // "sealed" or "preload"
   std::string policy;
+  std::string undoes;  // set, with no mode, in the record that `berm undo` keeps of its own changes
   pid_t supervisor = 0;
   uint64_t started_ns = 0;  // since 1970
   // Set by end_run; a run whose supervisor was killed has neither.
@@ -39,18 +44,20 @@ void end_run(const RunRecord& record, int exit_code);
 
 bool is_live(const RunRecord& record);
 
-// Newest first.
+// Newest first. Of a run in a newer format, it holds what could be understood. Throws Error.
 std::vector<RunRecord> list_runs();
 
 // The run with this id or prefix. For "": the run that this process is inside, else the newest run of the
-// workspace that holds the current directory. Throws Error if there is none or more than one.
+// workspace that holds the current directory, undos left out. Throws Error if there is none or more than
+// one, or if its format is newer. Inside a run, only `id` and `directory` are known.
 RunRecord find_run(const std::string& id_or_prefix);
 
 // The directory of the run that this process is inside, from $BERM_RUN, or "". A process inside a run cannot
 // read that directory, but can connect to the control socket in it.
 std::string enclosing_run_directory();
 
-// Throws Error if this process is inside a run. `command` is "berm undo" and the like.
+// Throws Error if this process is inside a run, even with $BERM_RUN unset. `command` is "berm undo" and the
+// like.
 void require_outside(const std::string& command);
 
 }  // namespace berm
