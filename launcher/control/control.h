@@ -1,9 +1,8 @@
 #pragma once
 
 // The unix socket `control` in a run's directory, over which berm's other commands reach the supervisor. A
-// request is one line of JSON with an "op"; the reply is one line of JSON, or {"error": "…"}.
-
-#include <sys/types.h>
+// request is one line of JSON with an "op"; the reply is one line of JSON, or {"error": "…"}. Requests
+// may come from inside the run, so their size (256 KiB), nesting, number and time to arrive are bounded.
 
 #include <cstdint>
 #include <functional>
@@ -11,17 +10,11 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
+#include "launcher/control/socket.h"
+
 namespace berm {
 
 inline constexpr const char* kControlSocket = "control";
-
-struct Peer {
-  pid_t pid = 0;
-  uid_t uid = 0;
-  // Whether it is inside this or any other run. In sealed mode the broker makes a run's connections, so
-  // `pid` is then a supervisor's own.
-  bool inside = false;
-};
 
 class ControlServer {
  public:
@@ -35,6 +28,7 @@ class ControlServer {
   // Before start().
   void add(const std::string& op, Access access, Handler handler);
 
+  // Call before the program can run: this is also what marks the process as a supervisor. Throws Error.
   void start(const std::string& run_directory);
   // Waits for the handlers that are running, and removes the socket.
   void stop();
@@ -45,6 +39,8 @@ class ControlServer {
 };
 
 // Sends one request to the supervisor of a run. Throws Error if the run is not live or the reply is an error.
-nlohmann::json control_request(const std::string& run_directory, const nlohmann::json& request);
+// A suspended supervisor does not answer; `timeout_ns`, unless 0, bounds the wait.
+nlohmann::json control_request(const std::string& run_directory, const nlohmann::json& request,
+                               uint64_t timeout_ns = 0);
 
 }  // namespace berm

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "launcher/event/event.h"
+#include "launcher/state/runs.h"
+
+namespace berm {
+
+// An event as one line of JSON, without the newline, as docs/audit.md describes it. Secrets are masked, and
+// names and arguments are escaped().
+std::string event_json(const Event& event, const RunRecord& run);
+
+// "2031-04-05T06:07:08.123456Z".
+std::string utc_time(uint64_t unix_ns);
+
+}  // namespace berm
