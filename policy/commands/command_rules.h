@@ -1,0 +1,69 @@
+#pragma once
+
+// The `commands` section of a policy, applied to a program and its arguments.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <vector>
+
+#include "policy/commands/pattern.h"
+#include "policy/commands/reading.h"
+#include "policy/model/policy.h"
+
+namespace berm {
+
+// What is wrong with the text of a rule in `commands` or `budget.exempt`, already escaped; or "".
+std::string command_rule_problem(std::string_view text);
+
+// Whether a rule of `commands.allow` can lift any other rule.
+bool command_allow_excepts(const Policy::Commands& commands, const Rule& allow);
+
+struct CommandVerdict {
+  enum class Kind : uint8_t { kAllow, kAsk, kDeny };
+
+  Kind kind = Kind::kAllow;
+  const char* key = "";        // "commands.deny", "commands.shell" and so on; "" if nothing spoke of it
+  const Rule* rule = nullptr;  // null if it was refused by `only` or `shell`
+  // The command that the rule matched, which follows an interpreter if there is one.
+  std::string program;
+  std::vector<std::string> arguments;
+};
+
+// Thread-safe. The policy must outlive it.
+class CommandJudge {
+ public:
+  explicit CommandJudge(const Policy& policy);
+
+  // If a rule may concern an interpreter, this reads the file's "#!" line.
+  CommandVerdict judge(const Invocation& invocation) const;
+
+ private:
+  struct Entry {
+    CommandVerdict::Kind kind;
+    const Rule* rule;
+    CommandPattern pattern;
+
+    bool outranks(const Entry& other) const;
+  };
+  struct Finding {
+    const Entry* restriction = nullptr;  // the highest that stands
+    const Entry* exception = nullptr;    // the highest `allow`
+  };
+
+  bool concerns(std::string_view name) const;
+  Finding examine(Candidate& candidate) const;
+  const Entry* listed(Candidate& candidate) const;
+
+  const Policy::Commands& commands_;
+  std::vector<Entry> entries_;
+  std::vector<Entry> only_;
+  int only_layer_ = 0;
+  int shell_layer_ = 0;
+  std::unordered_set<std::string_view> names_;
+  bool concerns_all_ = false;
+  bool reads_scripts_ = false;
+};
+
+}  // namespace berm

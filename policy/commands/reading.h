@@ -1,0 +1,42 @@
+#pragma once
+
+// One exec can be more than one command: `node /usr/bin/npm publish` is node's and npm's.
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace berm {
+
+// A program about to start.
+struct Invocation {
+  std::string_view path;       // as the caller named it; a bare name will do if there is no such file
+  std::string_view real_path;  // with symlinks resolved; empty if it is the same
+  std::span<const std::string> argv;
+  std::span<const std::string> environment;
+  bool complete = true;  // false if `argv` or `environment` was cut short
+};
+
+struct Reading {
+  std::string_view path;
+  std::string_view real_path;
+  std::span<const std::string> argv;
+  bool carrier = false;  // it is there to run the reading that follows it
+  bool certain = true;   // false if an option before it may have been misread
+};
+
+// Whether a program of this name may run another without an exec: an interpreter, the loader, busybox.
+bool is_carrier(std::string_view name);
+bool is_shell(std::string_view name);
+
+// The invocation itself, then what it carries.
+std::vector<Reading> readings_of(const Invocation& invocation);
+
+// The words after "#!" at the start of a regular file, as the kernel splits them; or none.
+std::vector<std::string> interpreter_of(const std::string& real_path);
+
+// The names that a file goes by besides its own: "npm" for npm-cli.js, "python" for python3.11.
+std::string_view plain_name(std::string_view name);
+
+}  // namespace berm
