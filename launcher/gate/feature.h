@@ -57,6 +57,9 @@ class Feature {
   // An exec with `spawns` made this child.
   virtual void spawned(Caller& /*caller*/, pid_t /*child*/) {}
 
+  // With Run::reports_exits: the caller's process is about to exit with this status.
+  virtual void exiting(Caller& /*caller*/, int /*status*/) {}
+
   // Fills in what this feature knows of an event before it is published.
   virtual void describe(Event& /*event*/) {}
   // Every event, one at a time and in order, under a lock: be quick, and publish nothing from here.

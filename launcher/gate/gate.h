@@ -11,6 +11,7 @@
 #include "launcher/event/event.h"
 #include "launcher/gate/feature.h"
 #include "launcher/gate/request.h"
+#include "launcher/process/program_names.h"
 #include "policy/engine/decide.h"
 #include "policy/model/policy.h"
 
@@ -31,7 +32,7 @@ struct Admission {
   ~Admission();
 
   Change change;
-  bool delayed = false;
+  Event event;
   std::unique_ptr<TreeMove> tree;  // the files beneath a renamed directory
 };
 
@@ -77,17 +78,27 @@ class Gate {
 
  private:
   struct Compiled;
+  struct Subject {
+    const Action* action = nullptr;
+    const Exec* exec = nullptr;
+    const Connect* connect = nullptr;
+  };
 
   Event event_for(const Action& action, const Caller& caller) const;
-  Ruling contest(Event& event, Refusal refusal, Caller& caller, const Action* action, const Exec* exec,
-                 const Connect* connect);
+  // These two publish a refusal and leave it in `event`, unless a person or --observe sets it aside.
+  Ruling conclude(Event& event, const Refusal& refusal);
+  Ruling contest(Event& event, const Approver::Question& question);
   template <typename Request>
-  Ruling review_paced(Request& request, Op op, Event& event);
+  Ruling review(Request& request, Event& event, const Subject& subject);
+  Ruling pace(Event& event, Op op, Caller& caller);
+  Ruling wait_out(Event& event, Op op, Caller& caller, uint64_t delay_ns);
 
   Run& run_;
   std::vector<std::unique_ptr<Feature>> features_;
   Approver* approver_ = nullptr;
   std::unique_ptr<Folder> folder_;
+  mutable ProgramNames programs_;
+  std::vector<std::pair<uint64_t, uint64_t>> inherited_;  // by device and inode
 
   std::mutex grant_mutex_;
   std::vector<std::unique_ptr<Compiled>> compiled_;

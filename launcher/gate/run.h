@@ -40,6 +40,8 @@ struct Run {
 
   // Set by a feature if datagrams with an address, and so sendto and sendmsg, need a verdict.
   bool reviews_datagrams = false;
+  // Set by a feature that needs Feature::exiting.
+  bool reports_exits = false;
 
   // Ends every process of the run; berm then prints `reason` and exits with `exit_code`. Any thread.
   std::function<void(int exit_code, const std::string& reason)> stop;

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "launcher/process/helper.h"
 #include "policy/support/files.h"
 #include "policy/support/text.h"
 
@@ -55,7 +56,7 @@ bool is_descendant(pid_t pid, pid_t ancestor) {
     auto info = process_info(pid);
     if (!info) return false;
     while (info && info->parent != ancestor && info->parent > 0) info = process_info(info->parent);
-    if (info) return info->parent == ancestor;
+    if (info) return info->parent == ancestor && !is_helper(info->pid);
   }
   return false;
 }
@@ -64,7 +65,7 @@ std::vector<pid_t> descendants_of(pid_t ancestor) {
   std::multimap<pid_t, pid_t> children;
   for (const auto& entry : list_directory("/proc").value_or(std::vector<DirectoryEntry>())) {
     const auto pid = static_cast<pid_t>(strtol(entry.name.c_str(), nullptr, 10));
-    if (pid <= 0) continue;
+    if (pid <= 0 || is_helper(pid)) continue;
     if (const auto info = process_info(pid)) children.emplace(info->parent, pid);
   }
   std::vector<pid_t> found{ancestor};

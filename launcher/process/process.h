@@ -37,7 +37,7 @@ std::string proc_path(pid_t pid, const std::string& entry);
 std::vector<std::string> process_arguments(pid_t pid);
 
 // Whether a process or thread lies strictly beneath `ancestor`. The supervisor is a subreaper, so the
-// processes of a run are exactly its descendants.
+// processes of a run are exactly its descendants, but for its Helpers, which are left out here.
 bool is_descendant(pid_t pid, pid_t ancestor);
 
 std::vector<pid_t> descendants_of(pid_t ancestor);

@@ -46,7 +46,7 @@ struct Verdict {
     Charge* charge;
     Counter* counter;
   };
-  static constexpr int kMaxReservations = 12;
+  static constexpr int kMaxReservations = 16;
   Reservation reservations[kMaxReservations];
   uint8_t reserved = 0;
   bool took_write = false;
@@ -65,12 +65,15 @@ void classify(const Image& image, Action& action);
 // What the classes alone say: kAllowed, kPath or kCrossesClass. It spends nothing.
 Verdict check_paths(const Action& action);
 
+// Whether the supervisor must see the action before it happens: it is recorded, or it moves a directory to
+// where other rules hold.
+bool needs_admission(const Image& image, const Action& action);
+
 // `now` is CLOCK_MONOTONIC in nanoseconds. A refusal reserves nothing.
 Verdict decide(const Image& image, Ledger& ledger, const Action& action, uint64_t now);
 
-// Must follow every allowed verdict. `inode` is that of the file that a kCreate made, or 0.
-void settle(const Image& image, Ledger& ledger, const Action& action, const Verdict& verdict, bool succeeded,
-            uint64_t inode = 0);
+// Must follow every allowed verdict.
+void settle(const Image& image, Ledger& ledger, const Action& action, const Verdict& verdict, bool succeeded);
 
 // Whether the file was made in this run, under a name that was free before it.
 bool made_in_run(Ledger& ledger, const Target& target);

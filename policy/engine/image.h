@@ -20,7 +20,7 @@ enum NodeFlag : uint16_t {
   // What lies strictly beneath, by a rule with no `**`.
   kNodeSealedDenyBelow = 16,  // a deny outside the workspace
   kNodeStricterBelow = 32,    // any class but scratch
-  kNodeProtectedBelow = 64,   // a deny or read_only
+  kNodeProtectedBelow = 64,   // a literal deny or read_only
 };
 
 // How an edge is found. A name with wildcards is indexed by its longest run of plain characters.

@@ -65,7 +65,6 @@ struct LedgerEntry {
     } charges;  // of a path
   };
   std::atomic<uint32_t> origin;
-  std::atomic<uint16_t> inode;  // a digest of the occupant's inode number; 0 is unknown
   std::atomic<Occupant> occupant;
   std::atomic<uint8_t> marks;
 

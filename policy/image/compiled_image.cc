@@ -97,7 +97,7 @@ class Builder {
     if (spans_directories(rule)) return 0;
     uint16_t flags = 0;
     if (rule.path_class != PathClass::kScratch) flags |= kNodeStricterBelow;
-    if (!is_changeable(rule.path_class)) flags |= kNodeProtectedBelow;
+    if (!is_changeable(rule.path_class) && rule.glob.empty()) flags |= kNodeProtectedBelow;
     if (landlock_hides(policy, rule)) flags |= kNodeSealedDenyBelow;
     return flags;
   }

@@ -1,0 +1,129 @@
+#include "launcher/gate/tree_move.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include "launcher/gate/run.h"
+#include "launcher/process/relay.h"
+#include "policy/engine/open_flags.h"
+#include "policy/support/clock.h"
+#include "policy/support/error.h"
+#include "policy/support/files.h"
+#include "policy/support/paths.h"
+
+namespace berm {
+
+TreeMove::TreeMove(Run& run, const Action& action, Caller& caller)
+    : run_(run), image_(run.gate.rules().image), action_(action), caller_(caller) {}
+
+Ruling TreeMove::check() {
+  const Target& target = action_.target;
+  const Target& destination = action_.destination;
+  if (is_recorded(target.match.path_class) && destination.match.path_class == PathClass::kScratch &&
+      !is_new(target) && !action_.waived) {
+    return refuse_crossing();
+  }
+  Ruling ruling;
+  if (target.kind == FileKind::kDirectory) ruling = check_tree(target.path, destination.path);
+  if (ruling.error == 0 && action_.op == Op::kExchange && destination.kind == FileKind::kDirectory) {
+    ruling = check_tree(destination.path, target.path);
+  }
+  return ruling;
+}
+
+// `mv` answers EXDEV by copying and deleting, and each of those is judged by itself.
+Ruling TreeMove::refuse_crossing() const { return {.error = EXDEV}; }
+
+bool TreeMove::is_new(const Target& target) const {
+  if (target.match.path_class == PathClass::kGuarded) return made_in_run(run_.ledger, target);
+  struct statx status {};
+  return statx(AT_FDCWD, std::string(target.path).c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME, &status) == 0 &&
+         (status.stx_mask & STATX_BTIME) != 0 &&
+         status.stx_btime.tv_sec * kSecond + status.stx_btime.tv_nsec >= run_.record.started_ns;
+}
+
+Ruling TreeMove::check_tree(std::string_view from, std::string_view to) {
+  return check_directory(std::string(from), std::string(to), Cursor(image_, from), Cursor(image_, to));
+}
+
+Ruling TreeMove::check_directory(const std::string& from, const std::string& to, const Cursor& from_cursor,
+                                 const Cursor& to_cursor) {
+  const bool alike = from_cursor.same_beneath(to_cursor);
+  if (alike && from_cursor.match().path_class != PathClass::kGuarded) return {};
+  const auto names = list_directory(from);
+  if (!names) {
+    if (alike && action_.target.match.path_class == action_.destination.match.path_class) return {};
+    Event event = run_.gate.event_for(caller_, name_for(action_.op));
+    const Refusal refusal{
+        .rule = "filesystem",
+        .reason = "berm cannot list it (" + error_text(errno) + ") to check what would move.",
+        .advice = "Make it readable first."};
+    event.path = from;
+    return run_.gate.refuse(std::move(event), refusal);
+  }
+  for (const DirectoryEntry& name : *names) {
+    constexpr size_t kQuickWalk = 200;
+    if (++seen_ == kQuickWalk) Relay::about_to_block();
+    Entry entry{join_path(from, name.name), join_path(to, name.name), action_};
+    entry.action.op = Op::kRename;
+    entry.action.target = {.path = entry.from, .kind = kind_of(DTTOIF(name.type))};
+    entry.action.destination = {.path = entry.to};
+    Ruling ruling = check_entry(entry);
+    if (ruling.error == 0 && name.type == DT_DIR) {
+      Cursor from_child = from_cursor;
+      Cursor to_child = to_cursor;
+      from_child.descend(name.name);
+      to_child.descend(name.name);
+      ruling = check_directory(entry.from, entry.to, from_child, to_child);
+    }
+    if (ruling.error != 0) return ruling;
+  }
+  return {};
+}
+
+Ruling TreeMove::check_entry(Entry& entry) {
+  Action& action = entry.action;
+  run_.gate.annotate(action, caller_);
+  const Match& before = action.target.match;
+  const Match& after = action.destination.match;
+  // A pattern such as **/.env goes on protecting its file under the new name.
+  if (!is_changeable(before.path_class) && before.rule == after.rule && before.rule != kNoRule) return {};
+  if (const Verdict verdict = check_paths(action); verdict.reason == Reason::kPath) {
+    return run_.gate.appeal(action, verdict, caller_);
+  }
+  if (before.path_class == after.path_class) {
+    Ledger& ledger = run_.ledger;
+    if (before.path_class == PathClass::kGuarded && (ledger.find(ledger.key_of(entry.from)) != nullptr ||
+                                                     ledger.find(ledger.key_of(entry.to)) != nullptr)) {
+      carried_.emplace_back(entry.from, entry.to);
+    }
+    return {};
+  }
+  const bool crosses = before.path_class == PathClass::kScratch || action_.op == Op::kExchange ||
+                       (after.path_class == PathClass::kScratch && !is_new(action.target));
+  return crosses && !run_.options.observe ? refuse_crossing() : charge(entry);
+}
+
+Ruling TreeMove::charge(const Entry& entry) {
+  Entry& kept = charged_.emplace_back(entry);
+  kept.action.target.path = kept.from;
+  kept.action.destination.path = kept.to;
+  for (;;) {
+    kept.verdict = decide(image_, run_.ledger, kept.action, monotonic_ns());
+    if (kept.verdict.allowed()) return {};
+    Ruling ruling = run_.gate.appeal(kept.action, kept.verdict, caller_);
+    if (ruling.error == 0) continue;
+    charged_.pop_back();
+    return ruling;
+  }
+}
+
+void TreeMove::settle(bool succeeded) {
+  for (const Entry& entry : charged_)
+    berm::settle(image_, run_.ledger, entry.action, entry.verdict, succeeded);
+  if (!succeeded) return;
+  // Two trees that swap could share names, so nothing is carried: their files count as older ones.
+  for (const auto& [from, to] : carried_) carry(run_.ledger, action_.op == Op::kExchange ? "" : from, to);
+}
+
+}  // namespace berm

@@ -1,0 +1,157 @@
+#include "launcher/gate/wording.h"
+
+#include <algorithm>
+
+#include "policy/support/clock.h"
+#include "policy/support/paths.h"
+#include "policy/support/text.h"
+
+namespace berm {
+namespace {
+
+std::string shortened(std::string text) {
+  constexpr size_t kLongest = 300;
+  if (text.size() <= kLongest) return text;
+  size_t end = kLongest;
+  while ((static_cast<unsigned char>(text[end]) & 0xc0) == 0x80) --end;
+  return text.substr(0, end) + "...";
+}
+
+std::string shown(const Policy& policy, std::string_view path) {
+  return shortened(escaped(relative_to(path, policy.workspace)));
+}
+
+Refusal path_refusal(const Policy& policy, const Action& action, const Target& end) {
+  const Match& match = end.match;
+  const std::string it = has_destination(action.op) ? shown(policy, end.path) : "it";
+  const std::string key = key_for(match.path_class);
+  const bool hidden = match.path_class == PathClass::kDeny;
+  if ((match.flags & kRuleLocked) != 0) {
+    return {.rule = key,
+            .reason = key + " covers " + it + " as one of berm's own files, which no policy can open up.",
+            .advice = "Leave it alone.",
+            .firm = true};
+  }
+  const std::string grant = "ask the user to run `berm grant --allow PATH`.";
+  if (match.rule == kNoRule) {
+    return {.rule = key,
+            .reason = hidden ? "no filesystem rule covers " + it + "."
+                             : "a symlink there would lead around a " + key + " or deny rule beneath it.",
+            .advice = "Work without it, or " + grant};
+  }
+  const PathRule& rule = policy.filesystem.rules[match.rule];
+  const std::string cited = key + " \"" + escaped(rule.text) + "\" (" + escaped(rule.origin.where()) + ")";
+  if (hidden) {
+    return {.rule = key,
+            .reason = cited + " hides " + it + ".",
+            .advice = "Do not look for another way in; work without it, or ask the user."};
+  }
+  return {.rule = key,
+          .reason = cited + " covers " + it + ".",
+          .advice = is_within(end.path, policy.workspace)
+                        ? "Reads still work; leave it as it is, or " + grant
+                        : "Reads still work; write in the workspace or $TMPDIR, or " + grant};
+}
+
+Refusal budget_refusal(const Policy& policy, const Ledger& ledger, const char* name, uint64_t limit) {
+  const std::string key = std::string("budget.") + name;
+  return {.error = EDQUOT,
+          .rule = key,
+          .reason = key + " (" + std::to_string(ledger.with_grants(limit)) + ") is used up.",
+          .advice = "Reads still work; stop and report what is left, or ask the user to run `berm grant`.",
+          .ask = policy.budget.ask};
+}
+
+Refusal rate_refusal(const Limits& limits, Op op) {
+  const Rate& rate = op == Op::kExec ? limits.execs : op == Op::kConnect ? limits.connects : limits.changes;
+  const std::string key = rate_key(op);
+  const uint64_t seconds = rate.period_ns / kSecond;
+  const std::string period = seconds == 3600 ? "h"
+                             : seconds == 60 ? "min"
+                             : seconds == 1  ? "s"
+                                             : std::to_string(seconds) + "s";
+  return {.error = EDQUOT,
+          .rule = key,
+          .reason = key + " (" + std::to_string(rate.count) + "/" + period + ") is used up.",
+          .advice = "Slow down, and try again after a pause."};
+}
+
+}  // namespace
+
+const char* rate_key(Op op) {
+  return op == Op::kExec ? "rate.execs" : op == Op::kConnect ? "rate.connects" : "rate.changes";
+}
+
+Refusal refusal_for(const Policy& policy, const Ledger& ledger, const Action& action,
+                    const Verdict& verdict) {
+  const Limits& limits = policy.limits;
+  switch (verdict.reason) {
+    case Reason::kPath:
+      return path_refusal(policy, action, verdict.on_destination ? action.destination : action.target);
+    case Reason::kExisting:
+      return {.rule = "filesystem.existing",
+              .reason = "filesystem.existing (keep) lets only files made in this run change.",
+              .advice = "Write your version to a new file, and tell the user."};
+    case Reason::kCrossesClass:
+      return {.error = EXDEV,
+              .rule = "filesystem.scratch",
+              .reason = "one file cannot have a name both inside and outside filesystem.scratch.",
+              .advice = "Copy it instead."};
+    case Reason::kFileSize:
+      return {.error = EFBIG,
+              .rule = "filesystem.max_file_size",
+              .reason =
+                  "filesystem.max_file_size (" + counted(limits.max_file_size, "byte") + ") would be passed.",
+              .advice = "Write less, or ask the user to raise it."};
+    case Reason::kMaxFiles:
+      return budget_refusal(policy, ledger, "max_files", limits.max_files);
+    case Reason::kMaxFilesPerProcess:
+      return budget_refusal(policy, ledger, "max_files_per_process", limits.max_files_per_process);
+    case Reason::kMaxFilesPerCommand:
+      return budget_refusal(policy, ledger, "max_files_per_command", limits.max_files_per_command);
+    case Reason::kMaxDeletes:
+      return budget_refusal(policy, ledger, "max_deletes", limits.max_deletes);
+    case Reason::kMaxWrites:
+      return budget_refusal(policy, ledger, "max_writes", limits.max_writes);
+    case Reason::kRate:
+      return rate_refusal(limits, action.op);
+    default:
+      return {.error = EDQUOT,
+              .rule = "budget",
+              .reason = "this run has touched more distinct paths than the budget ledger can hold.",
+              .advice = "Ask the user to start a new run.",
+              .firm = true};
+  }
+}
+
+std::string refusal_message(const Policy& policy, const Event& event, const Refusal& refusal) {
+  std::string message = "refused " + event.action;
+  if (!event.argv.empty()) {
+    message += " of " + shortened(shell_words(event.argv));
+  } else if (!event.path.empty()) {
+    message += " of " + shown(policy, event.path);
+  }
+  if (!event.target.empty()) message += " to " + shown(policy, event.target);
+  message += ": " + refusal.reason;
+  return refusal.advice.empty() ? message : message + " " + refusal.advice;
+}
+
+std::string Folder::line_for(const Event& event, uint64_t now) {
+  constexpr uint64_t kQuiet = 10 * kSecond;  // after which a refusal is news again
+  constexpr size_t kShownInAStreak = 3;
+  constexpr size_t kManyStreaks = 1024;
+  const std::lock_guard lock(mutex_);
+  if (streaks_.size() >= kManyStreaks) streaks_.clear();
+  Streak& streak = streaks_[{event.pid, event.rule}];
+  if (now - streak.last > kQuiet) streak = {};
+  streak.last = now;
+  if (streak.noted || std::count(streak.shown.begin(), streak.shown.end(), event.message) != 0) return "";
+  if (streak.shown.size() < kShownInAStreak) {
+    streak.shown.push_back(event.message);
+    return "berm: " + event.message + "\n";
+  }
+  streak.noted = true;
+  return "berm: further refusals by " + event.rule + " are not shown; `berm why` has the latest.\n";
+}
+
+}  // namespace berm

@@ -1,0 +1,115 @@
+#pragma once
+
+// The file `shared` in a run's directory, which the shim maps in every process. In sealed mode it holds a
+// SharedHeader and the image, read-only. In preload mode the mailbox and the ledger follow.
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/types.h>
+
+#include <atomic>
+#include <climits>
+#include <cstdint>
+
+#include "policy/engine/action.h"
+#include "policy/engine/decide.h"
+#include "policy/engine/linkage.h"
+
+namespace berm {
+
+inline constexpr const char* kRunVariable = "BERM_RUN";
+inline constexpr const char* kPolicyVariable = "BERM_POLICY";
+inline constexpr const char* kSharedFile = "shared";
+
+// Change it with any layout in this file, image.h or ledger.h: a run may outlive an upgrade of the library.
+inline constexpr uint64_t kSharedMagic = 0x01'00'00'00'6d'72'65'62;
+
+struct SharedHeader {
+  uint64_t magic = kSharedMagic;
+  uint64_t image_offset = 0;
+  uint64_t mailbox_offset = 0;
+  uint64_t ledger_offset = 0;
+
+  bool sealed = false;
+  bool annotates = false;  // guarded changes need Ask::kAnnotate first
+  bool audits_reads = false;
+  bool reviews_datagrams = false;
+  bool reports_exits = false;
+  bool checks_reads = false;  // some denial is not Landlock's to hold
+  bool checks_descriptors =
+      false;                    // a denial lies where directories come and go, so their names are looked up
+  bool checks_scratch = false;  // a rule holds beneath a scratch root that Landlock granted whole
+  bool passes_reads = false;    // the filter honours the pass on opens that can read
+  bool passes_truncation = false;  // and on truncate, O_TRUNC and openat2
+
+  char library[PATH_MAX] = {};  // for LD_PRELOAD
+};
+
+// What the shim asks the supervisor in preload mode.
+enum class Ask : uint8_t {
+  kAnnotate,  // Gate::annotate; the reply is in `action`
+  kAppeal,    // Gate::appeal; likewise
+  kAdmit,     // Gate::admit
+  kFinish,    // Gate::finish, with `result`; no reply
+  kRead,      // Gate::read
+  kExec,      // `data`: the path, the directory, then `argument_count` arguments and the environment
+  kSpawned,   // `result` is the child; no reply
+  kConnect,   // `data`: the address; `result` is the socket's type
+  kExiting,   // `result` is the status
+};
+
+// One caller's conversation with the supervisor.
+struct alignas(4096) Slot {
+  enum State : uint32_t { kIdle, kAsked, kAskedAndAsleep, kAnswered };
+
+  std::atomic<pid_t> tid;  // of the owner, or 0
+  std::atomic<uint32_t> state;
+  std::atomic<bool> interrupted;  // the caller has had a signal and would rather not wait on
+  pid_t pid;
+  uint64_t ticket;  // requests are served in this order
+  Ask ask;
+
+  Action action;  // its paths lie in `data`, one after the other
+  Reason reason;
+  bool on_destination;
+  bool truncates;
+  uint64_t delay_ns;
+
+  Linkage linkage;
+  bool spawns;
+  bool complete;
+  uint32_t argument_count;
+
+  long result;
+  int error;
+  uint32_t line_size;
+  uint32_t data_size;
+  char data[256 * 1024 - 512];  // the request's text, then the reply's line
+};
+
+struct Mailbox {
+  static constexpr int kSlots = 64;
+
+  // A robust mutex that the supervisor holds for life. The kernel marks it when the supervisor dies.
+  pthread_mutex_t lifeline;
+  std::atomic<uint64_t> tickets;
+  std::atomic<uint64_t> pending;  // a bit for each slot with a request
+  std::atomic<uint32_t> asleep;   // the supervisor waits on this word
+  std::atomic<bool> crowded;      // a caller found no free slot
+  bool spins;                     // there is a second processor to make a short busy wait worthwhile
+  Slot slots[kSlots];
+
+  bool supervisor_lives() const {
+    return (__atomic_load_n(&lifeline.__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK) != 0;
+  }
+};
+
+inline void relax_processor() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#else
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace berm
