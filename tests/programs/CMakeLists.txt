@@ -1,0 +1,32 @@
+# The programs that end-to-end tests run under berm. Each NAME.cc here is one; all are on the sandbox's PATH.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+add_custom_target(test_programs)
+
+file(GLOB programs CONFIGURE_DEPENDS *.cc)
+foreach(source ${programs})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(program_${name} ${source})
+  set_target_properties(program_${name} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(program_${name} PRIVATE policy_support)
+  add_dependencies(test_programs program_${name})
+endforeach()
+
+add_library(program_library SHARED libraries/lifetime.cc)
+set_target_properties(program_library PROPERTIES OUTPUT_NAME lifetime)
+target_link_libraries(program_before_and_after_main PRIVATE program_library)
+set_target_properties(program_own_allocator PROPERTIES ENABLE_EXPORTS ON CXX_VISIBILITY_PRESET default)
+
+file(GLOB sources CONFIGURE_DEPENDS driver/*.cc)
+add_library(driver_objects OBJECT ${sources})
+berm_expose_headers(driver_objects PRIVATE)
+target_link_libraries(driver_objects PUBLIC policy_support)
+foreach(name driver driver-static)
+  add_executable(${name} $<TARGET_OBJECTS:driver_objects>)
+  target_link_libraries(${name} PRIVATE policy_support)
+  add_dependencies(test_programs ${name})
+endforeach()
+# Lazy binding saves every vector register on the stack, which calls on a small stack cannot afford.
+target_link_options(driver PRIVATE -Wl,-z,now -static-libstdc++)
+target_link_options(driver-static PRIVATE -static)
