@@ -83,8 +83,9 @@ bool set_limit(const std::string& group, Resource resource, uint64_t limit) {
       put(group, "memory.swap.max", "0");
       return put(group, "memory.max", std::to_string(limit));
     case Resource::kCpu:
-      return put(group, "cpu.max",
-                 std::to_string(limit * kPeriodMicroseconds / 100) + " " + std::to_string(kPeriodMicroseconds));
+      return put(
+          group, "cpu.max",
+          std::to_string(limit * kPeriodMicroseconds / 100) + " " + std::to_string(kPeriodMicroseconds));
     case Resource::kProcesses:
       return put(group, "pids.max", std::to_string(std::min(limit, kMostTasks)));
   }
@@ -172,7 +173,8 @@ void Cgroup::tear_down() {
 }
 
 void Cgroup::join() const {
-  if (!run_.empty() && !put(run_, "cgroup.procs", "0")) throw_errno("cannot join the cgroup " + escaped(run_));
+  if (!run_.empty() && !put(run_, "cgroup.procs", "0"))
+    throw_errno("cannot join the cgroup " + escaped(run_));
 }
 
 uint64_t Cgroup::violations(Resource resource) const {

@@ -22,9 +22,10 @@ std::vector<ResourceMechanism> probe_resource_mechanisms() {
     if (cgroup.holds(resource)) {
       mechanisms.push_back({key_for(resource), true, kByCgroup[index]});
     } else {
-      mechanisms.push_back({key_for(resource), false, kBySampling[index],
-                            "A hard limit needs a cgroup, but " + cgroup.obstacle() +
-                                "; with systemd, start berm through `systemd-run --user --scope -p Delegate=yes`."});
+      mechanisms.push_back(
+          {key_for(resource), false, kBySampling[index],
+           "A hard limit needs a cgroup, but " + cgroup.obstacle() +
+               "; with systemd, start berm through `systemd-run --user --scope -p Delegate=yes`."});
     }
   }
   return mechanisms;

@@ -22,16 +22,19 @@ constexpr uint64_t kSpareTasks = 2048;
 
 // In the largest unit that divides it.
 std::string in_units(uint64_t value, std::initializer_list<std::pair<uint64_t, const char*>> units) {
-  const auto* unit = std::find_if(units.begin(), units.end() - 1, [&](const auto& each) { return value % each.first == 0; });
+  const auto* unit =
+      std::find_if(units.begin(), units.end() - 1, [&](const auto& each) { return value % each.first == 0; });
   return std::to_string(value / unit->first) + unit->second;
 }
 
 std::string duration_text(uint64_t nanoseconds) {
-  return in_units(nanoseconds, {{3600 * kSecond, "h"}, {60 * kSecond, "min"}, {kSecond, "s"}, {kMillisecond, "ms"}});
+  return in_units(nanoseconds,
+                  {{3600 * kSecond, "h"}, {60 * kSecond, "min"}, {kSecond, "s"}, {kMillisecond, "ms"}});
 }
 
 std::string size_text(uint64_t bytes) {
-  return in_units(bytes, {{1'000'000'000, "GB"}, {1 << 30, "GiB"}, {1'000'000, "MB"}, {1 << 20, "MiB"}, {1, " bytes"}});
+  return in_units(
+      bytes, {{1'000'000'000, "GB"}, {1 << 30, "GiB"}, {1'000'000, "MB"}, {1 << 20, "MiB"}, {1, " bytes"}});
 }
 
 }  // namespace
@@ -109,7 +112,8 @@ void ResourceMonitor::watch() {
     const uint64_t cpu_before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     const Tree tree = sample_tree();
     if (limits_.idle_timeout_ns != kUnlimited && is_idle(tree, now)) {
-      listener_.timed_out("the run did nothing for resources.idle_timeout (" + duration_text(limits_.idle_timeout_ns) + ")");
+      listener_.timed_out("the run did nothing for resources.idle_timeout (" +
+                          duration_text(limits_.idle_timeout_ns) + ")");
       break;
     }
     if (samples(Resource::kProcesses)) limit_processes(tree);
@@ -121,10 +125,12 @@ void ResourceMonitor::watch() {
 }
 
 bool ResourceMonitor::is_idle(const Tree& tree, uint64_t now) {
-  const Reading reading{now, cpu_time_ns(tree), bytes_moved(tree) + activity_.load(std::memory_order_relaxed)};
+  const Reading reading{now, cpu_time_ns(tree),
+                        bytes_moved(tree) + activity_.load(std::memory_order_relaxed)};
   // A waiting program's timers use a little time. The constant covers the rounding to clock ticks.
   const uint64_t idle_cpu = (now - last_active_.time_ns) / 100 + 20 * kMillisecond;
-  if (reading.signs_of_life != last_active_.signs_of_life || reading.cpu_ns > last_active_.cpu_ns + idle_cpu) {
+  if (reading.signs_of_life != last_active_.signs_of_life ||
+      reading.cpu_ns > last_active_.cpu_ns + idle_cpu) {
     last_active_ = reading;
   }
   return now - last_active_.time_ns >= limits_.idle_timeout_ns;
@@ -187,7 +193,8 @@ void ResourceMonitor::limit_processes(const Tree& tree) {
   Tree still = tree;
   for (int round = 0; round < 16 && pause.add(still); ++round) still = sample_tree();
   // A zombie holds nothing that killing could free.
-  std::erase_if(still, [](const ProcessInfo& process) { return process.state == 'Z' && process.threads == 1; });
+  std::erase_if(still,
+                [](const ProcessInfo& process) { return process.state == 'Z' && process.threads == 1; });
   std::sort(still.begin(), still.end(), [](const ProcessInfo& a, const ProcessInfo& b) {
     return std::pair(a.start_time, a.pid) > std::pair(b.start_time, b.pid);
   });
@@ -205,9 +212,11 @@ void ResourceMonitor::limit_cpu(const Tree& tree, uint64_t now) {
   const Reading last = std::exchange(last_charged_, {now, cpu_time_ns(tree)});
   const uint64_t elapsed = now - last.time_ns;
   // A sample that missed a process makes the total dip and then leap.
-  const uint64_t used = std::min(std::max(last_charged_.cpu_ns, last.cpu_ns) - last.cpu_ns, 2 * elapsed * get_nprocs());
+  const uint64_t used =
+      std::min(std::max(last_charged_.cpu_ns, last.cpu_ns) - last.cpu_ns, 2 * elapsed * get_nprocs());
   const double most_credit = share * 2 * kSampleInterval;
-  cpu_debt_ns_ = std::max(cpu_debt_ns_ + static_cast<double>(used) - share * static_cast<double>(elapsed), -most_credit);
+  cpu_debt_ns_ =
+      std::max(cpu_debt_ns_ + static_cast<double>(used) - share * static_cast<double>(elapsed), -most_credit);
   if (cpu_debt_ns_ <= 0) return;
   Pause pause;
   pause.add(tree);

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "launcher/process/helper.h"
 #include "policy/support/clock.h"
 #include "policy/support/files.h"
 #include "policy/support/text.h"
@@ -22,7 +23,8 @@ void add_children(pid_t pid, int threads, Tree& tree) {
   std::vector<DirectoryEntry> tasks{{std::to_string(pid), 0}};
   if (threads != 1) tasks = list_directory(proc_path(pid, "task")).value_or(tasks);
   for (const DirectoryEntry& task : tasks) {
-    for (const std::string& child : split(read_file(proc_path(pid, "task/" + task.name + "/children")).value_or(""), ' ')) {
+    for (const std::string& child :
+         split(read_file(proc_path(pid, "task/" + task.name + "/children")).value_or(""), ' ')) {
       if (!child.empty()) add_process(static_cast<pid_t>(strtol(child.c_str(), nullptr, 10)), tree);
     }
   }
@@ -57,6 +59,7 @@ Tree sample_tree() {
     return tree;
   }
   add_children(getpid(), 0, tree);
+  std::erase_if(tree, [](const ProcessInfo& process) { return is_helper(process.pid); });
   for (size_t next = 0; next < tree.size(); ++next) add_children(tree[next].pid, tree[next].threads, tree);
   return tree;
 }
@@ -72,7 +75,8 @@ uint64_t cpu_time_ns(const Tree& tree) {
   for (const ProcessInfo& process : tree) ticks += process.cpu_ticks;
   rusage reaped{};
   getrusage(RUSAGE_CHILDREN, &reaped);
-  return ticks * (kSecond / sysconf(_SC_CLK_TCK)) + nanoseconds(reaped.ru_utime) + nanoseconds(reaped.ru_stime);
+  return ticks * (kSecond / sysconf(_SC_CLK_TCK)) + nanoseconds(reaped.ru_utime) +
+         nanoseconds(reaped.ru_stime);
 }
 
 uint64_t bytes_moved(const Tree& tree) {
