@@ -1,0 +1,1 @@
+berm_module(policy_engine policy_commands launcher_event launcher_process)
