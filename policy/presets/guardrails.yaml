@@ -1,7 +1,6 @@
 # Commands whose effects no undo can take back. `standard` extends this file. To lift a rule, put its text
 # under `commands.allow` in your own policy. Dry runs and --help pass.
 version: 1
-extends: base
 commands:
   deny:
     - match: git reset --hard

@@ -1,0 +1,163 @@
+#include "policy/compile/keys.h"
+
+#include <climits>
+
+#include "policy/commands/command_rules.h"
+#include "policy/network/host_rules.h"
+
+namespace berm {
+namespace {
+
+std::string host_problem(std::string_view text) { return host_rule_problem(text).value_or(""); }
+
+std::string name_problem(std::string_view text) {
+  const bool good = text.find('/') == std::string_view::npos && text.size() <= NAME_MAX;
+  return good ? "" : "give a file's name, not a path";
+}
+
+std::string variable_problem(std::string_view text) {
+  return text.find_first_of("=$ ,") == std::string_view::npos ? "" : "give one variable's name, with no $ or value";
+}
+
+#define FIELD(member) [](Draft & draft) -> auto& { return draft.member; }
+#define CHOICE(member, first_word, first, second_word, second)                            \
+  ChoiceKey {                                                                             \
+    {first_word, second_word}, [](const Draft& draft) { return draft.member == (second); }, \
+        [](Draft& draft, bool is_second) { draft.member = is_second ? (second) : (first); } \
+  }
+
+constexpr QuantityKey budget(Field<uint64_t> field) { return {field, Unit::kCount, true}; }
+constexpr QuantityKey count(Field<uint64_t> field) { return {field, Unit::kCount}; }
+constexpr QuantityKey duration(Field<uint64_t> field) { return {field, Unit::kNanoseconds}; }
+constexpr QuantityKey pause(Field<uint64_t> field) { return {field, Unit::kNanoseconds, false, false}; }
+
+// clang-format off
+constexpr Key kKeys[] = {
+  {"mode", CHOICE(mode, "sealed", Mode::kSealed, "preload", Mode::kPreload),
+   "sealed: the kernel enforces the policy. preload: only the preloaded library does."},
+
+  {"filesystem.allow", PathsKey{PathClass::kGuarded},
+   "Guarded paths: they may change, and each change is counted and can be undone."},
+  {"filesystem.uncounted", PathsKey{PathClass::kUncounted},
+   "Paths whose changes can be undone but cost no budget."},
+  {"filesystem.scratch", PathsKey{PathClass::kScratch},
+   "Paths that may change freely, with no count and no undo."},
+  {"filesystem.read_only", PathsKey{PathClass::kReadOnly}, "Paths that may be read but not changed."},
+  {"filesystem.deny", PathsKey{PathClass::kDeny}, "Paths that may be neither read nor changed."},
+  {"filesystem.temp", RulesKey{FIELD(filesystem.temp), name_problem},
+   "Names of new files that cost nothing until they are renamed onto a real name."},
+  {"filesystem.gitignored",
+   CHOICE(filesystem.gitignored, "guarded", PathClass::kGuarded, "uncounted", PathClass::kUncounted),
+   "The class of guarded paths that git ignores, by its rules as they were when the run started."},
+  {"filesystem.existing", CHOICE(limits.keep_existing, "change", false, "keep", true),
+   "keep: only files made in this run may change."},
+  {"filesystem.max_file_size", QuantityKey{FIELD(limits.max_file_size), Unit::kBytes},
+   "The size that a file may reach."},
+  {"filesystem.seal_reads", FlagKey{FIELD(filesystem.seal_reads)},
+   "Have the broker open every file, so that read denials inside the workspace are sealed."},
+
+  {"budget.max_files", budget(FIELD(limits.max_files)), "Distinct guarded files that the run may change."},
+  {"budget.max_files_per_process", budget(FIELD(limits.max_files_per_process)),
+   "Guarded files that one process may change in its life, across exec."},
+  {"budget.max_files_per_command", budget(FIELD(limits.max_files_per_command)),
+   "Guarded files that one shell command may change."},
+  {"budget.max_depth", budget(FIELD(budget.max_depth)),
+   "Directory levels that one command's files may span below their common parent."},
+  {"budget.max_deletes", budget(FIELD(limits.max_deletes)),
+   "Guarded files from before the run that may be deleted."},
+  {"budget.max_writes", budget(FIELD(limits.max_writes)),
+   "Changing operations on guarded files; 0 refuses all."},
+  {"budget.refill", duration(FIELD(limits.refill_ns)),
+   "Budgets start over after this long with no guarded change tried."},
+  {"budget.exempt", RulesKey{FIELD(budget.exempt), command_rule_problem},
+   "Commands whose own changes can be undone but are not counted."},
+  {"budget.on_exceed", CHOICE(budget.ask, "deny", false, "ask", true),
+   "Whether a change over budget is refused, or held for a person."},
+
+  {"rate.changes", RateKey{FIELD(limits.changes)}, "The pace of guarded changes."},
+  {"rate.execs", RateKey{FIELD(limits.execs)}, "The pace at which programs start."},
+  {"rate.connects", RateKey{FIELD(limits.connects)}, "The pace of network connections."},
+  {"rate.on_exceed", CHOICE(limits.rate_denies, "delay", false, "deny", true),
+   "Whether a call that comes too fast waits, or is refused."},
+
+  {"network.only", OnlyKey{FIELD(network.only), host_problem},
+   "The hosts that may be reached; the rest are refused. [] is no network."},
+  {"network.deny", RulesKey{FIELD(network.deny), host_problem}, "Hosts that may not be reached."},
+  {"network.allow", RulesKey{FIELD(network.allow), host_problem}, "Exceptions to only and deny."},
+  {"network.sockets", RulesKey{FIELD(network.sockets)},
+   "Unix sockets of processes outside the run that may be reached."},
+
+  {"commands.only", OnlyKey{FIELD(commands.only), command_rule_problem},
+   "The commands that may run; the rest are refused. It lifts no deny."},
+  {"commands.allow", RulesKey{FIELD(commands.allow), command_rule_problem},
+   "Exceptions to only, deny and ask."},
+  {"commands.deny", RulesKey{FIELD(commands.deny), command_rule_problem, true}, "Commands that are refused."},
+  {"commands.ask", RulesKey{FIELD(commands.ask), command_rule_problem, true},
+   "Commands that are held for a person."},
+  {"commands.shell", FlagKey{FIELD(commands.shell)}, "false refuses shells."},
+
+  {"git.guard_config", FlagKey{FIELD(git.guard_config)},
+   "A repository's config may change only in keys that cannot run a program."},
+
+  {"env.deny", RulesKey{FIELD(env.deny), variable_problem}, "Variables that the program does not get."},
+  {"env.allow", RulesKey{FIELD(env.allow), variable_problem}, "Exceptions to deny."},
+
+  {"approval.ask", RulesKey{FIELD(approval.ask)},
+   "What is held for a person: delete, overwrite, connect, exec, or changes to these paths."},
+  {"approval.timeout", pause(FIELD(approval.timeout_ns)), "How long a held action waits before it is refused."},
+  {"approval.command", WordsKey{FIELD(approval.command)},
+   "A program, with its arguments, that decides held actions."},
+
+  {"resources.memory", QuantityKey{FIELD(resources.memory), Unit::kBytes}, "The memory that the run may use."},
+  {"resources.cpu", QuantityKey{FIELD(resources.cpu_percent), Unit::kPercent},
+   "The share of one processor that the run may use."},
+  {"resources.processes", count(FIELD(resources.processes)), "Processes that the run may have at once."},
+  {"resources.timeout", duration(FIELD(resources.timeout_ns)), "The run is ended after this long."},
+  {"resources.idle_timeout", duration(FIELD(resources.idle_timeout_ns)),
+   "The run is ended after doing nothing for this long."},
+
+  {"watchdog.reverts", count(FIELD(watchdog.reverts)), "Trips when a file returns to an earlier content this often."},
+  {"watchdog.edits_per_file", RateKey{FIELD(watchdog.edits_per_file)}, "The pace of edits to any one file."},
+  {"watchdog.cooldown", pause(FIELD(watchdog.cooldown_ns)), "How long a tripped rule goes on refusing."},
+  {"watchdog.repeated_failures", count(FIELD(watchdog.repeated_failures)),
+   "Trips when the same command fails this often."},
+  {"watchdog.test_flips", count(FIELD(watchdog.test_flips)),
+   "Trips when a test command goes between passing and failing this often."},
+  {"watchdog.git_reverts", count(FIELD(watchdog.git_reverts)), "Trips when git takes work back this often."},
+  {"watchdog.repeated_sequences", count(FIELD(watchdog.repeated_sequences)),
+   "Trips when the same sequence of commands runs this often."},
+  {"watchdog.breaker.failures", count(FIELD(watchdog.breaker_failures)),
+   "Failures in a row that open the circuit breaker."},
+  {"watchdog.breaker.recovery", pause(FIELD(watchdog.breaker_recovery_ns)), "How long the breaker stays open."},
+  {"watchdog.supervise_after", count(FIELD(watchdog.supervise_after)),
+   "After this many trips, changes are held for a person."},
+
+  {"undo.enabled", FlagKey{FIELD(undo.enabled)}, "Keep the old version of what changes."},
+  {"undo.max_size", QuantityKey{FIELD(undo.max_size), Unit::kBytes}, "The space that old versions may take."},
+  {"undo.keep", duration(FIELD(undo.keep_ns)), "How long ended runs are kept."},
+  {"undo.sync", FlagKey{FIELD(undo.sync)}, "Flush each old version to disk before the change happens."},
+
+  {"audit.reads", FlagKey{FIELD(audit.reads)}, "Record allowed reads too."},
+  {"audit.file", FileKey{FIELD(audit.file)}, "A file that gets a copy of every event."},
+
+  {"preset.agent", FlagKey{FIELD(preset.agent)}, "The preset is added when a program of its name is wrapped."},
+  {"preset.warning", RulesKey{FIELD(preset.warning)}, "Printed whenever the preset is used."},
+  {"preset.git_directory",
+   CHOICE(preset.git_directory, "read_only", PathClass::kReadOnly, "uncounted", PathClass::kUncounted),
+   "The class of the repository's git directory. Its hooks are read-only either way."},
+};
+// clang-format on
+
+#undef FIELD
+#undef CHOICE
+
+}  // namespace
+
+std::span<const Key> all_keys() { return kKeys; }
+
+bool is_section_of_limits(std::string_view section) {
+  return section == "budget" || section == "rate" || section == "resources" || section == "watchdog" ||
+         section == "watchdog.breaker";
+}
+
+}  // namespace berm

@@ -1,0 +1,59 @@
+#pragma once
+
+// Turns path rules as they were written into rules about real paths.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "policy/compile/resolver.h"
+#include "policy/model/policy.h"
+
+namespace berm {
+
+// Fills a policy's filesystem.rules, and adds to its warnings. Methods throw Error.
+class PathRuleBuilder {
+ public:
+  // Replaces the rules, which have only their class, text and origin, by real ones.
+  explicit PathRuleBuilder(Policy& policy);
+
+  // Adds a rule about an absolute path. One that restricts also holds a symlink at that path in place.
+  void add(PathRule rule, std::string_view path);
+
+  // Adds a rule whose base is real.
+  void append(PathRule rule);
+
+  // A rule as written, with its base made real. Nothing if it names an unset variable and may be dropped.
+  std::optional<PathRule> resolved(PathRule rule, bool may_drop);
+
+  // What the rules without wildcards say of a real path; kReadOnly if they say nothing.
+  PathClass literal_class(std::string_view path) const;
+
+  // "name -> target" for each symlink in the workspace that a user's granting rule goes through.
+  const std::vector<std::string>& granted_links() const { return granted_links_; }
+
+  Resolver& resolver() { return resolver_; }
+
+ private:
+  std::optional<PathRule> expanded(PathRule rule, bool may_drop) const;
+  void add_written(const PathRule& written);
+  void add_preset_grant(PathRule rule);
+  void note_link(const PathRule& rule, const std::string& real);
+  void check_spelling(const PathRule& rule);
+  void reopen(const PathRule& rule);
+  void hide_link_targets(const PathRule& rule);
+  void allow_parents(const PathRule& rule);
+  void warn(const PathRule& rule, const std::string& text);
+
+  Policy& policy_;
+  std::vector<PathRule>& rules_;
+  Resolver resolver_;
+  std::string home_;
+  std::unordered_map<std::string, size_t> literal_;  // the rule that wins at each path
+  std::vector<PathRule> unfollowed_;
+  std::vector<std::string> granted_links_;
+};
+
+}  // namespace berm

@@ -1,0 +1,17 @@
+# Ordinary work in the workspace, within a budget.
+extends: [base, secrets, scratch, temp-names, guardrails]
+preset:
+  git_directory: uncounted
+filesystem:
+  allow: [.]
+  scratch: ["**/node_modules", "**/.venv", "**/venv", "**/__pycache__"]
+  gitignored: uncounted
+budget:
+  max_files: 200
+  max_deletes: 50
+  refill: 10min
+  exempt: [git switch, git checkout, git merge, git rebase, git stash, git pull]
+network:
+  deny: [169.254.0.0/16, "fe80::/10", "fd00:ec2::254"]
+git:
+  guard_config: true
