@@ -35,13 +35,6 @@ std::optional<std::string_view> between(std::string_view text, std::string_view 
   return text.substr(start + open.size(), end - start - open.size());
 }
 
-std::string_view unwrapped(std::string_view script) {
-  if (script.find("&& pwd -P >|") != std::string_view::npos)
-    return between(script, "eval '", "'").value_or(script);
-  if (script.find("__code=$?") == std::string_view::npos) return script;
-  return between(script, "EXIT\n", "\n)").value_or(between(script, "{ ", "}; __code").value_or(script));
-}
-
 // The parts of a script between its operators, with the inside of quotes left out.
 std::vector<std::string> simple_commands(std::string_view script) {
   std::vector<std::string> commands(1);
@@ -116,15 +109,23 @@ std::string command_signature(const std::vector<std::string>& argv) {
   return signature;
 }
 
-bool starts_programs(std::string_view script) {
+std::string_view unwrapped(std::string_view script) {
+  if (script.find("&& pwd -P >|") != std::string_view::npos)
+    return between(script, "eval '", "'").value_or(script);
+  if (script.find("__code=$?") == std::string_view::npos) return script;
+  return between(script, "EXIT\n", "\n)").value_or(between(script, "{ ", "}; __code").value_or(script));
+}
+
+std::vector<std::string> programs_of(std::string_view script) {
+  std::vector<std::string> programs;
   for (const std::string& command : simple_commands(script)) {
     for (const std::string& word : split(command, ' ')) {
       if (word.empty() || is_one_of(word, kPrefixWords) || word.find('=') != std::string::npos) continue;
-      if (!is_one_of(word, kBuiltins)) return true;
+      if (!is_one_of(word, kBuiltins)) programs.emplace_back(name_of(word));
       break;
     }
   }
-  return false;
+  return programs;
 }
 
 bool mentions_program(std::string_view script, std::string_view name) {

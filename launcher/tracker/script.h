@@ -19,8 +19,11 @@ std::string command_summary(const std::vector<std::string>& argv);
 // Equal for two runs of one command, though agents put a new temporary name into each script.
 std::string command_signature(const std::vector<std::string>& argv);
 
-// Whether the script seems to start a program, as opposed to using only the shell's builtins.
-bool starts_programs(std::string_view script);
+// The script without what known agents put around it.
+std::string_view unwrapped(std::string_view script);
+
+// The names of the programs that a script seems to start. The shell's builtins are left out.
+std::vector<std::string> programs_of(std::string_view script);
 
 // Whether `name`, or a path that ends in it, is a word of the script.
 bool mentions_program(std::string_view script, std::string_view name);

@@ -16,12 +16,15 @@ std::string name_problem(std::string_view text) {
 }
 
 std::string variable_problem(std::string_view text) {
-  return text.find_first_of("=$ ,") == std::string_view::npos ? "" : "give one variable's name, with no $ or value";
+  return text.find_first_of("=$ ,") == std::string_view::npos
+             ? ""
+             : "give one variable's name, with no $ or value";
 }
 
-#define FIELD(member) [](Draft & draft) -> auto& { return draft.member; }
-#define CHOICE(member, first_word, first, second_word, second)                            \
-  ChoiceKey {                                                                             \
+#define FIELD(member) \
+  [](Draft & draft) -> auto& { return draft.member; }
+#define CHOICE(member, first_word, first, second_word, second)                              \
+  ChoiceKey {                                                                               \
     {first_word, second_word}, [](const Draft& draft) { return draft.member == (second); }, \
         [](Draft& draft, bool is_second) { draft.member = is_second ? (second) : (first); } \
   }
@@ -117,20 +120,20 @@ constexpr Key kKeys[] = {
    "The run is ended after doing nothing for this long."},
 
   {"watchdog.reverts", count(FIELD(watchdog.reverts)), "Trips when a file returns to an earlier content this often."},
-  {"watchdog.edits_per_file", RateKey{FIELD(watchdog.edits_per_file)}, "The pace of edits to any one file."},
+  {"watchdog.edits_per_file", RateKey{FIELD(watchdog.edits_per_file)}, "Trips when one file is edited more often than this."},
   {"watchdog.cooldown", pause(FIELD(watchdog.cooldown_ns)), "How long a tripped rule goes on refusing."},
   {"watchdog.repeated_failures", count(FIELD(watchdog.repeated_failures)),
-   "Trips when the same command fails this often."},
+   "Trips when a command fails the same way this often with no file changed between."},
   {"watchdog.test_flips", count(FIELD(watchdog.test_flips)),
-   "Trips when a test command goes between passing and failing this often."},
-  {"watchdog.git_reverts", count(FIELD(watchdog.git_reverts)), "Trips when git takes work back this often."},
+   "Trips when a command goes from passing to failing and back this often."},
+  {"watchdog.git_reverts", count(FIELD(watchdog.git_reverts)), "Trips when a git operation is reversed within two commands this often."},
   {"watchdog.repeated_sequences", count(FIELD(watchdog.repeated_sequences)),
-   "Trips when the same sequence of commands runs this often."},
+   "Trips when the same sequence of commands recurs more often than this."},
   {"watchdog.breaker.failures", count(FIELD(watchdog.breaker_failures)),
    "Failures in a row that open the circuit breaker."},
   {"watchdog.breaker.recovery", pause(FIELD(watchdog.breaker_recovery_ns)), "How long the breaker stays open."},
   {"watchdog.supervise_after", count(FIELD(watchdog.supervise_after)),
-   "After this many trips, changes are held for a person."},
+   "After this many failed commands in a row, each command and edit asks."},
 
   {"undo.enabled", FlagKey{FIELD(undo.enabled)}, "Keep the old version of what changes."},
   {"undo.max_size", QuantityKey{FIELD(undo.max_size), Unit::kBytes}, "The space that old versions may take."},

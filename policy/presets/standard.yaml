@@ -15,3 +15,6 @@ network:
   deny: [169.254.0.0/16, "fe80::/10", "fd00:ec2::254"]
 git:
   guard_config: true
+# Test-driven work, polling or a few empty searches would trip any of the other rules.
+watchdog:
+  reverts: 10

@@ -53,10 +53,10 @@ TEST(Script, SummaryIsShortPlainAndFreeOfSecrets) {
 TEST(Script, TellsProgramsFromBuiltins) {
   for (const char* script :
        {"make", "cd a && A=1 make", "echo $(date)", "if true; then ls; fi", "eval 'ls'"}) {
-    EXPECT_TRUE(starts_programs(script)) << script;
+    EXPECT_THAT(programs_of(script), SizeIs(1)) << script;
   }
   for (const char* script : {"", "exit 1", "echo 'a; b' >&2; false", "cd a && [ -f b ] || exit 3"}) {
-    EXPECT_FALSE(starts_programs(script)) << script;
+    EXPECT_THAT(programs_of(script), IsEmpty()) << script;
   }
   EXPECT_TRUE(mentions_program("cd a;/usr/bin/berm why", "berm"));
   EXPECT_FALSE(mentions_program("cat berm.yaml berm/x", "berm"));
