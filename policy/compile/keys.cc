@@ -145,6 +145,8 @@ constexpr Key kKeys[] = {
 
   {"preset.agent", FlagKey{FIELD(preset.agent)}, "The preset is added when a program of its name is wrapped."},
   {"preset.warning", RulesKey{FIELD(preset.warning)}, "Printed whenever the preset is used."},
+  {"preset.scratch_if_ignored", RulesKey{FIELD(preset.scratch_if_ignored), name_problem},
+   "Directories at the workspace's top that are scratch if git ignores them and tracks nothing in them."},
   {"preset.git_directory",
    CHOICE(preset.git_directory, "read_only", PathClass::kReadOnly, "uncounted", PathClass::kUncounted),
    "The class of the repository's git directory. Its hooks are read-only either way."},

@@ -2,6 +2,7 @@
 extends: [base, secrets, scratch, temp-names, guardrails]
 preset:
   git_directory: uncounted
+  scratch_if_ignored: [build, dist, out, target]
 filesystem:
   allow: [.]
   scratch: ["**/node_modules", "**/.venv", "**/venv", "**/__pycache__"]

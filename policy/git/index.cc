@@ -1,0 +1,126 @@
+#include "policy/git/index.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdint>
+
+#include "policy/git/plain_file.h"
+#include "policy/support/files.h"
+#include "policy/support/paths.h"
+
+namespace berm {
+namespace {
+
+constexpr size_t kMaxIndexSize = 1 << 30;
+constexpr size_t kHeaderSize = 12;
+constexpr size_t kModeOffset = 24;
+constexpr size_t kStatSize = 40;
+constexpr uint32_t kHasMoreFlags = 0x4000;
+
+uint32_t big_endian(std::string_view bytes) {
+  uint32_t value = 0;
+  for (const unsigned char byte : bytes) value = value << 8 | byte;
+  return value;
+}
+
+// Version 4 starts a name with the number of bytes to drop from the one before it.
+size_t take_varint(std::string_view& bytes) {
+  size_t value = 0;
+  while (!bytes.empty() && value < kMaxIndexSize) {
+    const auto byte = static_cast<unsigned char>(bytes[0]);
+    bytes.remove_prefix(1);
+    value += byte & 0x7f;
+    if (byte < 0x80) return value;
+    value = (value + 1) << 7;
+  }
+  return SIZE_MAX;
+}
+
+std::string hex_of(std::string_view bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string text;
+  for (const unsigned char byte : bytes) text += {kDigits[byte >> 4], kDigits[byte & 15]};
+  return text;
+}
+
+void fold(std::string& text) {
+  for (char& c : text) c = static_cast<char>(tolower(static_cast<unsigned char>(c)));
+}
+
+}  // namespace
+
+GitIndex::GitIndex(const std::string& git_dir, size_t hash_size, bool fold_case)
+    : git_dir_(git_dir),
+      hash_size_(hash_size),
+      fold_case_(fold_case),
+      file_(open_plain_file(join_path(git_dir, "index"))),
+      damaged_(!file_ && errno != ENOENT) {}
+
+void GitIndex::load() {
+  if (!file_) return;
+  const auto bytes = read_all(file_.get(), kMaxIndexSize);
+  file_.reset();
+  damaged_ = !bytes || !read_entries(*bytes, true);
+  if (damaged_) return;
+  if (fold_case_) {
+    fold(names_);
+    std::for_each(opaque_.begin(), opaque_.end(), fold);
+  }
+  for (size_t at = 0; at < names_.size(); at += sorted_.back().size() + 1) sorted_.emplace_back(&names_[at]);
+  if (!std::is_sorted(sorted_.begin(), sorted_.end())) std::sort(sorted_.begin(), sorted_.end());
+  std::sort(opaque_.begin(), opaque_.end());
+}
+
+bool GitIndex::read_entries(std::string_view bytes, bool may_be_split) {
+  if (bytes.size() < kHeaderSize + hash_size_ || !bytes.starts_with("DIRC")) return false;
+  const uint32_t version = big_endian(bytes.substr(4, 4));
+  uint32_t count = big_endian(bytes.substr(8, 4));
+  if (version < 2 || version > 4) return false;
+  bytes = bytes.substr(kHeaderSize, bytes.size() - kHeaderSize - hash_size_);
+  for (std::string name; count > 0; --count) {
+    size_t fixed = kStatSize + hash_size_ + 2;
+    if (bytes.size() < fixed + 2) return false;
+    const uint32_t mode = big_endian(bytes.substr(kModeOffset, 4));
+    if ((big_endian(bytes.substr(fixed - 2, 2)) & kHasMoreFlags) != 0) fixed += 2;
+    bytes.remove_prefix(fixed);
+    const size_t dropped = version == 4 ? take_varint(bytes) : name.size();
+    const size_t length = bytes.find('\0');
+    if (dropped > name.size() || length == std::string_view::npos) return false;
+    name.erase(name.size() - dropped).append(bytes.substr(0, length));
+    const size_t padded = version == 4 ? length + 1 : ((fixed + length + 8) & ~size_t{7}) - fixed;
+    if (padded > bytes.size() || names_.size() > kMaxIndexSize) return false;
+    bytes.remove_prefix(padded);
+    names_.append(name).push_back('\0');
+    if (!S_ISREG(mode) && !S_ISLNK(mode)) opaque_.push_back(name.substr(0, name.find_last_not_of('/') + 1));
+  }
+  while (may_be_split && bytes.size() >= 8) {
+    const std::string_view data = bytes.substr(8, big_endian(bytes.substr(4, 4)));
+    const std::string_view hash = data.substr(0, hash_size_);
+    // A split index also lists what it has dropped from the shared one. Those paths count as tracked here.
+    if (bytes.starts_with("link") && hash.find_first_not_of('\0') != std::string_view::npos) {
+      const auto shared = read_plain_file(join_path(git_dir_, "sharedindex." + hex_of(hash)), kMaxIndexSize);
+      return shared && read_entries(*shared, false);
+    }
+    bytes.remove_prefix(8 + data.size());
+  }
+  return true;
+}
+
+bool GitIndex::tracks(std::string_view path) {
+  load();
+  if (damaged_) return true;
+  std::string key(path);
+  if (fold_case_) fold(key);
+  if (std::binary_search(sorted_.begin(), sorted_.end(), key)) return true;
+  key += '/';
+  const auto next = std::lower_bound(sorted_.begin(), sorted_.end(), key);
+  if (next != sorted_.end() && next->starts_with(key)) return true;
+  for (size_t slash = key.find('/'); slash != std::string::npos; slash = key.find('/', slash + 1)) {
+    if (std::binary_search(opaque_.begin(), opaque_.end(), std::string_view(key).substr(0, slash))) return true;
+  }
+  return false;
+}
+
+}  // namespace berm
