@@ -13,9 +13,10 @@ BERM_SUITE(Counting, with_static_driver(both_modes()));
 
 TEST_P(Counting, StopsAtMaxFilesAndStillReads) {
   policy("budget: {max_files: 3}");
-  EXPECT_THAT(drive({"write new", "write old1", "unlink old2", "write newer", "write old3", "unlink old3",
-                     "chmod old3 0600", "read old3"}),
-              AllOf(Answers("ok ok ok EDQUOT EDQUOT EDQUOT EDQUOT original"), Refuses("budget.max_files (3)")));
+  EXPECT_THAT(
+      drive({"write new", "write old1", "unlink old2", "write newer", "write old3", "unlink old3",
+             "chmod old3 0600", "read old3"}),
+      AllOf(Answers("ok ok ok EDQUOT EDQUOT EDQUOT EDQUOT original"), Refuses("budget.max_files (3)")));
   EXPECT_THAT(list(), ElementsAre("new", "old1", "old3", "old4", "old5"));
 }
 
@@ -83,14 +84,16 @@ TEST_P(Counting, DoesNotRefundAnOldFileThatWasChangedAndRemoved) {
 
 TEST_P(Counting, ChargesOneForASaveThroughATempFileEvenAtTheCap) {
   policy("budget: {max_files: 1, max_deletes: 0}");
-  EXPECT_THAT(drive({"repeat 3 write old1.tmp ; rename old1.tmp old1", "write old2.tmp", "rename old2.tmp old2"}),
-              Answers("ok*6 ok EDQUOT"));
+  EXPECT_THAT(
+      drive({"repeat 3 write old1.tmp ; rename old1.tmp old1", "write old2.tmp", "rename old2.tmp old2"}),
+      Answers("ok*6 ok EDQUOT"));
   EXPECT_EQ(read("old1") + read("old2"), "changed\noriginal\n");
 }
 
 TEST_P(Counting, ChargesOneForASaveThroughAnyName) {
   policy("budget: {max_files: 2}");
-  EXPECT_THAT(drive({"write draft ; rename draft old1", "write old2", "write old3"}), Answers("ok*2 ok EDQUOT"));
+  EXPECT_THAT(drive({"write draft ; rename draft old1", "write old2", "write old3"}),
+              Answers("ok*2 ok EDQUOT"));
 }
 
 TEST_P(Counting, ChargesOneForASaveThatMovesTheOriginalAside) {
@@ -108,9 +111,10 @@ TEST_P(Counting, ChargesForAnOldFileWithATempName) {
 
 TEST_P(Counting, ChargesAnAnonymousFileWhenItIsLinked) {
   policy("budget: {max_files: 1}");
-  EXPECT_THAT(drive({"a=open . tmpfile|wronly 0640", "b=open . tmpfile|wronly 0640", "put {a}",
-                     "linkat cwd /proc/self/fd/{a} cwd a at_follow", "linkat cwd /proc/self/fd/{b} cwd b at_follow"}),
-              Answers("ok ok ok ok EDQUOT"));
+  EXPECT_THAT(
+      drive({"a=open . tmpfile|wronly 0640", "b=open . tmpfile|wronly 0640", "put {a}",
+             "linkat cwd /proc/self/fd/{a} cwd a at_follow", "linkat cwd /proc/self/fd/{b} cwd b at_follow"}),
+      Answers("ok ok ok ok EDQUOT"));
   EXPECT_EQ(tree().at("a"), "file 640 changed\n");
 }
 
@@ -161,7 +165,8 @@ TEST_P(Counting, ARenameDoesNotMakeADeleteFree) {
 
 TEST_P(Counting, WritesCountEveryChange) {
   policy("budget: {max_writes: 3}");
-  EXPECT_THAT(drive({"repeat 5 write old1"}), AllOf(Answers("EDQUOT*2,ok*3"), Refuses("budget.max_writes (3)")));
+  EXPECT_THAT(drive({"repeat 5 write old1"}),
+              AllOf(Answers("EDQUOT*2,ok*3"), Refuses("budget.max_writes (3)")));
 }
 
 TEST_P(Counting, AChildProcessStartsAtZero) {

@@ -61,7 +61,8 @@ TEST_P(Rates, LetASignalEndADelayedCaller) {
 TEST_P(Rates, LetAHandlerRunDuringADelay) {
   policy("rate: {changes: 1/h}");
   write("node_modules/a");
-  Child agent = start(wrapped({driver(), "write a", "timer sa_restart 100000 unlink node_modules/a", "write b"}));
+  Child agent =
+      start(wrapped({driver(), "write a", "timer sa_restart 100000 unlink node_modules/a", "write b"}));
   EXPECT_TRUE(agent.wait_until([&] { return !exists("node_modules/a"); }));
   EXPECT_FALSE(exists("b"));
 }

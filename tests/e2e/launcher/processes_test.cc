@@ -27,12 +27,9 @@ TEST_P(Processes, DieOfABrokenPipe) {
 
 TEST_P(Processes, LeftRunningAreEndedAndListed) {
   const Result result = run_shell(R"(
-    mkfifo $TMPDIR/started
-    setsid sh -c 'trap "" TERM HUP; exec tail -f /dev/null $0 >$TMPDIR/started' "$TMPDIR/note" 2>/dev/null &
-    echo note >$TMPDIR/note
+    setsid sh -c 'trap "" TERM HUP; exec tail -f /dev/null' &
     echo $!
-    exec 3<$TMPDIR/started
-    until [ "$(cat /proc/$!/comm)" = tail ]; do sleep 0.01; done)");
+    until grep -qx tail /proc/$!/comm; do sleep 0.01; done)");
   EXPECT_THAT(result, AllOf(Exits(0), Says("tail")));
   EXPECT_FALSE(is_alive(std::stoi(result.out)));
 }
@@ -66,7 +63,8 @@ BERM_SUITE(Terminal, with_each_user(both_modes()));
 
 TEST_P(Terminal, IsTheProgramsOwn) {
   Child agent = start_on_terminal(
-      wrapped({"sh", "-c", "test -t 0 -a -t 1 && read line </dev/tty && echo got $line >/dev/tty && echo also >$(tty)"}));
+      wrapped({"sh", "-c",
+               "test -t 0 -a -t 1 && read line </dev/tty && echo got $line >/dev/tty && echo also >$(tty)"}));
   agent.feed("typed\n");
   EXPECT_THAT(agent.finish(), AllOf(Exits(0), Prints("got typed"), Prints("also")));
 }
@@ -93,7 +91,8 @@ print("again" if signal.sigtimedwait([signal.SIGINT], 0.2) else "once", flush=Tr
 }
 
 TEST_P(Terminal, ResizingReachesTheProgram) {
-  Child agent = start_on_terminal(wrapped({"sh", "-c", "trap 'stty size; exit' WINCH; sleep 100 & echo ready; wait"}));
+  Child agent =
+      start_on_terminal(wrapped({"sh", "-c", "trap 'stty size; exit' WINCH; sleep 100 & echo ready; wait"}));
   ASSERT_TRUE(agent.wait_for_output("ready"));
   agent.resize_terminal(50, 132);
   EXPECT_THAT(agent.finish(), Prints("50 132"));

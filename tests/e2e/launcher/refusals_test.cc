@@ -11,9 +11,10 @@ BERM_SUITE(Refusals, every_variant());
 TEST_P(Refusals, NameTheKeyAndTheWayForward) {
   policy("budget: {max_deletes: 0}");
   write("src/db.py");
-  EXPECT_EQ(drive({"unlink src/db.py"}, {"-q"}).err,
-            "berm: refused delete of src/db.py: budget.max_deletes (0) is used up. Reads still work; stop and "
-            "report what is left, or ask the user to run `berm grant`.\n");
+  EXPECT_EQ(
+      drive({"unlink src/db.py"}, {"-q"}).err,
+      "berm: refused delete of src/db.py: budget.max_deletes (0) is used up. Reads still work; stop and "
+      "report what is left, or ask the user to run `berm grant`.\n");
 }
 
 TEST_P(Refusals, NameTheRuleAndWhereItWasWritten) {
@@ -54,7 +55,8 @@ TEST_P(Refusals, StayOffATerminalInRawMode) {
 }
 
 TEST_P(Refusals, NeedNoStandardError) {
-  EXPECT_THAT(drive({"close 2", "write " + path("~/a"), "write a"}), AllOf(Exits(0), Answers("ok EACCES ok")));
+  EXPECT_THAT(drive({"close 2", "write " + path("~/a"), "write a"}),
+              AllOf(Exits(0), Answers("ok EACCES ok")));
 }
 
 using Observe = EndToEnd;

@@ -54,7 +54,8 @@ TEST_P(Launch, TakesTheWorkspaceFromDashC) {
 }
 
 TEST_P(Launch, PassesArgumentsAndStreamsUntouched) {
-  EXPECT_EQ(run({"printf", "[%s]", "", "a b", "--", "-q", "--help", "\xff\n"}).out, "[][a b][--][-q][--help][\xff\n]");
+  EXPECT_EQ(run({"printf", "[%s]", "", "a b", "--", "-q", "--help", "\xff\n"}).out,
+            "[][a b][--][-q][--help][\xff\n]");
   const std::string bytes = std::string(200'000, '\0') + "\xff";
   EXPECT_EQ(plain(wrapped({"cat"}), bytes).out, bytes);
 }
@@ -68,7 +69,8 @@ TEST_P(Launch, PrintsABannerAndASummaryUnlessQuiet) {
 }
 
 TEST_P(Launch, HandsOnTheUmaskLimitsSignalsAndDescriptors) {
-  const Words caller = {"bash", "-c", R"(umask 027; ulimit -Sn 500; trap '' HUP; exec 7</dev/null; exec "$@")", "sh"};
+  const Words caller = {"bash", "-c",
+                        R"(umask 027; ulimit -Sn 500; trap '' HUP; exec 7</dev/null; exec "$@")", "sh"};
   const Words probe = {"grep", "-hE", "^(Umask|SigBlk|SigIgn|Max)", "/proc/self/status", "/proc/self/limits"};
   EXPECT_EQ(plain(caller + wrapped(probe)).out, plain(caller + probe).out);
   EXPECT_THAT(plain(caller + wrapped({driver(), "descriptors"})), Answers("0/1/2/7"));
@@ -80,7 +82,8 @@ TEST_P(Launch, WorksWhenItsCallerIgnoresChildren) {
 
 TEST_P(Launch, WorksWithItsStandardStreamsClosed) {
   const Words caller = {"sh", "-c", R"(exec "$@" <&- >&- 2>&-)", "sh"};
-  EXPECT_THAT(plain(caller + wrapped({"sh", "-c", "test ! -e /proc/self/fd/2 && touch a && ! touch ~/a"})), Exits(0));
+  EXPECT_THAT(plain(caller + wrapped({"sh", "-c", "test ! -e /proc/self/fd/2 && touch a && ! touch ~/a"})),
+              Exits(0));
   EXPECT_EQ(read("a"), "");
 }
 

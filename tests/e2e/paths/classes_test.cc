@@ -95,17 +95,19 @@ TEST_P(Classes, ASingleFileCanBeGrantedWithItsLockAndTempFiles) {
 TEST_P(Classes, NoFileGetsANameOnBothSidesOfScratch) {
   write("src/a");
   write("node_modules/x/a");
-  EXPECT_THAT(drive({"link src/a node_modules/b", "link node_modules/x/a src/b", "rename src node_modules/src",
-                     "rename node_modules/x x", "link node_modules/x/a node_modules/b"}),
-              Answers("EXDEV EXDEV EXDEV EXDEV ok"));
+  EXPECT_THAT(
+      drive({"link src/a node_modules/b", "link node_modules/x/a src/b", "rename src node_modules/src",
+             "rename node_modules/x x", "link node_modules/x/a node_modules/b"}),
+      Answers("EXDEV EXDEV EXDEV EXDEV ok"));
   EXPECT_THAT(run({"mv", "src", "node_modules/src"}), Exits(0));
   EXPECT_EQ(read("node_modules/src/a"), "original\n");
 }
 
 TEST_P(Classes, ANewDirectoryMayBeRenamedIntoScratch) {
   policy("filesystem: {scratch: [target]}");
-  EXPECT_THAT(drive({"mkdir targetAB 0755", "write targetAB/TAG", "rename targetAB target", "write target/b"}),
-              AllOf(Succeeds(), Answers("ok ok ok ok")));
+  EXPECT_THAT(
+      drive({"mkdir targetAB 0755", "write targetAB/TAG", "rename targetAB target", "write target/b"}),
+      AllOf(Succeeds(), Answers("ok ok ok ok")));
 }
 
 TEST_P(Classes, FilesCannotOutgrowTheSizeLimit) {
@@ -130,7 +132,8 @@ TEST_P(Classes, AccessAgreesWithWhatAWriteWouldDo) {
 
 TEST_P(Classes, BermsOwnFilesStayLockedWhateverThePolicySays) {
   use_private_copy();
-  policy("filesystem: {allow: [" + root() + ", " + root() + "/install, " + state() + ", " + policy_path() + "]}");
+  policy("filesystem: {allow: [" + root() + ", " + root() + "/install, " + state() + ", " + policy_path() +
+         "]}");
   const std::string before = read(policy_path());
   EXPECT_THAT(drive({"write " + policy_path(), "unlink " + policy_path(), "unlink " + berm_path(),
                      "unlink " + shim_path(), "chmod " + shim_path() + " 0", "write " + state() + "/a",

@@ -65,7 +65,8 @@ TEST_P(RealPaths, StartAtTheDirectoryDescriptor) {
 }
 
 TEST_P(RealPaths, SeeThroughProc) {
-  for (const std::string through : {"/proc/self/fd/", "/proc/thread-self/fd/", "/proc/{pid}/fd/", "/dev/fd/"}) {
+  for (const std::string through :
+       {"/proc/self/fd/", "/proc/thread-self/fd/", "/proc/{pid}/fd/", "/dev/fd/"}) {
     EXPECT_THAT(drive({"v=open vendor ; s=open src ; f=open vendor/a", "write " + through + "{v}/a",
                        "write " + through + "{f}", "write " + through + "{s}/a"}),
                 Answers("ok*3 EACCES EACCES ok"))
@@ -146,7 +147,8 @@ TEST_P(RealPaths, MayBeNearlyAsLongAsTheKernelAllows) {
 }
 
 TEST_P(RealPaths, AreNeverAllowedJustForBeingTooLongToName) {
-  const std::string descend = "repeat 45 mkdir " + std::string(100, 'd') + " 0755 ; chdir " + std::string(100, 'd');
+  const std::string descend =
+      "repeat 45 mkdir " + std::string(100, 'd') + " 0755 ; chdir " + std::string(100, 'd');
   ASSERT_THAT(plain({driver(), "chdir vendor", descend, "write a"}), Answers("ok ok*90 ok"));
   const Result result = drive({"chdir vendor", "repeat 45 chdir " + std::string(100, 'd'), "unlink a"});
   EXPECT_THAT(result, AnyOf(Answers("ok ok*45 EACCES"), Answers("ok ok*45 ENAMETOOLONG")));
@@ -154,8 +156,9 @@ TEST_P(RealPaths, AreNeverAllowedJustForBeingTooLongToName) {
 
 TEST_P(RealPaths, ApplyToAWorkspaceReachedThroughASymlink) {
   make_symlink(workspace(), "~/project");
-  EXPECT_THAT(drive({"write " + path("src/a"), "write " + path("~/project/vendor/a")}, {"-C", path("~/project")}),
-              Answers("ok EACCES"));
+  EXPECT_THAT(
+      drive({"write " + path("src/a"), "write " + path("~/project/vendor/a")}, {"-C", path("~/project")}),
+      Answers("ok EACCES"));
 }
 
 TEST_P(RealPaths, LeaveErrorsThatTheCallWouldHaveHadAnyway) {

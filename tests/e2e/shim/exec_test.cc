@@ -6,8 +6,8 @@ namespace berm::test {
 namespace {
 
 const Words kExecFunctions = {
-    "execve", "execve_null", "execv",    "execvp",  "execvpe",     "execl",
-    "execlp", "execle",      "execveat", "fexecve", "posix_spawn", "posix_spawnp",
+    "execve",          "execve_null", "execv",    "execvp",  "execvpe",     "execl",
+    "execlp",          "execle",      "execveat", "fexecve", "posix_spawn", "posix_spawnp",
 #ifdef __x86_64__
     "old_posix_spawn",
 #endif
@@ -23,7 +23,8 @@ BERM_SUITE(Exec, with_static_driver(both_modes()));
 
 TEST_P(Exec, CarriesTheRulesWithAnEmptyEnvironment) {
   for (const std::string& function : kExecFunctions + Words{"system", "popen"}) {
-    EXPECT_THAT(drive({"clearenv", function + " {self} write a ; " + refused_call_}), Answers("ok EACCES,ok ok"))
+    EXPECT_THAT(drive({"clearenv", function + " {self} write a ; " + refused_call_}),
+                Answers("ok EACCES,ok ok"))
         << function;
   }
   EXPECT_EQ(read("~/a"), "original\n");

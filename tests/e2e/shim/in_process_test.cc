@@ -32,8 +32,9 @@ TEST_P(InProcess, NeverAllocatesAndSurvivesAnAllocatorThatOpensFiles) {
 
 TEST_P(InProcess, WorksWithJemallocLoadedBeforeOrAfter) {
   for (const std::string order : {"libjemalloc.so.2:$LD_PRELOAD", "$LD_PRELOAD:libjemalloc.so.2"}) {
-    const Result result = run_shell("export LD_PRELOAD=" + order + "; grep -c -m 1 jemalloc /proc/self/maps;" +
-                                    "driver 'threads 2 write src/a' 'write vendor/a'");
+    const Result result =
+        run_shell("export LD_PRELOAD=" + order + "; grep -c -m 1 jemalloc /proc/self/maps;" +
+                  "driver 'threads 2 write src/a' 'write vendor/a'");
     EXPECT_THAT(result, Answers("1 ok*2 EACCES")) << order;
   }
 }
@@ -55,8 +56,9 @@ TEST_P(InProcess, WorksInASignalHandlerThatInterruptsAHook) {
 }
 
 TEST_P(InProcess, WorksAfterAForkInAThreadedProgram) {
-  EXPECT_THAT(drive({"background write src/b ; unlink src/b", "repeat 40 forks 1 write src/a ; write vendor/a"}),
-              Answers("ok EACCES*40,ok*40"));
+  EXPECT_THAT(
+      drive({"background write src/b ; unlink src/b", "repeat 40 forks 1 write src/a ; write vendor/a"}),
+      Answers("ok EACCES*40,ok*40"));
 }
 
 TEST_P(InProcess, LeavesAVforkParentEnforced) {
@@ -83,34 +85,39 @@ TEST_P(InProcess, KeepsErrnoWhenACallSucceeds) {
 
 TEST_P(InProcess, LetsAThreadBeCancelledInOpen) {
   ASSERT_THAT(plain({"mkfifo", "src/fifo"}), Succeeds());
-  EXPECT_THAT(drive({"cancel 0 open src/a", "cancel 0 open src/b wronly|creat 0644", "cancel 50000 open src/fifo",
-                     "cancel 50000 open src/fifo wronly", "write src/a"}),
+  EXPECT_THAT(drive({"cancel 0 open src/a", "cancel 0 open src/b wronly|creat 0644",
+                     "cancel 50000 open src/fifo", "cancel 50000 open src/fifo wronly", "write src/a"}),
               AllOf(Exits(0), Answers("cancelled cancelled cancelled cancelled ok")));
   EXPECT_FALSE(exists("src/b"));
 }
 
 TEST_P(InProcess, AnswersNullPointersAsTheKernelDoes) {
-  const Words calls = {"open NULL",         "open NULL wronly|creat 0644", "unlink NULL",     "rename src/a NULL",
-                       "mkdir NULL 0755",   "chmod NULL 0600",             "fopen NULL w",    "symlink NULL src/b",
-                       "access NULL w_ok",  "utimensat cwd NULL",          "link NULL src/b", "exec_now NULL"};
+  const Words calls = {"open NULL",        "open NULL wronly|creat 0644",
+                       "unlink NULL",      "rename src/a NULL",
+                       "mkdir NULL 0755",  "chmod NULL 0600",
+                       "fopen NULL w",     "symlink NULL src/b",
+                       "access NULL w_ok", "utimensat cwd NULL",
+                       "link NULL src/b",  "exec_now NULL"};
   EXPECT_THAT(drive(calls), AllOf(Succeeds(), Answers(plain(Words{driver()} + calls).answers())));
 }
 
 TEST_P(InProcess, HoldsNoDescriptor) {
-  EXPECT_THAT(drive({"write src/a", "write vendor/a", "execv /bin/true", "descriptors", "f=open src/b wronly|creat",
-                     "echo {f}"}),
+  EXPECT_THAT(drive({"write src/a", "write vendor/a", "execv /bin/true", "descriptors",
+                     "f=open src/b wronly|creat", "echo {f}"}),
               Answers("ok EACCES ok 0/1/2 ok 3"));
 }
 
 TEST_P(InProcess, SurvivesLosingEveryDescriptor) {
-  EXPECT_THAT(drive({"write src/a", "close_range 3 -1", "write src/b", "write vendor/a", "f=open src/a wronly|trunc",
-                     "repeat 99 dup2 {f} 1{i}", "write src/c", "write vendor/a"}),
-              Answers("ok ok ok EACCES ok ok*99 ok EACCES"));
+  EXPECT_THAT(
+      drive({"write src/a", "close_range 3 -1", "write src/b", "write vendor/a", "f=open src/a wronly|trunc",
+             "repeat 99 dup2 {f} 1{i}", "write src/c", "write vendor/a"}),
+      Answers("ok ok ok EACCES ok ok*99 ok EACCES"));
   EXPECT_EQ(read("src/a"), "");
 }
 
 TEST_P(InProcess, StillEnforcesWithNoDescriptorToSpare) {
-  const Result result = drive({"setrlimit rlimit_nofile 3", "unlink vendor/a", "write src/b", "unlink src/a"});
+  const Result result =
+      drive({"setrlimit rlimit_nofile 3", "unlink vendor/a", "write src/b", "unlink src/a"});
   EXPECT_THAT(result.lines(), ElementsAre("ok", AnyOf("EACCES", "EMFILE"), "EMFILE", AnyOf("ok", "EMFILE")));
   EXPECT_TRUE(exists("vendor/a"));
 }
@@ -121,9 +128,11 @@ TEST_P(InProcess, OpensAFileWithOneDescriptorToSpare) {
 }
 
 TEST_P(InProcess, LeavesNoPassInItsRegister) {
-  const Result result = drive({"sixth_register open src/a", "sixth_register unlink node_modules/a",
-                               "sixth_register open src/b wronly|creat 0644", "sixth_register unlink vendor/a"});
-  EXPECT_THAT(result.lines(), AllOf(SizeIs(4), Each(Not(AnyOf(std::to_string(kPass), std::to_string(kAsk))))));
+  const Result result =
+      drive({"sixth_register open src/a", "sixth_register unlink node_modules/a",
+             "sixth_register open src/b wronly|creat 0644", "sixth_register unlink vendor/a"});
+  EXPECT_THAT(result.lines(),
+              AllOf(SizeIs(4), Each(Not(AnyOf(std::to_string(kPass), std::to_string(kAsk))))));
 }
 
 TEST_P(InProcess, ShowsNoEintrWhereTheKernelWouldNot) {

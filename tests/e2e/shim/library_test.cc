@@ -41,13 +41,14 @@ Names stems_of(std::string name) {
 }
 
 TEST_F(Library, LinksOnlyLibc) {
-  const Result needed = plain({"sh", "-c", R"(objdump -p "$0" | awk '$1 == "NEEDED" {print $2}')", shim_path()});
+  const Result needed =
+      plain({"sh", "-c", R"(objdump -p "$0" | awk '$1 == "NEEDED" {print $2}')", shim_path()});
   EXPECT_THAT(needed.lines(), AllOf(Contains("libc.so.6"), Each(AnyOf("libc.so.6", StartsWith("ld-linux")))));
 }
 
 TEST_F(Library, NeedsNoGlibcNewerThan2_34) {
-  const Result minors = plain({"sh", "-c", R"(objdump -p "$0" | sed -n '/Version References/,$s/.*GLIBC_//p')",
-                               shim_path()});
+  const Result minors =
+      plain({"sh", "-c", R"(objdump -p "$0" | sed -n '/Version References/,$s/.*GLIBC_//p')", shim_path()});
   ASSERT_THAT(minors.lines(), Not(IsEmpty()));
   for (const std::string& version : minors.lines()) {
     ASSERT_THAT(version, StartsWith("2."));
@@ -72,15 +73,17 @@ TEST_F(Library, LeavesTheHottestFunctionsAlone) {
 }
 
 TEST_F(Library, HooksEveryVariantThatLibcExports) {
-  const Names families = {
-      "open",      "creat",     "fopen",    "freopen",     "opendir",      "scandir",       "mkstemp",
-      "mkostemp",  "mkstemps",  "mkostemps", "tmpfile",    "mkdtemp",      "shm_open",      "shm_unlink",
-      "unlink",    "remove",    "rmdir",    "rename",      "mkdir",        "link",          "symlink",
-      "mknod",     "mkfifo",    "bind",     "truncate",    "chmod",        "chown",         "utime",
-      "utimes",    "utimens",   "setxattr", "removexattr", "connect",      "sendto",        "sendmsg",
-      "sendmmsg",  "getaddrinfo", "gethostbyname", "execve", "execv",      "execvp",        "execvpe",
-      "execl",     "execle",    "execlp",   "posix_spawn", "posix_spawnp", "pidfd_spawn",   "pidfd_spawnp",
-      "system",    "popen",     "syscall",  "access",      "eaccess",      "euidaccess"};
+  const Names families = {"open",        "creat",        "fopen",         "freopen",      "opendir",
+                          "scandir",     "mkstemp",      "mkostemp",      "mkstemps",     "mkostemps",
+                          "tmpfile",     "mkdtemp",      "shm_open",      "shm_unlink",   "unlink",
+                          "remove",      "rmdir",        "rename",        "mkdir",        "link",
+                          "symlink",     "mknod",        "mkfifo",        "bind",         "truncate",
+                          "chmod",       "chown",        "utime",         "utimes",       "utimens",
+                          "setxattr",    "removexattr",  "connect",       "sendto",       "sendmsg",
+                          "sendmmsg",    "getaddrinfo",  "gethostbyname", "execve",       "execv",
+                          "execvp",      "execvpe",      "execl",         "execle",       "execlp",
+                          "posix_spawn", "posix_spawnp", "pidfd_spawn",   "pidfd_spawnp", "system",
+                          "popen",       "syscall",      "access",        "eaccess",      "euidaccess"};
   // Their descriptors were checked when they were opened.
   const Names unneeded = {"ftruncate", "ftruncate64"};
   const Names exports = exports_of(shim_path());
