@@ -10,19 +10,22 @@
 #include "policy/support/text.h"
 
 namespace berm {
-namespace {
 
-// `text` has been through escaped(), which leaves only these two characters for JSON to mind.
-std::string quoted(std::string_view text) {
+// escaped() leaves only these two characters for JSON to mind.
+std::string json_string(std::string_view bytes) {
   std::string result = "\"";
-  for (const char c : text) {
+  for (const char c : escaped(bytes)) {
     if (c == '"' || c == '\\') result += '\\';
     result += c;
   }
   return result += '"';
 }
 
-}  // namespace
+std::string argv_json(const std::vector<std::string>& argv) {
+  std::vector<std::string> words = mask_secrets(argv);
+  for (std::string& word : words) word = json_string(word);
+  return "[" + join(words, ",") + "]";
+}
 
 std::string utc_time(uint64_t unix_ns) {
   const auto seconds = static_cast<time_t>(unix_ns / kSecond);
@@ -40,7 +43,7 @@ std::string event_json(const Event& event, const RunRecord& run) {
   const auto add = [&](std::string_view key, std::string_view value) {
     line.append(",\"").append(key).append("\":").append(value);
   };
-  const auto add_text = [&](std::string_view key, std::string_view bytes) { add(key, quoted(escaped(bytes))); };
+  const auto add_text = [&](std::string_view key, std::string_view bytes) { add(key, json_string(bytes)); };
 
   add_text("time", utc_time(event.time_ns));
   add_text("run", run.id);
@@ -52,11 +55,7 @@ std::string event_json(const Event& event, const RunRecord& run) {
   add_text("action", event.action);
   if (!event.path.empty()) add_text("path", event.path);
   if (!event.target.empty()) add_text("target", event.target);
-  if (!event.argv.empty()) {
-    std::vector<std::string> words = mask_secrets(event.argv);
-    for (std::string& word : words) word = quoted(escaped(word));
-    add("argv", "[" + join(words, ",") + "]");
-  }
+  if (!event.argv.empty()) add("argv", argv_json(event.argv));
   if (event.path_class) add_text("class", name_for(*event.path_class));
   if (event.directory) add("directory", "true");
   add_text("verdict", name_for(event.verdict));
@@ -64,7 +63,7 @@ std::string event_json(const Event& event, const RunRecord& run) {
   add("reversible", event.reversible ? "true" : "false");
   add("errno", std::to_string(event.error));
   if (const char* name = event.error != 0 ? strerrorname_np(event.error) : nullptr) add_text("errno_name", name);
-  add_text("message", mask_text(unescaped(event.message)));
+  add_text("message", unescaped(event.message));
   if (!event.id.empty()) add_text("id", event.id);
   if (event.details.size() > 2) line.append(",").append(event.details, 1, event.details.size() - 2);
   return line += '}';

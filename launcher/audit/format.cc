@@ -20,10 +20,7 @@ constexpr uint64_t kVersion = 1;
 enum Number { kSeq, kTime, kPid, kCommand, kDirectory, kReversible, kErrno, kFilesUsed, kDeletesUsed };
 enum Text { kProgram, kAction, kPath, kTarget, kArgv, kClass, kVerdict, kRule, kMessage, kId, kDetails };
 
-// With a write-ahead log a reader never holds up the writer, and a killed writer loses no whole batch.
-// Going there by way of no journal saves making and removing one more file.
 constexpr const char* kSchema = R"(
-PRAGMA synchronous=OFF; PRAGMA journal_mode=OFF; PRAGMA journal_mode=WAL;
 BEGIN;
 CREATE TABLE events(seq INTEGER PRIMARY KEY, time_ns INT, pid INT, command INT, directory INT, reversible INT,
   errno INT, files_used INT, deletes_used INT, program TEXT, action TEXT, path TEXT, target TEXT, argv TEXT,
@@ -43,6 +40,11 @@ std::optional<Enum> named(std::string_view name, Enum last) {
   return std::nullopt;
 }
 
+uint64_t version_of(Database& database) {
+  Statement select(database, "PRAGMA user_version");
+  return select.step() ? select.number(0) : 0;
+}
+
 void append_number(std::string& bytes, uint64_t number) {
   const uint64_t little = htole64(number);
   bytes.append(reinterpret_cast<const char*>(&little), sizeof little);
@@ -52,6 +54,11 @@ void append_number(std::string& bytes, uint64_t number) {
 
 std::unique_ptr<Database> create_audit(const std::string& run_directory) {
   auto database = std::make_unique<Database>(run_directory, kAuditFile, true);
+  database->execute("PRAGMA synchronous=OFF");
+  if (version_of(*database) != 0) return database;
+  // With a write-ahead log a reader never holds up the writer, and a killed writer leaves no half batch.
+  // Going there by way of no journal saves making and removing one more file.
+  database->execute("PRAGMA journal_mode=OFF; PRAGMA journal_mode=WAL");
   database->execute(kSchema);
   return database;
 }
@@ -61,10 +68,9 @@ std::unique_ptr<Database> open_audit(const std::string& run_directory) {
   if (access(path.c_str(), F_OK) != 0 && errno == ENOENT) return nullptr;
   auto database = std::make_unique<Database>(run_directory, kAuditFile, false);
   database->execute("PRAGMA query_only=ON; PRAGMA trusted_schema=OFF");
-  uint64_t version = 0;
-  for (Statement select(*database, "PRAGMA user_version"); select.step();) version = select.number(0);
+  const uint64_t version = version_of(*database);
   if (version > kVersion) {
-    throw Error(escaped(path) + " has format version " + std::to_string(version) +
+    throw NewerAudit(escaped(path) + " has format version " + std::to_string(version) +
                 ", which needs a newer berm; this one reads version " + std::to_string(kVersion));
   }
   return version == 0 ? nullptr : std::move(database);
@@ -89,7 +95,7 @@ Row Row::of(const AuditEvent& event) {
   if (event.path_class) row.texts[kClass] = name_for(*event.path_class);
   row.texts[kVerdict] = name_for(event.verdict);
   row.texts[kRule] = escaped(event.rule);
-  row.texts[kMessage] = escaped(mask_text(unescaped(event.message)));
+  row.texts[kMessage] = event.message;
   row.texts[kId] = escaped(event.id);
   row.texts[kDetails] = event.details;
   return row;

@@ -10,14 +10,20 @@
 
 #include "launcher/audit/database.h"
 #include "launcher/audit/reader.h"
+#include "policy/support/error.h"
 
 namespace berm {
 
 inline constexpr const char* kAuditFile = "audit.db";
 
-// Makes the database with its empty tables.
+class NewerAudit : public Error {
+ public:
+  using Error::Error;
+};
+
+// Opens the database for writing, and makes it and its tables if need be.
 std::unique_ptr<Database> create_audit(const std::string& run_directory);
-// Null if the run has not stored anything yet. Throws Error for a newer version.
+// Null if the run has not stored anything yet. Throws NewerAudit, or another Error if it is damaged.
 std::unique_ptr<Database> open_audit(const std::string& run_directory);
 
 // The columns of the table `events` before `hash`, in order.

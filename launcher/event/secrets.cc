@@ -43,10 +43,7 @@ bool is_secret_name(Text name) {
                                   "_auth", "_credential", "_credentials", "_bearer", "_sig", "_signature"});
 }
 
-bool is_secret_header(Text name) {
-  const std::string plain = folded(name);
-  return ends_with_one_of(plain, {"authorization", "cookie"}) || (plain.find('_') != kNowhere && is_secret_name(name));
-}
+bool is_secret_header(Text name) { return ends_with_one_of(folded(name), {"authorization", "cookie"}); }
 
 // The length of a word's prefix if the word is a token of a well-known issuer, else 0.
 size_t token_prefix(Text word) {
@@ -168,7 +165,11 @@ class Masker {
     } else if (peek(at_) == '=') {
       if (peek(at_ + 1) != '=' && is_secret_name(word)) hide(value_at(at_ + 1));
     } else if (peek(at_) == ':') {
-      if (is_secret_header(word)) take_header_value();
+      if (is_secret_header(word)) {
+        take_header_value();
+      } else if (word.find_first_of("-_") != kNowhere && is_secret_name(word)) {
+        hide(value_at(past(" ", at_ + 1)));  // X-Api-Key, but not a word of prose
+      }
     } else if (peek(at_) == ' ') {
       take_following(word);
     } else if (const size_t colon = past("\\\"'", at_); colon > at_ && peek(colon) == ':') {

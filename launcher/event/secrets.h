@@ -15,7 +15,7 @@ inline constexpr std::string_view kMask = "***";
 // Also looks inside arguments that are scripts, as after `sh -c`.
 std::vector<std::string> mask_secrets(std::vector<std::string> argv);
 
-// The same for a shell script, or a message that quotes a command.
+// The same for a shell script or a command line.
 std::string mask_text(std::string_view text);
 
 }  // namespace berm

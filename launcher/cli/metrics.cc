@@ -1,0 +1,39 @@
+#include "launcher/metrics/metrics.h"
+
+#include <cstdio>
+
+#include "launcher/command_line/subcommand.h"
+#include "launcher/metrics/server.h"
+#include "launcher/state/runs.h"
+
+namespace berm {
+namespace {
+
+class MetricsCommand : public Subcommand {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.option("--listen", "ADDR", address_, "Serve /metrics on a loopback address");
+  }
+
+  int run() override {
+    require_outside("berm metrics");
+    if (!address_.empty()) {
+      serve_metrics(address_);
+      return 0;
+    }
+    Metrics metrics;
+    metrics.collect();
+    fputs(metrics.exposition().c_str(), stdout);
+    return 0;
+  }
+
+ private:
+  std::string address_;
+};
+
+const SubcommandRegistration registration("metrics", "Print or serve Prometheus counters over all runs",
+                                          "berm metrics\nberm metrics --listen 127.0.0.1:9464",
+                                          make_subcommand<MetricsCommand>);
+
+}  // namespace
+}  // namespace berm

@@ -1,0 +1,119 @@
+#include "launcher/status/status.h"
+
+#include "launcher/metrics/metrics.h"
+#include "policy/support/error.h"
+#include "tests/harness/end_to_end.h"
+
+namespace berm::test {
+namespace {
+
+class Tallying : public testing::Test {
+ protected:
+  // What lies outside /w is scratch.
+  static Target end(const std::string& path, bool exists = true) {
+    return {.path = path,
+            .kind = exists ? FileKind::kFile : FileKind::kAbsent,
+            .match = {.path_class = path.starts_with("/w/") ? PathClass::kGuarded : PathClass::kScratch}};
+  }
+  void apply(Op op, const std::string& path) { tally_.changed({.op = op, .target = end(path)}, ++seq_); }
+  void move(const std::string& from, const std::string& to, bool replaces) {
+    tally_.changed({.op = Op::kRename, .target = end(from), .destination = end(to, replaces)}, ++seq_);
+  }
+  void refuse(const std::string& path, Outcome verdict = Outcome::kDenied) {
+    tally_.observe({.seq = ++seq_,
+                    .action = "delete",
+                    .path = path,
+                    .verdict = verdict,
+                    .rule = "budget.max_deletes",
+                    .error = EDQUOT,
+                    .message = "refused " + path});
+  }
+  RunStatus status(uint64_t after = 0) const { return status_of({.id = "r1", .command = {"sh"}}, tally_, after); }
+
+  Tally tally_{"/w"};
+  uint64_t seq_ = 0;
+};
+
+TEST_F(Tallying, EachWayOfSavingAFileCountsOnce) {
+  apply(Op::kCreate, "/w/a.tmp");
+  move("/w/a.tmp", "/w/a", true);
+  move("/w/b", "/w/b~", false);
+  apply(Op::kCreate, "/w/b");
+  apply(Op::kDelete, "/w/b~");
+  move("/tmp/x", "/w/c", true);
+  apply(Op::kWrite, "/w/c");
+  EXPECT_THAT(status().affected_files, ElementsAre("a", "b", "c"));
+  EXPECT_EQ(status().files_touched, 3U);
+}
+
+TEST_F(Tallying, ARenameCountsOnceAndAPassingFileNotAtAll) {
+  move("/w/old", "/w/middle", false);
+  move("/w/middle", "/w/new", false);
+  apply(Op::kCreate, "/w/lock");
+  apply(Op::kDelete, "/w/lock");
+  EXPECT_THAT(status().affected_files, ElementsAre("new", "old"));
+  EXPECT_EQ(status().files_touched, 1U);
+}
+
+TEST_F(Tallying, TellsWhatCameAfterAnEvent) {
+  apply(Op::kWrite, "/w/a");
+  apply(Op::kWrite, "/w/b");
+  refuse("/w/c");
+  apply(Op::kWrite, "/w/b");
+  EXPECT_THAT(status(3).affected_files, ElementsAre("b"));
+  EXPECT_THAT(status(3).denied, IsEmpty());
+  EXPECT_THAT(status(2).denied, SizeIs(1));
+}
+
+TEST_F(Tallying, StaysBoundedAndSaysSo) {
+  for (size_t i = 0; i < Tally::kMaxFiles + 10; ++i) apply(Op::kDelete, "/w/" + std::to_string(i));
+  for (int i = 0; i < 50; ++i) refuse("/w/" + std::to_string(i));
+  refuse("/w/49");
+  const RunStatus result = status();
+  EXPECT_THAT(result.affected_files, SizeIs(Tally::kMaxListed));
+  ASSERT_THAT(result.denied, SizeIs(Tally::kMaxDenials));
+  EXPECT_EQ(result.denied.back().count, 2U);
+  EXPECT_THAT(summary_lines(result, false), ElementsAre("100000 files or more changed", HasSubstr("refused 51 actions")));
+  EXPECT_THAT(why_lines(result).front(), HasSubstr("30 earlier"));
+}
+
+TEST_F(Tallying, TheEndingFollowsFromTheExitCodeAndTheRefusals) {
+  const auto ending = [&](std::optional<int> code, const std::string& reason = "") {
+    RunStatus result = status();
+    conclude(result, code, reason);
+    EXPECT_EQ(status_json(parse_status(status_json(result))), status_json(result));
+    return result.status + " " + result.error_type;
+  };
+  refuse("/w/a", Outcome::kWouldDeny);
+  EXPECT_EQ(ending(0), "success ");
+  EXPECT_EQ(ending(1), "failed exit_status");
+  refuse("/w/a");
+  EXPECT_EQ(ending(0), "success budget_exceeded");
+  EXPECT_EQ(ending(1), "blocked budget_exceeded");
+  EXPECT_EQ(ending(124, "too long"), "timeout timeout");
+  EXPECT_EQ(ending(143, "told to"), "stopped stopped");
+  EXPECT_EQ(ending(std::nullopt, "gone"), "killed killed");
+}
+
+TEST(StoredStatus, IsRefusedIfDamagedOrNewer) {
+  EXPECT_THAT([] { parse_status("{"); }, testing::ThrowsMessage<Error>(HasSubstr("damaged")));
+  EXPECT_THAT([] { parse_status(R"({"version":2})"); }, testing::ThrowsMessage<Error>(HasSubstr("newer")));
+}
+
+TEST(MetricCounters, CountAHeldActionOnceAndAGrantNotAtAll) {
+  Metrics metrics;
+  metrics.count({.action = "grant", .rule = "budget"});
+  metrics.count({.action = "delete", .verdict = Outcome::kHeld, .rule = "budget.max_files", .id = "1"});
+  metrics.count({.action = "delete", .verdict = Outcome::kRejected, .rule = "budget.max_files", .id = "1"});
+  metrics.count({.action = "exec", .verdict = Outcome::kDenied, .rule = "watchdog.breaker"});
+  metrics.count({.action = "exec", .verdict = Outcome::kWouldDeny, .rule = "commands.deny"});
+  EXPECT_THAT(metrics.exposition(),
+              AllOf(HasSubstr("berm_budget_violations_total{rule=\"budget.max_files\"} 1\n"),
+                    HasSubstr("berm_loops_total{rule=\"watchdog.breaker\"} 1\n"),
+                    HasSubstr("berm_rejected_commands_total{rule=\"watchdog.breaker\"} 1\n"),
+                    HasSubstr("berm_decisions_total{action=\"delete\",verdict=\"held\"} 1\n"), Not(HasSubstr("grant")),
+                    Not(HasSubstr("commands.deny"))));
+}
+
+}  // namespace
+}  // namespace berm::test
