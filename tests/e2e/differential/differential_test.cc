@@ -1,0 +1,75 @@
+// Under a policy that allows them, calls give the same answers and leave the same files as without berm.
+//
+// BERM_TEST_SEED and BERM_TEST_OPERATIONS choose another or a longer run:
+//   BERM_TEST_SEED=7 BERM_TEST_OPERATIONS=1000000 build/tests/bin/e2e_differential
+
+#include "generator.h"
+#include "policy/support/text.h"
+#include "tests/harness/end_to_end.h"
+
+namespace berm::test {
+namespace {
+
+uint64_t setting(const char* name, uint64_t otherwise) {
+  const std::string value = environment_value(name);
+  return value.empty() ? otherwise : std::stoull(value);
+}
+
+class Differential : public EndToEnd {
+ protected:
+  struct Outcome {
+    Result result;
+    std::map<std::string, std::string> files;
+  };
+
+  // The arena's path is in the script, so both runs use the same one.
+  Outcome play(const Words& command, const Words& script) {
+    make_directory(arena_);
+    const Result result =
+        plain(command + Words{"-c", R"(cd "$1" && exec "$0" -)", driver(), path(arena_)}, join(script, "\n"));
+    Outcome outcome{result, tree(arena_)};
+    remove(arena_);
+    return outcome;
+  }
+
+  void compare(const std::string& settings) {
+    constexpr uint64_t kOperationsInAScript = 1000;
+    policy("budget: {max_files: none, max_deletes: none}\n" + settings);
+    const uint64_t first = setting("BERM_TEST_SEED", 1);
+    const uint64_t scripts = setting("BERM_TEST_OPERATIONS", 3000) / kOperationsInAScript;
+    for (uint64_t seed = first; seed < first + std::max<uint64_t>(scripts, 1); ++seed) {
+      const Words script = Generator(seed, path(arena_), sealed()).script(kOperationsInAScript);
+      const Outcome native = play({"sh"}, script), bounded = play(wrapped({"sh"}), script);
+      const Words expected = native.result.lines(), answers = bounded.result.lines();
+      ASSERT_EQ(expected.size(), script.size()) << native.result.err;
+      ASSERT_GT(std::count(expected.begin(), expected.end(), "ok"), 50) << "the script did too little";
+      for (size_t i = 0; i < script.size(); ++i) {
+        ASSERT_EQ(i < answers.size() ? answers[i] : "nothing", expected[i])
+            << "BERM_TEST_SEED=" << seed << ", call " << i << ": " << script[i] << "\n"
+            << (i > 0 ? "after: " + script[i - 1] + "\n" : "") << bounded.result.err;
+      }
+      ASSERT_EQ(bounded.files, native.files) << "BERM_TEST_SEED=" << seed;
+      remove(state());
+    }
+  }
+
+  const std::string arena_ = "area/arena";
+};
+BERM_SUITE(Differential, every_variant());
+
+TEST_P(Differential, OnGuardedFiles) { compare(""); }
+TEST_P(Differential, OnGuardedFilesWithoutUndo) { compare("undo: {enabled: false}"); }
+TEST_P(Differential, OnScratchFiles) { compare("filesystem: {scratch: [area]}"); }
+
+TEST_P(Differential, WithReadsCheckedToo) {
+  compare(R"(filesystem: {deny: ["**/.env"], seal_reads: true})"
+          "\nundo: {enabled: false}");
+}
+
+TEST_P(Differential, OnTheOldestKernel) {
+  set_env("BERM_TEST_LANDLOCK_ABI", "2");
+  compare("filesystem: {scratch: [area]}");
+}
+
+}  // namespace
+}  // namespace berm::test
