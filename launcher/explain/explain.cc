@@ -235,7 +235,7 @@ std::string explanation_text(const Explanation& explanation, const Policy& polic
   text +=
       explanation.path_class ? short_path(explanation.target, escaped(policy.workspace)) : explanation.target;
   text += ": " + verdict;
-  if (explanation.path_class && is_changeable(*explanation.path_class) && explanation.action != "read") {
+  if (explanation.path_class && explanation.verdict == Outcome::kAllowed && explanation.action != "read") {
     text += std::string(" (") + name_for(*explanation.path_class) + ")";
   }
   text += "\n  rule      " + (explanation.key.empty() ? "none applies" : explanation.key);

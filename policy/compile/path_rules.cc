@@ -134,7 +134,7 @@ void PathRuleBuilder::add(PathRule rule, std::string_view path) {
   if (place.name != place.real && !is_changeable(rule.path_class) && rule.glob.empty()) {
     rule.base = std::move(place.name);
     append(rule);
-    // `ln -s /dev/null ~/.bash_history` must not take the device away.
+    // `ln -s /dev/null ~/.netrc` must not take the device away.
     if (is_within(place.real, "/dev") && !is_within(place.real, "/dev/shm")) return;
   }
   rule.base = std::move(place.real);

@@ -36,7 +36,8 @@ GitIgnore::GitIgnore(const GitLayout& layout, const GitConfig& config)
       fold_case_(config.is_true("core.ignorecase")),
       index_(layout.git_dir, config.get("extensions.objectformat") == "sha256" ? 32 : 20, fold_case_) {
   const auto named = config.get("core.excludesfile");
-  read_patterns(named ? git_config_path(*named, layout.work_tree) : git_user_file("ignore"), 0, top_.patterns);
+  read_patterns(named ? git_config_path(*named, layout.work_tree) : git_user_file("ignore"), 0,
+                top_.patterns);
   read_patterns(join_path(layout.common_dir, "info/exclude"), 0, top_.patterns);
   read_patterns(join_path(layout.work_tree, ".gitignore"), O_NOFOLLOW, top_.patterns);
 }
@@ -80,7 +81,8 @@ GitIgnore::Directory& GitIgnore::child_of(Directory& parent, std::string_view re
   child->excluded = matches(parent, relative, true);
   const std::string path = join_path(layout_.work_tree, relative);
   struct stat status {};
-  child->on_disk = parent.on_disk && !child->excluded && lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+  child->on_disk =
+      parent.on_disk && !child->excluded && lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
   if (child->on_disk) read_patterns(join_path(path, ".gitignore"), O_NOFOLLOW, child->patterns);
   return *parent.children.emplace(name, std::move(child)).first->second;
 }
@@ -96,6 +98,11 @@ bool GitIgnore::ignores(std::string_view path, bool is_directory) {
     directory = &child_of(*directory, relative.substr(0, slash));
   }
   return (directory->excluded || matches(*directory, relative, is_directory)) && !index_.tracks(relative);
+}
+
+bool GitIgnore::tracks(std::string_view path) {
+  const std::lock_guard lock(mutex_);
+  return index_.tracks(relative_to(path, layout_.work_tree));
 }
 
 void GitIgnore::before_change(std::string_view path) {

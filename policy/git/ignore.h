@@ -25,6 +25,9 @@ class GitIgnore {
   // `path` is real and absolute, and need not exist. Nothing in a submodule is ignored.
   bool ignores(std::string_view path, bool is_directory);
 
+  // Whether the path is tracked, holds something tracked, or lies in a submodule.
+  bool tracks(std::string_view path);
+
   // Keeps the index if `path`, which is about to be written, linked or moved, is part of it.
   void before_change(std::string_view path);
 

@@ -57,9 +57,6 @@ filesystem:
     - ~/snap/firefox
     - ~/snap/chromium
     - ~/.var/app
-    # Shell histories, where tokens get pasted
-    - ~/.bash_history
-    - ~/.zsh_history
     # The same stores, where a variable has moved them
     - $GNUPGHOME
     - $PASSWORD_STORE_DIR

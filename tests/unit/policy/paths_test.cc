@@ -95,7 +95,7 @@ TEST_F(Paths, SymlinkedSecretsAreHiddenWhereTheyLive) {
   make_symlink("dotfiles/aws", "~/.aws");
   make_symlink("../dotfiles/key", "~/.ssh/id");
   make_symlink("../dotfiles/ssh_config", "~/.ssh/config");
-  make_symlink("/dev/null", "~/.bash_history");
+  make_symlink("/dev/null", "~/.netrc");
   load();
   expect_class("deny", {"~/dotfiles/aws/credentials", "~/dotfiles/key", "~/.aws"});
   expect_class("read_only", {"~/dotfiles/ssh_config"});
