@@ -65,6 +65,8 @@ std::string serialised(const RunRecord& record) {
   nlohmann::json object = {{"version", kRunFormat},
                            {"id", record.id},
                            {"command", nlohmann::json::array()},
+                           {"keep_ns", record.keep_ns},
+                           {"undoable", record.undoable},
                            {"supervisor", record.supervisor},
                            {"started_ns", record.started_ns}};
   for (const TextField& field : kTextFields) object[field.key] = escaped(record.*field.member);
@@ -88,6 +90,8 @@ std::optional<RunRecord> load(const std::string& directory) {
     for (const auto& word : object.at("command"))
       record.command.push_back(unescaped(word.get<std::string>()));
     record.supervisor = object.at("supervisor").get<pid_t>();
+    record.keep_ns = object.value("keep_ns", record.keep_ns);
+    record.undoable = object.value("undoable", true);
     record.ended_ns = object.value("ended_ns", uint64_t{0});
     if (object.contains("exit_code")) record.exit_code = object.at("exit_code").get<int>();
   } catch (const nlohmann::json::exception&) {
