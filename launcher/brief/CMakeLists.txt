@@ -1,0 +1,1 @@
+berm_module(launcher_status launcher_event launcher_tracker)
