@@ -59,7 +59,8 @@ void suggest(Brief& brief, const RunStatus& during) {
   }
   if (brief.status != "failed") return;
   if (!brief.error_location.empty()) {
-    brief.suggested_actions.push_back("Start at " + brief.error_location + "; later errors may follow from it.");
+    brief.suggested_actions.push_back("Start at " + brief.error_location +
+                                      "; later errors may follow from it.");
   } else if (brief.log_lines > 0) {
     brief.suggested_actions.emplace_back("Search the log for the cause before running the command again.");
   }
@@ -70,10 +71,12 @@ void fit(Brief& brief, Keep keep) {
   for (size_t room = 800;; room = room * 3 / 4) {
     clip(brief.error_message, room, keep);
     clip(brief.error_location, room / 2, Keep::kEnd);
-    for (std::string* text : {&brief.operation, &brief.error_type, &brief.test, &brief.last_line}) clip(*text, room / 4);
+    for (std::string* text : {&brief.operation, &brief.error_type, &brief.test, &brief.last_line})
+      clip(*text, room / 4);
     brief.affected_files.resize(std::min(brief.affected_files.size(), room / 80));
     for (std::string& file : brief.affected_files) clip(file, room / 4, Keep::kEnd);
-    if (brief.denied.size() > (room > 400 ? 2 : 1)) brief.denied.erase(brief.denied.begin(), brief.denied.end() - 1);
+    if (brief.denied.size() > (room > 400 ? 2 : 1))
+      brief.denied.erase(brief.denied.begin(), brief.denied.end() - 1);
     for (Denial& denial : brief.denied) {
       clip(denial.subject, room / 4);
       clip(denial.message, room / 2);
@@ -95,8 +98,10 @@ Brief make_brief(const std::vector<std::string>& command, const Capture& capture
   brief.files_touched = during.files_touched;
   brief.limit_remaining = during.limit_remaining;
   brief.denied = during.denied;
-  std::erase_if(brief.denied, [](const Denial& denial) { return denial.verdict == name_for(Outcome::kWouldDeny); });
-  if (brief.denied.size() > kMaxDenials) brief.denied.erase(brief.denied.begin(), brief.denied.end() - kMaxDenials);
+  std::erase_if(brief.denied,
+                [](const Denial& denial) { return denial.verdict == name_for(Outcome::kWouldDeny); });
+  if (brief.denied.size() > kMaxDenials)
+    brief.denied.erase(brief.denied.begin(), brief.denied.end() - kMaxDenials);
   brief.last_line = escaped_lines(digest.tail.substr(digest.tail.rfind('\n') + 1));
   brief.log = escaped(capture.log_path);
   brief.log_lines = digest.lines;
@@ -121,7 +126,8 @@ std::string brief_json(const Brief& brief) {
 }
 
 std::string brief_text(const Brief& brief) {
-  std::vector<std::string> lines{brief.status + " (exit " + std::to_string(brief.exit_code.value_or(0)) + "): " + brief.operation};
+  std::vector<std::string> lines{brief.status + " (exit " + std::to_string(brief.exit_code.value_or(0)) +
+                                 "): " + brief.operation};
   if (!brief.error_type.empty()) {
     lines.push_back(brief.error_type + (brief.error_location.empty() ? "" : " at " + brief.error_location) +
                     (brief.test.empty() ? "" : " in " + brief.test));
@@ -131,7 +137,8 @@ std::string brief_text(const Brief& brief) {
   }
   for (const Denial& denial : brief.denied) lines.push_back(denial.message);
   if (brief.limit_remaining) {
-    lines.push_back(counted(brief.files_touched, "file") + " changed; the budget has " + std::to_string(*brief.limit_remaining) + " left");
+    lines.push_back(counted(brief.files_touched, "file") + " changed; the budget has " +
+                    std::to_string(*brief.limit_remaining) + " left");
   }
   lines.push_back("log: " + brief.log + " (" + counted(brief.log_lines, "line") + ")");
   return join(lines, "\n");

@@ -15,7 +15,8 @@ void read_log(const Lines& lines, size_t at, Finding& finding) {
   const Place place = logged_at(lines[at]);
   finding.location = place.location;
   add_line(finding.message, place.rest);
-  for (++at; line_at(lines, at).starts_with("    ") && !has(lines[at], "--- "); ++at) add_line(finding.message, lines[at]);
+  for (++at; line_at(lines, at).starts_with("    ") && !has(lines[at], "--- "); ++at)
+    add_line(finding.message, lines[at]);
 }
 
 }  // namespace
@@ -47,7 +48,8 @@ std::optional<Finding> read_go_panic(const Lines& lines, size_t at) {
   // A frame is a function and, indented beneath it, its place.
   for (++stack; finding.location.empty() && !line_at(lines, stack).empty(); ++stack) {
     const std::string_view function = lines[stack - 1];
-    const bool is_runtime = function.starts_with("runtime.") || function.starts_with("testing.") || function.starts_with("panic(");
+    const bool is_runtime = function.starts_with("runtime.") || function.starts_with("testing.") ||
+                            function.starts_with("panic(");
     const Place place = lines[stack].starts_with('\t') ? place_of(trimmed(lines[stack])) : Place();
     if (!is_runtime && !is_library(place.location)) finding.location = place.location;
   }
@@ -59,7 +61,8 @@ std::optional<Finding> read_go_test(const Lines& lines, size_t at) {
   const auto is_failure = [&](size_t index) { return trimmed(line_at(lines, index)).starts_with(kFail); };
   if (!is_failure(at)) return std::nullopt;
   // A failed subtest is listed beneath its parent, and under -v among those that passed.
-  for (size_t next = at + 1; trimmed(line_at(lines, next)).starts_with("--- ") && lines[next][0] == ' '; ++next) {
+  for (size_t next = at + 1; trimmed(line_at(lines, next)).starts_with("--- ") && lines[next][0] == ' ';
+       ++next) {
     if (is_failure(next) && lines[next].find('-') > lines[at].find('-')) at = next;
   }
   const std::string_view title = trimmed(lines[at]).substr(kFail.size());
@@ -72,7 +75,8 @@ std::optional<Finding> read_go_test(const Lines& lines, size_t at) {
   } else {
     // Under -v the log comes as it is made, after a line that names the test.
     for (size_t start = at; finding.location.empty() && start-- > 0;) {
-      const bool names_it = lines[start].starts_with("=== ") && lines[start].ends_with(" " + std::string(name));
+      const bool names_it =
+          lines[start].starts_with("=== ") && lines[start].ends_with(" " + std::string(name));
       if (names_it && logged_at(lines[start + 1])) read_log(lines, start + 1, finding);
     }
   }

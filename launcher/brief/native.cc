@@ -16,7 +16,8 @@ std::string instantiated_from(const Lines& lines, size_t error) {
   for (size_t at = error + 1; location.empty() && at < error + kNearby; ++at) {
     const Place place = place_of(line_at(lines, at));
     if (place.rest.starts_with("error")) break;
-    if (place.rest.starts_with("note: in instantiation") && !is_library(place.location)) location = place.location;
+    if (place.rest.starts_with("note: in instantiation") && !is_library(place.location))
+      location = place.location;
   }
   return location;
 }
@@ -36,9 +37,9 @@ std::optional<Finding> read_compiler(const Lines& lines, size_t at) {
 }
 
 std::optional<Finding> read_linker(const Lines& lines, size_t at) {
-  constexpr std::string_view kComplaints[] = {": undefined reference to ", ": multiple definition of ",
-                                              ": error: undefined symbol: ", ": error: duplicate symbol: ",
-                                              ": cannot find -l"};
+  constexpr std::string_view kComplaints[] = {
+      ": undefined reference to ", ": multiple definition of ",
+      ": error: undefined symbol: ", ": error: duplicate symbol: ", ": cannot find -l"};
   const std::string_view line = lines[at];
   for (const std::string_view complaint : kComplaints) {
     const size_t start = line.find(complaint);

@@ -26,7 +26,8 @@ std::optional<Finding> read_tap_failure(const Lines& lines, size_t at) {
   const std::string_view title = trimmed(lines[at]);
   if (has(title, "# TODO") || trimmed(line_at(lines, at + 1)) != "---") return std::nullopt;
   Finding finding{.type = "TestFailure"};
-  if (const size_t dash = title.find(" - "); dash != std::string_view::npos) finding.test = title.substr(dash + 3);
+  if (const size_t dash = title.find(" - "); dash != std::string_view::npos)
+    finding.test = title.substr(dash + 3);
   const size_t margin = lines[at + 1].find('-');
   std::string declared;
   std::string_view key;
@@ -61,7 +62,8 @@ std::optional<Finding> read_node_error(const Lines& lines, size_t at) {
   // Above the error come its place, its line of source and a caret. A syntax error has no frame of its own.
   for (const size_t back : {3, 4}) {
     const Place place = place_of(line_at(lines, at - back));
-    if (place && has(lines[at - back + 2], "^") && (finding.location.empty() || !is_library(place.location))) {
+    if (place && has(lines[at - back + 2], "^") &&
+        (finding.location.empty() || !is_library(place.location))) {
       finding.location = place.location;
     }
   }
@@ -74,7 +76,8 @@ std::optional<Finding> read_node_test(const Lines& lines, size_t at) {
   if (line.starts_with("not ok ")) return read_tap_failure(lines, at);
   if (!line.starts_with(kCross) || !line.ends_with("ms)") || at + 1 == lines.size()) return std::nullopt;
   std::optional<Finding> finding = read_node_error(lines, at + 1);
-  if (finding) finding->test = line.substr(0, line.rfind(" (")).substr(std::min(kCross.size(), line.rfind(" (")));
+  if (finding)
+    finding->test = line.substr(0, line.rfind(" (")).substr(std::min(kCross.size(), line.rfind(" (")));
   return finding;
 }
 

@@ -42,14 +42,17 @@ std::optional<Finding> read_pytest_summary(std::string_view line) {
   const std::string_view reason = dash == std::string_view::npos ? "" : line.substr(dash + 3);
   Finding finding = exception_of(reason);
   if (finding.type.empty()) {
-    finding = {.type = reason.starts_with("assert") ? "AssertionError" : "TestFailure", .message = std::string(reason)};
+    finding = {.type = reason.starts_with("assert") ? "AssertionError" : "TestFailure",
+               .message = std::string(reason)};
   }
   finding.test = line.substr(0, dash);
   finding.location = finding.test.substr(0, finding.test.find("::"));
   return finding;
 }
 
-bool is_pytest_title(std::string_view line) { return line.starts_with('_') && line.ends_with('_') && !line.starts_with("_ _"); }
+bool is_pytest_title(std::string_view line) {
+  return line.starts_with('_') && line.ends_with('_') && !line.starts_with("_ _");
+}
 
 bool is_pytest_error(std::string_view line) { return line.starts_with("E ") || line == "E"; }
 
@@ -78,7 +81,8 @@ std::optional<Finding> read_pytest_report(const Lines& lines, size_t title) {
     if (is_pytest_title(line) || line.starts_with("===") || line.starts_with("---")) break;
     if (is_pytest_error(line)) {
       finding = read_pytest_error(lines, at);
-    } else if (const Place place = place_of(line); has(place.location, ".py:") && !has(place.location, " = ")) {
+    } else if (const Place place = place_of(line);
+               has(place.location, ".py:") && !has(place.location, " = ")) {
       pass_frame(location, place.location);
     }
   }
@@ -106,7 +110,8 @@ std::optional<Finding> read_traceback(const Lines& lines, size_t at) {
     chained = true;
   }
   if (!finding) return cause;
-  if (chained) add_line(finding->message, "after " + cause->type + " at " + cause->location + ": " + cause->message);
+  if (chained)
+    add_line(finding->message, "after " + cause->type + " at " + cause->location + ": " + cause->message);
   return finding;
 }
 

@@ -6,7 +6,8 @@ namespace berm {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
-constexpr std::string_view kNameCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.";
+constexpr std::string_view kNameCharacters =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.";
 
 size_t end_of(std::string_view text, std::string_view characters, size_t from) {
   return std::min(text.find_first_not_of(characters, from), text.size());
@@ -32,12 +33,15 @@ Place place_of(std::string_view text) {
 }
 
 bool is_library(std::string_view location) {
-  constexpr std::string_view kStarts[] = {"<",           "/usr/bin/",        "/usr/include/",   "/usr/lib",
-                                          "/usr/share/", "/usr/local/include/", "/usr/local/lib", "/usr/local/go/",
-                                          "/rustc/"};
-  constexpr std::string_view kParts[] = {"site-packages/", "dist-packages/",    "/lib/python", "node_modules/",
-                                         "/pkg/mod/",      "/.cargo/registry/", "/.rustup/",   "/include/c++/"};
-  return std::any_of(std::begin(kStarts), std::end(kStarts), [&](auto start) { return location.starts_with(start); }) ||
+  constexpr std::string_view kStarts[] = {
+      "<",           "/usr/bin/",           "/usr/include/",  "/usr/lib",
+      "/usr/share/", "/usr/local/include/", "/usr/local/lib", "/usr/local/go/",
+      "/rustc/"};
+  constexpr std::string_view kParts[] = {"site-packages/", "dist-packages/", "/lib/python",
+                                         "node_modules/",  "/pkg/mod/",      "/.cargo/registry/",
+                                         "/.rustup/",      "/include/c++/"};
+  return std::any_of(std::begin(kStarts), std::end(kStarts),
+                     [&](auto start) { return location.starts_with(start); }) ||
          std::any_of(std::begin(kParts), std::end(kParts), [&](auto part) { return has(location, part); });
 }
 

@@ -40,7 +40,9 @@ std::optional<Finding> read_go_test(const Lines& lines, size_t at);
 inline constexpr size_t kNearby = 60;
 
 std::string_view trimmed(std::string_view text, std::string_view characters = " \t");
-inline bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+inline bool has(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
 // An empty line past either end.
 inline std::string_view line_at(const Lines& lines, size_t at) { return at < lines.size() ? lines[at] : ""; }
 

@@ -7,7 +7,8 @@ namespace berm {
 std::optional<Finding> read_rustc(const Lines& lines, size_t at) {
   const std::string_view line = lines[at];
   const std::string_view arrow = trimmed(line_at(lines, at + 1));
-  if (!(line.starts_with("error: ") || line.starts_with("error[")) || !arrow.starts_with("--> ")) return std::nullopt;
+  if (!(line.starts_with("error: ") || line.starts_with("error[")) || !arrow.starts_with("--> "))
+    return std::nullopt;
   Finding finding{.type = "CompileError", .location = place_of(arrow.substr(4)).location};
   add_line(finding.message, trimmed(line.substr(5), ": "));
   // What rustc expected is written beside the carets.
@@ -44,7 +45,9 @@ std::optional<Finding> read_rust_panic(const Lines& lines, size_t at) {
 }
 
 std::optional<Finding> read_rust_test(const Lines& lines, size_t at) {
-  const auto is_title = [](std::string_view line) { return line.starts_with("---- ") && line.ends_with(" stdout ----"); };
+  const auto is_title = [](std::string_view line) {
+    return line.starts_with("---- ") && line.ends_with(" stdout ----");
+  };
   if (!is_title(lines[at]) || line_at(lines, at - 2) != "failures:") return std::nullopt;
   const std::string_view title = lines[at].substr(5);
   Finding finding{.type = "TestFailure"};

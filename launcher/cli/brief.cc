@@ -44,9 +44,9 @@ class BriefCommand : public Subcommand {
   bool text_ = false;
 };
 
-const SubcommandRegistration kRegistration("brief", "Run a command, and print its first error in place of its output",
-                                           "berm brief -- pytest\nberm brief --text -- sh -c 'make && make test'",
-                                           make_subcommand<BriefCommand>);
+const SubcommandRegistration kRegistration(
+    "brief", "Run a command, and print its first error in place of its output",
+    "berm brief -- pytest\nberm brief --text -- sh -c 'make && make test'", make_subcommand<BriefCommand>);
 
 }  // namespace
 }  // namespace berm

@@ -89,7 +89,8 @@ Footprint::Reach CommandTracker::reserve(uint64_t change, const Action& action, 
 
 void CommandTracker::settle(uint64_t change, const Action& action, bool happened) {
   const std::lock_guard lock(mutex_);
-  if (const auto command = lineage_->find(action.command)) command->footprint.settle(change, action, happened);
+  if (const auto command = lineage_->find(action.command))
+    command->footprint.settle(change, action, happened);
 }
 
 void CommandTracker::notice_ends() {

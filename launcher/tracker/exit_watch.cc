@@ -38,7 +38,9 @@ std::optional<int> status_after_reaping(const Fd& pidfd) {
   return shell_exit_code(info.wait_status);
 }
 
-bool is_zombie(const ProcessInfo& info) { return (info.state == 'Z' || info.state == 'X') && info.threads <= 1; }
+bool is_zombie(const ProcessInfo& info) {
+  return (info.state == 'Z' || info.state == 'X') && info.threads <= 1;
+}
 
 }  // namespace
 

@@ -44,7 +44,8 @@ void Span::widen(std::string_view directory, uint64_t levels) {
   deepest_ = std::max(deepest_, levels);
 }
 
-Footprint::Reach Footprint::reserve(uint64_t change, const Action& action, uint64_t max_depth, uint16_t epoch) {
+Footprint::Reach Footprint::reserve(uint64_t change, const Action& action, uint64_t max_depth,
+                                    uint16_t epoch) {
   if (epoch != epoch_) {
     span_ = {};
     pending_.clear();

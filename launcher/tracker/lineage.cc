@@ -75,8 +75,9 @@ void Lineage::finish_spawn(pid_t tid, pid_t child) {
 }
 
 bool Lineage::cancel_spawn(uint64_t number) {
-  const auto spawn = std::find_if(spawns_.begin(), spawns_.end(),
-                                  [number](const auto& each) { return each.second.command->number == number; });
+  const auto spawn = std::find_if(spawns_.begin(), spawns_.end(), [number](const auto& each) {
+    return each.second.command->number == number;
+  });
   if (spawn == spawns_.end()) return false;
   finish_spawn(spawn->first, 0);
   return true;
