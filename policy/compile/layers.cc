@@ -47,11 +47,13 @@ void check_version(const Layer& layer) {
   const YamlNode* version = find_entry(layer.root, "version");
   if (version == nullptr) return;
   const std::string_view text = version->text;
-  const auto number = parse_quantity(text.ends_with(".0") ? text.substr(0, text.size() - 2) : text, Unit::kCount);
+  const auto number =
+      parse_quantity(text.ends_with(".0") ? text.substr(0, text.size() - 2) : text, Unit::kCount);
   if (number == kPolicyVersion) return;
   fail_at(layer.origin_of(*version),
-          number > kPolicyVersion ? "version " + escaped(text) + " needs a newer berm; this one reads version 1"
-                                  : "version must be 1");
+          number > kPolicyVersion
+              ? "version " + escaped(text) + " needs a newer berm; this one reads version 1"
+              : "version must be 1");
 }
 
 void forget_positions(YamlNode& node) {
@@ -151,16 +153,20 @@ class Gatherer {
     const bool relative = !path.starts_with('/');
     const std::string shown = relative && !shown_directory.empty() ? join_path(shown_directory, path) : path;
     if (relative) path = join_path(directory.empty() ? real_path(".") : directory, path);
-    if (name.find_first_of("/.") == std::string::npos && !exists(path)) {
+    const bool like_preset =
+        name.find_first_of("/.") == std::string::npos || !closest_word(name, preset_names()).empty();
+    if (like_preset && !exists(path)) {
       fail(from, "there is no preset or file " + in_quotes(name) + suggestion(name, preset_names()));
     }
     add_file(path, shown, from, from == nullptr);
   }
 
   // Only a file named on the command line may be a pipe, as in `-p <(…)`.
-  void add_file(const std::string& path, const std::string& shown, const Origin* from, bool may_be_pipe = false) {
+  void add_file(const std::string& path, const std::string& shown, const Origin* from,
+                bool may_be_pipe = false) {
     const std::string real = real_path(path);
-    if (contains(open_files_, real)) fail(from, in_quotes(shown) + " extends itself, directly or through other files");
+    if (contains(open_files_, real))
+      fail(from, in_quotes(shown) + " extends itself, directly or through other files");
     if (contains(file_paths_, real)) return;
     if (file_paths_.size() == kMaxFiles) fail(from, "a policy may be made of at most 64 files");
     file_paths_.push_back(real);
@@ -179,6 +185,7 @@ class Gatherer {
       fail(from, "cannot read the policy " + escaped(shown) + ": " +
                      (errno == EINVAL ? "it is not a regular file" : error_text(errno)));
     }
+    if (content->empty()) result_.warnings.push_back(escaped(shown) + " is empty");
     layer.content = std::move(*content);
     layer.root = parse_yaml(layer.content, shown);
     open_files_.push_back(real);
@@ -201,7 +208,8 @@ class Gatherer {
       if (entry.kind != YamlNode::kScalar || entry.text.empty()) {
         fail_at(from, "extends takes a preset, a file, or a list of them");
       }
-      add_named(entry.text, directory, directory.empty() ? "" : std::string(parent_of(layer.origin.file)), &from);
+      add_named(entry.text, directory, directory.empty() ? "" : std::string(parent_of(layer.origin.file)),
+                &from);
     }
   }
 

@@ -43,7 +43,8 @@ struct ValueReader {
     const auto value = key.may_be_none && is_none(node) ? kUnlimited : parse_quantity(node.text, key.unit);
     if (!value) expected(std::string(describe(key.unit)) + (key.may_be_none ? " (or none)" : ""), node);
     if (*value == 0 && !key.may_be_zero) {
-      fail_at(layer.origin_of(node), name + " must be more than 0" + (key.may_be_none ? "; none turns it off" : ""));
+      fail_at(layer.origin_of(node),
+              name + " must be more than 0" + (key.may_be_none ? "; none turns it off" : ""));
     }
     key.field(draft) = *value;
   }
@@ -86,10 +87,12 @@ struct ValueReader {
       return;
     }
     if (node.kind == YamlNode::kNull && node.text == "~") {
-      fail_at(layer.origin_of(node), "a bare ~ means nothing in YAML; write \"~\" for the home directory, or []");
+      fail_at(layer.origin_of(node),
+              "a bare ~ means nothing in YAML; write \"~\" for the home directory, or []");
     }
     for (const YamlNode& entry : entries()) {
-      rules.push_back({.path_class = key.path_class, .text = text_of(entry), .origin = layer.origin_of(entry)});
+      rules.push_back(
+          {.path_class = key.path_class, .text = text_of(entry), .origin = layer.origin_of(entry)});
     }
   }
 
@@ -119,8 +122,10 @@ struct ValueReader {
 
   const std::string& text_of(const YamlNode& entry) const {
     const auto fail = [&](const std::string& text) { fail_at(layer.origin_of(entry), text); };
-    if (entry.kind == YamlNode::kMap) fail(name + " takes a list of strings; put an entry with a colon or braces in quotes");
-    if (entry.kind == YamlNode::kList) fail(name + " takes a flat list; put an entry with brackets in quotes");
+    if (entry.kind == YamlNode::kMap)
+      fail(name + " takes a list of strings; put an entry with a colon or braces in quotes");
+    if (entry.kind == YamlNode::kList)
+      fail(name + " takes a flat list; put an entry with brackets in quotes");
     if (entry.text.empty()) fail(name + " has an empty entry; put one that starts with # in quotes");
     if (entry.text.size() >= PATH_MAX) fail(name + " has an entry of over 4,095 bytes");
     if (entry.text.find('\0') != std::string::npos) fail(name + " has an entry with a NUL byte");
@@ -136,8 +141,8 @@ struct ValueReader {
     for (size_t i = 0; i < map.children.size(); i += 2) {
       const std::string& part = map.children[i].text;
       if (part != "match" && part != "message") {
-        fail_at(layer.origin_of(map.children[i]),
-                "unknown key " + in_quotes(part) + " in an entry of " + name + suggestion(part, {"match", "message"}));
+        fail_at(layer.origin_of(map.children[i]), "unknown key " + in_quotes(part) + " in an entry of " +
+                                                      name + suggestion(part, {"match", "message"}));
       }
       (part == "match" ? rule.text : rule.message) = text_of(map.children[i + 1]);
     }
@@ -153,7 +158,8 @@ struct ValueReader {
                       : Rule{.text = text_of(entry), .origin = layer.origin_of(entry)};
       // A test checks the presets, so that no run has to.
       const std::string problem = check != nullptr && !layer.origin.preset ? check(rule.text) : "";
-      if (!problem.empty()) fail_at(rule.origin, "bad entry " + in_quotes(rule.text) + " in " + name + ": " + problem);
+      if (!problem.empty())
+        fail_at(rule.origin, "bad entry " + in_quotes(rule.text) + " in " + name + ": " + problem);
       rules.push_back(std::move(rule));
     }
   }
@@ -168,8 +174,9 @@ class LayerMerger {
     if (node.kind == YamlNode::kNull) return;
     if (is_none(node) && is_section_of_limits(section)) return lift(section, node);
     if (node.kind != YamlNode::kMap) {
-      fail_at(layer_.origin_of(node), (section.empty() ? "a policy" : section) + " is made of lines like `key: value`, not " +
-                                          describe(node) + "; its keys are " + join(names_in(section), ", "));
+      fail_at(layer_.origin_of(node), (section.empty() ? "a policy" : section) +
+                                          " is made of lines like `key: value`, not " + describe(node) +
+                                          "; its keys are " + join(names_in(section), ", "));
     }
     for (size_t i = 0; i < node.children.size(); i += 2) {
       const std::string& word = node.children[i].text;
@@ -198,7 +205,9 @@ class LayerMerger {
       known->second = layer_.origin_of(word);
       // An absent value has the position of whatever follows it.
       const YamlNode absent{.line = word.line, .column = word.column, .text = value.text};
-      std::visit(ValueReader{name, value.kind == YamlNode::kNull ? absent : value, layer_, draft_, rule_count_}, key.type);
+      std::visit(
+          ValueReader{name, value.kind == YamlNode::kNull ? absent : value, layer_, draft_, rule_count_},
+          key.type);
       return;
     }
     fail_at(layer_.origin_of(word), unknown_key(name));
@@ -207,7 +216,8 @@ class LayerMerger {
   void lift(const std::string& section, const YamlNode& none) {
     for (const Key& key : all_keys()) {
       const auto* quantity = std::get_if<QuantityKey>(&key.type);
-      const bool is_limit = quantity != nullptr ? quantity->may_be_none : std::holds_alternative<RateKey>(key.type);
+      const bool is_limit =
+          quantity != nullptr ? quantity->may_be_none : std::holds_alternative<RateKey>(key.type);
       if (is_limit && lies_in(key.name, section)) merge_entry(std::string(key.name), none, none);
     }
   }
@@ -243,6 +253,8 @@ class LayerMerger {
       }
     }
     if (!homes.empty()) return text + "; it belongs in " + join(homes, " or ");
+    if (word.find("\u00a0") != std::string::npos)
+      return text + "; replace its non-breaking spaces with plain ones";
     if (word.find(':') != std::string::npos) return text + "; put a space after the colon";
     return text + suggestion(word, names_in(section));
   }

@@ -35,7 +35,8 @@ class Source {
       const size_t at = bad - text_.begin();
       fail(static_cast<int>(std::count(text_.begin(), bad, '\n') + 1),
            static_cast<int>(at - text_.rfind('\n', at)),
-           "a control character (" + escaped({&*bad, 1}) + ") has no place in YAML; save the file as UTF-8 text");
+           "a control character (" + escaped({&*bad, 1}) +
+               ") has no place in YAML; save the file as UTF-8 text");
     }
   }
 
@@ -52,12 +53,22 @@ class Source {
   [[noreturn]] void fail(const YAML::Exception& failure) const {
     const std::vector<std::string> lines = split(text_, '\n');
     const int line = std::clamp(failure.mark.line, 0, static_cast<int>(lines.size()) - 1);
+    // A key that lacks its space is noticed only on the next line.
+    for (int at = line; at >= std::max(line - 1, 0); --at) {
+      if (const size_t column = lines[at].find("\u00a0"); column != std::string::npos) {
+        fail(at + 1, static_cast<int>(column) + 1,
+             "this is a non-breaking space; replace it with a plain one");
+      }
+    }
     const std::string& text = lines[line];
     const size_t indent = text.find_first_not_of(' ');
     std::string cause = escaped(failure.msg);
     if (indent != std::string::npos && text[indent] == '\t') {
       cause = "YAML is indented with spaces, not tabs";
-    } else if (failure.msg.find("anchor") != std::string::npos || failure.msg.find("alias") != std::string::npos) {
+    } else if (text.starts_with("```")) {
+      cause = "this is a Markdown fence; remove the lines of backticks";
+    } else if (failure.msg.find("anchor") != std::string::npos ||
+               failure.msg.find("alias") != std::string::npos) {
       cause += "; put a pattern that starts with * in quotes";
     } else if (failure.msg.find("flow") != std::string::npos) {
       cause += "; close each [ and {, and put an entry that holds any of [ ] { } ? in quotes";
@@ -112,7 +123,8 @@ class TreeBuilder : public YAML::EventHandler {
     source_.fail(node.line, node.column, cause);
   }
 
-  YamlNode make(YamlNode::Kind kind, const YAML::Mark& mark, const std::string& tag, const std::string& text) {
+  YamlNode make(YamlNode::Kind kind, const YAML::Mark& mark, const std::string& tag,
+                const std::string& text) {
     YamlNode node{kind, mark.line + 1, mark.column + 1, text};
     if (tag.size() > 1 && !tag.starts_with("tag:yaml.org,")) {
       fail(node, "YAML reads " + escaped(tag) + " as a tag; put it in quotes");
@@ -158,7 +170,8 @@ class TreeBuilder : public YAML::EventHandler {
       if (key.kind != YamlNode::kScalar) fail(key, "a key must be a plain name");
       if (key.text == "<<") {
         if (value.kind != YamlNode::kList) merged.push_back(value);
-        if (value.kind == YamlNode::kList) merged.insert(merged.end(), value.children.begin(), value.children.end());
+        if (value.kind == YamlNode::kList)
+          merged.insert(merged.end(), value.children.begin(), value.children.end());
         continue;
       }
       if (const auto [first, added] = lines.try_emplace(key.text, key.line); !added) {
