@@ -123,14 +123,13 @@ RunRecord newest_run_here() {
     if (!record.undoes.empty() || record.workspace.empty() || !is_within(here, record.workspace)) continue;
     if (!best || record.workspace.size() > best->workspace.size()) best = std::move(record);
   }
-  if (!best) throw Error("no run is recorded for " + escaped(here) + "; `berm runs --all` lists every run");
+  if (!best) throw Error("no run is recorded for " + escaped(here) + "; `berm runs` lists them all");
   return *best;
 }
 
 RunRecord run_with_prefix(const std::string& prefix) {
   const std::vector<RunRecord> records = load_all(prefix);
-  if (records.empty())
-    throw Error("there is no run " + escaped(prefix) + "; `berm runs --all` lists every run");
+  if (records.empty()) throw Error("there is no run " + escaped(prefix) + "; `berm runs` lists them all");
   if (records.size() == 1) return records.front();
   throw Error(escaped(prefix) + " starts the ids of " + counted(records.size(), "run") + ", such as " +
               escaped(records[0].id) + " and " + escaped(records[1].id) + "; give more of it");

@@ -1,0 +1,62 @@
+#include "launcher/command_line/number.h"
+#include "launcher/command_line/output.h"
+#include "launcher/journal_output/undo_listing.h"
+
+namespace berm {
+namespace {
+
+class UndoCommand : public Subcommand {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.positional("RUN", run_,
+                         "The id, or its start, of a run or an undo (default: the newest run here)");
+    arguments.option("--to", "SEQ", to_, "Go back only to just before this event of `berm log`");
+    arguments.flag("--force", options_.force, "Also restore paths that changed after the run");
+    arguments.flag("--dry-run", options_.dry_run, "List what would be done, and do nothing");
+    arguments.rest("PATH", paths_, "Only these, and what is beneath them");
+    output_.declare(arguments);
+  }
+
+  int run() override {
+    require_outside("berm undo");
+    const ListingStyle style{output_.json(), output_.colour()};
+    // A script whose variable is empty must not get the whole run undone.
+    if (to_.size() > 1) throw Error("give --to once");
+    if (!to_.empty()) options_.to = whole_number("--to", to_.front());
+    const RunRecord run = chosen_run(run_);
+    if (is_live(run)) {
+      throw Error("run " + escaped(run.id) + " is still going; wait for it, or end it with `berm stop " +
+                  escaped(run.id) + "`");
+    }
+    options_.paths = chosen_paths(paths_, run);
+    options_.command = words_for(run);
+    options_.progress = undo_progress();
+    const UndoReport report = undo_run(run, options_);
+    print_undo(run, report, options_.dry_run, style);
+    return report.count(UndoItem::Result::kSkipped) == 0 ? 0 : 1;
+  }
+
+ private:
+  std::vector<std::string> words_for(const RunRecord& run) const {
+    std::vector<std::string> words{"berm", "undo", run.id};
+    if (!to_.empty()) words.insert(words.end(), {"--to", to_.front()});
+    if (options_.force) words.emplace_back("--force");
+    if (!paths_.empty()) words.emplace_back("--");
+    words.insert(words.end(), paths_.begin(), paths_.end());
+    return words;
+  }
+
+  std::string run_;
+  std::vector<std::string> to_;
+  std::vector<std::string> paths_;
+  UndoOptions options_;
+  Output output_;
+};
+
+const SubcommandRegistration registration(
+    "undo", "Put back what a run changed",
+    "berm undo\nberm undo --dry-run\nberm undo -- src/db.py\nberm undo --to 120",
+    make_subcommand<UndoCommand>);
+
+}  // namespace
+}  // namespace berm

@@ -1,0 +1,1 @@
+berm_module(launcher_journal launcher_audit launcher_command_line)
