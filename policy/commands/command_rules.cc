@@ -17,12 +17,6 @@ int layer_of(const Policy& policy, const char* key) {
   return found == policy.origins.end() ? 0 : found->second.layer;
 }
 
-CommandVerdict verdict_on(const Reading& reading, Kind kind, const char* key, const Rule* rule) {
-  CommandVerdict verdict{kind, key, rule, std::string(name_of(reading.path))};
-  if (!reading.argv.empty()) verdict.arguments.assign(reading.argv.begin() + 1, reading.argv.end());
-  return verdict;
-}
-
 bool runs_shell(const Candidate& candidate) {
   return is_shell(candidate.name(0)) || is_shell(candidate.name(1));
 }
@@ -110,7 +104,7 @@ const CommandJudge::Entry* CommandJudge::listed(Candidate& candidate) const {
   return nullptr;
 }
 
-CommandVerdict CommandJudge::judge(const Invocation& invocation) const {
+CommandVerdict CommandJudge::judge(const Invocation& invocation, bool vouched) const {
   const auto matters = [&](std::string_view path) {
     return concerns(name_of(path)) || is_carrier(name_of(path));
   };
@@ -136,36 +130,36 @@ CommandVerdict CommandJudge::judge(const Invocation& invocation) const {
 
   // From the innermost out, since an exception for a script is one for its interpreter too.
   CommandVerdict verdict;
-  const auto consider = [&](const Reading& reading, Kind kind, const char* key, const Rule* rule) {
-    if (kind > verdict.kind || *verdict.key == '\0') verdict = verdict_on(reading, kind, key, rule);
+  const auto consider = [&](Kind kind, const char* key, const Rule* rule) {
+    if (kind > verdict.kind || *verdict.key == '\0') verdict = {kind, key, rule};
   };
   int excepted_layer = -1;
-  bool permitted = !commands_.only;
+  bool permitted = vouched || !commands_.only;
   for (size_t index = readings.size(); index-- > 0;) {
     const Reading& reading = readings[index];
     Candidate candidate(reading, invocation);
     const Finding finding = examine(candidate);
     if (const Entry* entry = finding.restriction;
         entry != nullptr && entry->rule->origin.layer > excepted_layer) {
-      consider(reading, entry->kind, entry->kind == Kind::kAsk ? "commands.ask" : "commands.deny",
-               entry->rule);
+      consider(entry->kind, entry->kind == Kind::kAsk ? "commands.ask" : "commands.deny", entry->rule);
     } else if (finding.exception != nullptr) {
-      consider(reading, Kind::kAllow, "commands.allow", finding.exception->rule);
+      consider(Kind::kAllow, "commands.allow", finding.exception->rule);
     }
     if (finding.exception != nullptr) {
       excepted_layer = std::max(excepted_layer, finding.exception->rule->origin.layer);
     }
-    if (!commands_.shell && runs_shell(candidate) && excepted_layer < shell_layer_) {
-      consider(reading, Kind::kDeny, "commands.shell", nullptr);
+    if (!commands_.shell && runs_shell(candidate) && !(vouched && reading.carrier) &&
+        excepted_layer < shell_layer_) {
+      consider(Kind::kDeny, "commands.shell", nullptr);
     }
     // Listing `sh` does not list every program whose "#!" line names it.
     if (const Entry* entry = index == 0 && !script.empty() ? nullptr : listed(candidate)) {
       permitted = true;
-      consider(reading, Kind::kAllow, "commands.only", entry->rule);
+      consider(Kind::kAllow, "commands.only", entry->rule);
     }
   }
   if (!permitted && excepted_layer < only_layer_) {
-    consider(readings[script.empty() ? 0 : 1], Kind::kDeny, "commands.only", nullptr);
+    consider(Kind::kDeny, "commands.only", nullptr);
   }
   return verdict;
 }

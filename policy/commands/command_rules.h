@@ -26,9 +26,6 @@ struct CommandVerdict {
   Kind kind = Kind::kAllow;
   const char* key = "";        // "commands.deny", "commands.shell" and so on; "" if nothing spoke of it
   const Rule* rule = nullptr;  // null if it was refused by `only` or `shell`
-  // The command that the rule matched, which follows an interpreter if there is one.
-  std::string program;
-  std::vector<std::string> arguments;
 };
 
 // Thread-safe. The policy must outlive it.
@@ -37,7 +34,9 @@ class CommandJudge {
   explicit CommandJudge(const Policy& policy);
 
   // If a rule may concern an interpreter, this reads the file's "#!" line.
-  CommandVerdict judge(const Invocation& invocation) const;
+  // A program that is `vouched` for, such as the one that the user told berm to run, need not be in `only`,
+  // and may be a shell script under `shell: false`.
+  CommandVerdict judge(const Invocation& invocation, bool vouched = false) const;
 
  private:
   struct Entry {

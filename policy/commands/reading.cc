@@ -115,6 +115,13 @@ std::vector<Reading> readings_of(const Invocation& invocation) {
   return readings;
 }
 
+bool continues_command(std::span<const std::string> next, std::span<const std::string> first) {
+  if (first.empty() || next.size() < first.size()) return false;
+  next = next.last(first.size());
+  return plain_name(name_of(next[0])) == plain_name(name_of(first[0])) &&
+         std::equal(first.begin() + 1, first.end(), next.begin() + 1);
+}
+
 std::vector<std::string> interpreter_of(const std::string& real_path) {
   const Fd file(open(real_path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
   char start[256];  // as much as the kernel reads

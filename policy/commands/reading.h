@@ -33,6 +33,10 @@ bool is_shell(std::string_view name);
 // The invocation itself, then what it carries.
 std::vector<Reading> readings_of(const Invocation& invocation);
 
+// Whether `next` is the command `first` on its way through an interpreter or a wrapper: it ends in the same
+// name and arguments, as `node /usr/bin/npm publish` does for `npm publish`.
+bool continues_command(std::span<const std::string> next, std::span<const std::string> first);
+
 // The words after "#!" at the start of a regular file, as the kernel splits them; or none.
 std::vector<std::string> interpreter_of(const std::string& real_path);
 

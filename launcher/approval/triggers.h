@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "launcher/gate/request.h"
+#include "policy/engine/ledger.h"
+#include "policy/image/compiled_image.h"
+#include "policy/model/policy.h"
+
+namespace berm {
+
+// approval.ask: which actions that the policy allows are still put to a person. Thread-safe.
+class Triggers {
+ public:
+  explicit Triggers(const Policy::Approval& approval);
+
+  std::optional<Refusal> for_change(const Action& action, Ledger& ledger) const;
+  // `word` is "exec" or "connect".
+  std::optional<Refusal> for_every(std::string_view word) const;
+
+ private:
+  const PathRule* covering(const Target& end, bool moves) const;
+
+  const Policy::Approval& approval_;
+  std::optional<CompiledImage> paths_;
+};
+
+}  // namespace berm

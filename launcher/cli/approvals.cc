@@ -1,0 +1,28 @@
+#include "launcher/approval/inbox.h"
+
+namespace berm {
+namespace {
+
+class ListApprovals : public Subcommand {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.positional("RUN", run_, "A run's id or its prefix (default: every live run)");
+    output_.declare(arguments);
+  }
+
+  int run() override {
+    print_requests(run_, output_);
+    return 0;
+  }
+
+ private:
+  std::string run_;
+  Output output_;
+};
+
+const SubcommandRegistration kRegistration("approvals", "List the actions that wait for a person",
+                                           "berm approvals\nberm approvals --json",
+                                           make_subcommand<ListApprovals>);
+
+}  // namespace
+}  // namespace berm

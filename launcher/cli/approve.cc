@@ -1,0 +1,31 @@
+#include "launcher/approval/inbox.h"
+
+namespace berm {
+namespace {
+
+class Approve : public AnswerCommand {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.option("--only", "PATH", only_,
+                     "Of the files that a `git clean` lists, let only this go; may be repeated");
+    declare_shared(arguments);
+  }
+
+  int run() override {
+    Answer answer{.outcome = Outcome::kApproved, .via = "berm approve"};
+    if (!only_.empty()) answer.only = only_;
+    return send(std::move(answer));
+  }
+
+ private:
+  std::vector<std::string> only_;
+};
+
+const SubcommandRegistration kRegistration("approve", "Let a held action go ahead",
+                                           "berm approve 3fa9c1\n"
+                                           "berm approve 3fa9c1 --command\n"
+                                           "berm approve 3fa9c1 --only notes.txt --only old/",
+                                           make_subcommand<Approve>);
+
+}  // namespace
+}  // namespace berm

@@ -1,0 +1,27 @@
+#include "launcher/watch/watch.h"
+
+#include "launcher/command_line/subcommand.h"
+
+namespace berm {
+namespace {
+
+class Watch : public Subcommand {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.positional("RUN", run_, "A run's id or its prefix (default: every live run)");
+  }
+
+  int run() override {
+    watch_runs(run_);
+    return 0;
+  }
+
+ private:
+  std::string run_;
+};
+
+const SubcommandRegistration kRegistration("watch", "Follow live runs, and answer held actions with one key",
+                                           "berm watch", make_subcommand<Watch>);
+
+}  // namespace
+}  // namespace berm

@@ -1,0 +1,1 @@
+berm_module(launcher_gate policy_commands policy_git)

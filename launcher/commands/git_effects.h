@@ -1,0 +1,21 @@
+#pragma once
+
+// What a git command does to work that exists.
+
+#include <string>
+
+#include "policy/commands/git_command.h"
+
+namespace berm {
+
+// Where git will be after its -C options.
+std::string git_directory(const GitCommand& command, std::string start);
+
+// An amend, a rebase, a forced branch delete, a dropped stash and the like.
+bool rewrites_history(const GitCommand& command);
+
+// Whether a checkout or switch throws edits away, where it might have been a change of branch. `start` is the
+// caller's working directory.
+bool discards_edits(const GitCommand& command, const std::string& start);
+
+}  // namespace berm
