@@ -57,10 +57,9 @@ class Parser {
     const std::string_view name = word.substr(word.starts_with("--") ? 2 : 1);
     if (name.empty()) return;
     const auto known = grammar_.find(word.starts_with("--") ? word : name);
-    if (!known && name.starts_with("no-")) {
-      if (const auto negated = grammar_.find("--" + std::string(name.substr(3)))) {
-        std::erase_if(parsed_.options, [&](const Option& option) { return option.name == negated->name; });
-      }
+    // Any other option that is given and then negated still counts, which errs on the safe side.
+    if (name.starts_with("no-d") && std::string_view("no-dry-run").starts_with(name)) {
+      std::erase_if(parsed_.options, [](const Option& option) { return option.name == "dry-run"; });
     }
     add(name, known, true, value);
   }

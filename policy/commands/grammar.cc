@@ -63,7 +63,7 @@ constexpr Grammar kPrograms[] = {
     {"helm", 0, "namespace|n= kube-context= kubeconfig= dry-run help|h"},
     {"docker|podman", 0, "host|H= context= config= log-level= force|f all|a help"},
     {"gh", 0, "repo|R= title|t= body|b= method|X= yes|y help"},
-    {"npm|pnpm|yarn", Grammar::kAbbreviates,
+    {"npm|pnpm|yarn", 0,
      "dry-run global|g force|f workspace|w= prefix|C= registry= tag= access= otp= filter= cwd= help|h"},
     {"cargo", 0, "dry-run|n package|p= manifest-path= registry= token= config= color= Z= C= help|h"},
     {"poetry|uv", 0, "dry-run directory|C= help|h"},

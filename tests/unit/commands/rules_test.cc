@@ -56,7 +56,7 @@ TEST(CommandRules, APushIsForcedInManyWays) {
       {"git push -f", "git push -uf origin x", "git push origin +main", "git push --mirror",
        "git push origin -- +a:b", "git -c remote.origin.push=+main push", "git -c remote.o.Mirror push"},
       {"git push", "git push -o -f", "git push -of", "git push --follow-tags", "git push origin a+b",
-       "git push --force-with-lease", "git push --force --no-force", "git fetch --force"});
+       "git push --force-with-lease", "git fetch --force"});
   expect_matches("git push --delete",
                  {"git push -d origin x", "git push origin :x", "git push --prune", "git push --del o x"},
                  {"git push origin a:b", "git push origin :", "git push --dry-run"});
@@ -198,10 +198,10 @@ TEST(CommandRules, OddArgumentsNeverHideALeadingMatch) {
   for (int round = 0; round < 3000; ++round) {
     Words tail(random() % 5);
     for (std::string& word : tail) word = odd[random() % odd.size()];
-    EXPECT_EQ(judge.judge({programs[random() % programs.size()], "", tail}).kind, Kind::kAllow)
+    ASSERT_EQ(judge.judge({programs[random() % programs.size()], "", tail}).kind, Kind::kAllow)
         << shell_words(tail);
     tail.insert(tail.begin(), {"git", "reset", "--hard"});
-    EXPECT_EQ(judge.judge({"git", "", tail}).kind, Kind::kDeny) << shell_words(tail);
+    ASSERT_EQ(judge.judge({"git", "", tail}).kind, Kind::kDeny) << shell_words(tail);
   }
 }
 
