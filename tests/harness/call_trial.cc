@@ -121,6 +121,7 @@ Words system_call_file_changes(const std::string& route) {
       "openat {d} file rdwr",
       "openat {d} file rdonly|trunc",
       "openat {d} file 0x100000000|wronly|trunc",  // the kernel reads only the low half of an int
+      "openat {d} file 3|trunc",                   // neither reads nor writes, but truncates
       "openat {d} new rdonly|creat 0644",
       "openat cwd /proc/self/fd/{f} wronly|trunc",
       "openat2 {d} file how:wronly:0:0 24",
