@@ -5,6 +5,8 @@
 #include "launcher/approval/git_query.h"
 #include "launcher/approval/wire.h"
 #include "launcher/commands/programs.h"
+#include "policy/engine/matcher.h"
+#include "policy/image/compiled_image.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -15,16 +17,6 @@ namespace {
 
 constexpr int kMostLinks = 40;
 
-std::string locate(const std::string& program, const std::string& workspace) {
-  if (program.starts_with('/')) return program;
-  if (program.find('/') != std::string::npos) return join_path(workspace, program);
-  for (const std::string& directory : split(environment_value("PATH"), ':')) {
-    std::string path = join_path(directory, program);
-    if (directory.starts_with('/') && access(path.c_str(), X_OK) == 0) return path;
-  }
-  throw Error("approval.command: " + escaped(program) + " is not on the PATH");
-}
-
 Answer failure(const std::string& what) {
   return {.via = "approval.command", .cause = "approval.command " + what + ", which means no."};
 }
@@ -34,7 +26,7 @@ Answer failure(const std::string& what) {
 void lock_answering_program(Policy& policy) {
   std::vector<std::string>& argv = policy.approval.command;
   if (argv.empty()) return;
-  argv[0] = locate(argv[0], policy.workspace);
+  const CompiledImage before(policy);
   for (std::string& word : argv) {
     struct stat status {};
     const bool is_file = word.starts_with('/') && stat(word.c_str(), &status) == 0 && S_ISREG(status.st_mode);
@@ -43,7 +35,9 @@ void lock_answering_program(Policy& policy) {
     // The last name is kept, since programs go by it, so each link on the way must stay as it is too.
     std::string file = word;
     for (int hop = 0; hop < kMostLinks; ++hop) {
-      policy.filesystem.rules.push_back({.path_class = PathClass::kReadOnly,
+      // A locked rule outranks a deny, and must not open a hidden file for reading.
+      const PathClass path_class = std::min(match_path(before.get(), file).path_class, PathClass::kReadOnly);
+      policy.filesystem.rules.push_back({.path_class = path_class,
                                          .base = file,
                                          .flags = kRuleLocked,
                                          .text = file,

@@ -13,8 +13,8 @@
 
 namespace berm {
 
-// Resolves approval.command, and adds rules that keep the run from changing the program or a file that is
-// one of its arguments. Call before the policy is compiled.
+// Adds rules that keep the run from changing the program, or a file that is one
+// of its arguments. Call before the policy is compiled.
 void lock_answering_program(Policy& policy);
 
 // One run of the program, for one request. Destroying it ends the program.

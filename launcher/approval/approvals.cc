@@ -11,6 +11,7 @@
 #include "launcher/approval/answering_program.h"
 #include "launcher/approval/impact.h"
 #include "launcher/approval/wire.h"
+#include "launcher/audit/event_text.h"
 #include "launcher/command_line/diagnostics.h"
 #include "launcher/event/secrets.h"
 #include "launcher/process/process.h"
@@ -113,7 +114,7 @@ void Approvals::started(pid_t /*child*/) {
 
 std::optional<Refusal> Approvals::review(Change& change) {
   const ExecTags::Tag approved = cleans_.find(change.caller.pid);
-  if (!approved) return triggers_.for_change(change.action, run_.ledger);
+  if (!approved) return triggers_.for_change(change.action, &run_.ledger);
   if (is_listed(*approved, change.action.target.path)) return std::nullopt;
   return Refusal{.rule = "commands.ask",
                  .reason = "it is not among the files that this `git clean` was approved for.",
@@ -148,7 +149,7 @@ Request Approvals::request_for(const Question& question, const Asker& asker) {
                   .command = asker.command,
                   .asked_by = command_summary(process_arguments(event.pid)),
                   .action = event.action,
-                  .subject = escaped(relative_to(event.path, workspace)),
+                  .subject = subject_of(event, workspace),
                   .path = escaped(event.path),
                   .target = escaped(event.target),
                   .argv = mask_secrets(event.argv),
@@ -160,10 +161,6 @@ Request Approvals::request_for(const Question& question, const Asker& asker) {
     std::vector<std::string> words = request.argv;
     if (name_of(words[0]) != name_of(event.path)) words[0] = event.path;
     request.subject = shell_words(words);
-  }
-  if (!event.target.empty()) {
-    request.subject +=
-        (request.subject.empty() ? "" : " to ") + escaped(relative_to(event.target, workspace));
   }
   for (std::string& word : request.argv) word = escaped(word);
   for (const auto& feature : run_.gate.features()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "launcher/audit/event_text.h"
 #include "policy/support/clock.h"
 #include "policy/support/error.h"
 
@@ -63,7 +64,7 @@ void Desk::expire(Held& held) {
   if (!held.seen) ++missed_;
   settle(held,
          no_decision(held.deadline == held.full_deadline
-                         ? "Nobody approved it within approval.timeout (" + span_text(timeout_ns_) + ")."
+                         ? "Nobody approved it within approval.timeout (" + rough_duration(timeout_ns_) + ")."
                          : "Nobody is there to approve it."));
 }
 

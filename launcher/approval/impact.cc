@@ -8,6 +8,7 @@
 #include "launcher/approval/git_query.h"
 #include "launcher/commands/git_effects.h"
 #include "launcher/commands/programs.h"
+#include "launcher/journal/retention.h"
 #include "launcher/process/process.h"
 #include "policy/commands/arguments.h"
 #include "policy/engine/matcher.h"

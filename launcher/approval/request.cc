@@ -1,9 +1,9 @@
 #include "launcher/approval/request.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <set>
 
+#include "launcher/audit/event_text.h"
 #include "policy/support/clock.h"
 #include "policy/support/text.h"
 
@@ -45,28 +45,6 @@ std::string check_answer(const Request& request, Answer& answer) {
   return "";
 }
 
-std::string size_text(uint64_t bytes) {
-  if (bytes < 1000) return counted(bytes, "byte");
-  constexpr const char* kUnits[] = {"kB", "MB", "GB", "TB"};
-  double amount = static_cast<double>(bytes) / 1000;
-  size_t unit = 0;
-  for (; amount >= 999.5 && unit + 1 < std::size(kUnits); ++unit) amount /= 1000;
-  char text[32];
-  snprintf(text, sizeof text, "%.*f %s", amount < 10 ? 1 : 0, amount, kUnits[unit]);
-  return text;
-}
-
-std::string span_text(uint64_t nanoseconds) {
-  if (nanoseconds < kSecond) return std::to_string(nanoseconds / kMillisecond) + "ms";
-  const uint64_t seconds = nanoseconds / kSecond;
-  if (seconds < 60) return std::to_string(seconds) + "s";
-  const bool hours = seconds >= 3600;
-  const uint64_t small = hours ? seconds / 60 : seconds;
-  const std::string large = std::to_string(small / 60) + (hours ? "h" : "m");
-  if (small % 60 == 0) return large;
-  return large + (small % 60 < 10 ? "0" : "") + std::to_string(small % 60) + (hours ? "m" : "s");
-}
-
 std::vector<std::string> request_lines(const Request& request, size_t most_paths) {
   std::vector<std::string> lines = {request.id + "  " + request.action + " " + request.subject};
   const auto add = [&](std::string label, const std::string& text) {
@@ -82,7 +60,7 @@ std::vector<std::string> request_lines(const Request& request, size_t most_paths
   add("asked by", request.asked_by + " (pid " + std::to_string(request.pid) + ")");
   add("command", request.command_line);
   add("run", request.run + " in " + request.workspace);
-  add("expires", "in " + span_text(std::max(left, kSecond)));
+  add("expires", "in " + rough_duration(left));
   if (impact.paths.size() == 1 && impact.paths[0] == request.subject) return lines;
   const size_t shown = std::min(most_paths, impact.paths.size());
   for (size_t index = 0; index < shown; ++index) add(index == 0 ? "files" : "", impact.paths[index]);

@@ -14,7 +14,7 @@
 namespace berm {
 
 struct Impact {
-  std::string summary;  // "deletes 3 files (12 kB)"
+  std::string summary;  // "deletes 3 files (12.4 kB)"
   uint64_t files = 0;
   uint64_t bytes = 0;
   std::optional<uint64_t> in_git;  // how many of the files git holds as they are now, if it could be asked
@@ -72,10 +72,6 @@ struct Answer {
 
 // Why an answer does not fit a request, or "". A directory in `answer.only` gets its "/".
 std::string check_answer(const Request& request, Answer& answer);
-
-// "12 kB", "2m05s".
-std::string size_text(uint64_t bytes);
-std::string span_text(uint64_t nanoseconds);
 
 // A request for people: a headline, then indented lines with at most `most_paths` of the paths.
 std::vector<std::string> request_lines(const Request& request, size_t most_paths);

@@ -17,9 +17,9 @@ Refusal question(const std::string& text, const Origin& origin) {
 }
 
 // Temporary files come and go in every program's ordinary work.
-bool is_older_file(const Target& end, Ledger& ledger) {
+bool is_older_file(const Target& end, Ledger* ledger) {
   return end.exists() && end.kind != FileKind::kDirectory && end.match.path_class == PathClass::kGuarded &&
-         !made_in_run(ledger, end);
+         (ledger == nullptr || !made_in_run(*ledger, end));
 }
 
 }  // namespace
@@ -42,7 +42,8 @@ const PathRule* Triggers::covering(const Target& end, bool moves) const {
   return nullptr;
 }
 
-std::optional<Refusal> Triggers::for_change(const Action& action, Ledger& ledger) const {
+std::optional<Refusal> Triggers::for_change(const Action& action, Ledger* ledger) const {
+  if (!is_recorded(action)) return std::nullopt;
   const bool two_ends = has_destination(action.op);
   const PathRule* rule = covering(action.target, two_ends);
   if (rule == nullptr && two_ends) rule = covering(action.destination, true);

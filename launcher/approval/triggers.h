@@ -15,7 +15,8 @@ class Triggers {
  public:
   explicit Triggers(const Policy::Approval& approval);
 
-  std::optional<Refusal> for_change(const Action& action, Ledger& ledger) const;
+  // `action` is classified. With no ledger, no file was made in the run.
+  std::optional<Refusal> for_change(const Action& action, Ledger* ledger) const;
   // `word` is "exec" or "connect".
   std::optional<Refusal> for_every(std::string_view word) const;
 

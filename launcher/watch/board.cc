@@ -22,7 +22,7 @@ size_t fitting(std::string_view text, size_t columns) {
   return text.size();
 }
 
-std::string clipped(const std::string& text, size_t columns) {
+std::string cut_to(const std::string& text, size_t columns) {
   if (fitting(text, columns) == text.size()) return text;
   return columns < 3 ? "" : text.substr(0, fitting(text, columns - 3)) + "...";
 }
@@ -227,7 +227,7 @@ std::vector<Line> Board::lines(Size size) const {
   lines.insert(lines.end(), bottom.begin(), bottom.end());
   lines.resize(size.rows);
   for (Line& line : lines) {
-    line.text = clipped(line.text, size.columns);
+    line.text = cut_to(line.text, size.columns);
     if (line.style == Style::kBar) line.text.resize(std::max(line.text.size(), size.columns), ' ');
   }
   return lines;

@@ -1,40 +1,21 @@
 #include "launcher/watch/watch.h"
 
 #include <algorithm>
-#include <ctime>
 #include <list>
 
 #include "launcher/approval/wire.h"
+#include "launcher/audit/event_text.h"
 #include "launcher/audit/reader.h"
 #include "launcher/watch/board.h"
 #include "launcher/watch/terminal.h"
 #include "policy/support/clock.h"
 #include "policy/support/error.h"
-#include "policy/support/paths.h"
 #include "policy/support/text.h"
 
 namespace berm {
 namespace {
 
 constexpr size_t kMostRecent = 200;
-
-Line line_for(const Event& event, const RunRecord& run) {
-  const auto seconds = static_cast<time_t>(event.time_ns / kSecond);
-  tm parts{};
-  char clock[16];
-  strftime(clock, sizeof clock, "%H:%M:%S", localtime_r(&seconds, &parts));
-  const auto column = [](std::string text, size_t width) {
-    return text.append(width - std::min(width - 1, text.size()), ' ');
-  };
-  std::string subject =
-      event.argv.empty() ? escaped(relative_to(event.path, run.workspace)) : shell_words(event.argv);
-  if (!event.target.empty())
-    subject += (subject.empty() ? "" : " to ") + escaped(relative_to(event.target, run.workspace));
-  if (!event.rule.empty()) subject += "  (" + escaped(event.rule) + ")";
-  return {
-      column(clock, 10) + column(name_for(event.verdict), 10) + column(escaped(event.action), 9) + subject,
-      is_refusal(event.verdict) ? Style::kRefused : Style::kPlain};
-}
 
 std::string gauge_text(const Gauge& gauge) {
   constexpr uint64_t kCells = 10;
@@ -111,7 +92,8 @@ class Sources {
         if (!event) return true;
         // git's own files would crowd out all else.
         if (event->verdict == Outcome::kAllowed && event->path_class == PathClass::kUncounted) continue;
-        remember(line_for(*event, source.run));
+        remember({event_line(*event, source.run.workspace, false),
+                  is_refusal(event->verdict) ? Style::kRefused : Style::kPlain});
       }
       return false;
     } catch (const Error& error) {

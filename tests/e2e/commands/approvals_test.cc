@@ -1,4 +1,6 @@
+#include "policy/support/paths.h"
 #include "tests/harness/end_to_end.h"
+#include "tests/source_tree/source_tree.h"
 
 namespace berm::test {
 namespace {
@@ -136,6 +138,27 @@ TEST_P(Approvals, NothingInsideCanApprove) {
   answer(agent, "reject");
   EXPECT_THAT(agent.finish(), Says("only outside"));
   EXPECT_TRUE(exists("a"));
+}
+
+TEST_P(Approvals, AHiddenArgumentOfTheProgramStaysHidden) {
+  write("~/.ssh/token");
+  write("open");
+  policy("approval: {command: [/bin/true, " + path("~/.ssh/token") + ", " + path("open") + "]}");
+  EXPECT_THAT(run_shell("cat ~/.ssh/token"), AllOf(Fails(), Refuses("filesystem.deny")));
+  EXPECT_THAT(run_shell("cat open"), Succeeds());
+}
+
+TEST_P(Approvals, TheDesktopExampleAnswers) {
+  write("<b>");
+  write("~/bin/notify-send", "#!/bin/sh\necho \"$@\" >~/shown\ncat ~/choice\n", 0755);
+  set_env("PATH", home() + "/bin:" + std::string(parent_of(berm_path())) + ":/usr/bin:/bin");
+  const std::string example = source_path("docs/examples/ask-on-desktop.sh");
+  policy("filesystem: {read_only: [~/bin]}\napproval: {ask: [delete], command: [" + example + "]}");
+  write("~/choice", "no\n");
+  EXPECT_THAT(run({"rm", "<b>"}), AllOf(Fails(), Refuses("rejected")));
+  EXPECT_THAT(read("~/shown"), HasSubstr("&lt;b&gt;"));
+  write("~/choice", "once\n");
+  EXPECT_THAT(run({"rm", "<b>"}), Succeeds());
 }
 
 TEST_P(Approvals, ACommandIsOneQuestionEachTimeItIsRun) {
