@@ -102,7 +102,7 @@ std::optional<Finding> read_traceback(const Lines& lines, size_t at) {
     return std::nullopt;
   }
   std::optional<Finding> finding = read_frames(lines, at);
-  const std::optional<Finding> cause = finding;
+  std::optional<Finding> cause = finding;
   bool chained = false;
   while (finding && has(line_at(lines, at + 1), " above exception") && is_heading(line_at(lines, at + 3))) {
     at += 4;

@@ -60,7 +60,7 @@ class Loops : public testing::Test {
     Action action{.op = op, .target = target(path), .length = length};
     if (has_destination(op)) action.destination = target(other);
     if (command_) action.command = command_->number;
-    const std::string result = answer(dog().review(action, Someone(), command_ ? &*command_ : nullptr));
+    std::string result = answer(dog().review(action, Someone(), command_ ? &*command_ : nullptr));
     if (!goes_ahead(result)) return result;
     if (op == Op::kRename) files_[other] = files_[path];
     if (op == Op::kRename || op == Op::kDelete) files_.erase(path);
