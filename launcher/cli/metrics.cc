@@ -18,7 +18,7 @@ class MetricsCommand : public Subcommand {
   int run() override {
     require_outside("berm metrics");
     if (!address_.empty()) {
-      serve_metrics(address_);
+      serve_metrics(metrics_endpoint(address_));
       return 0;
     }
     Metrics metrics;

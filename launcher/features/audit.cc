@@ -10,19 +10,11 @@
 namespace berm {
 namespace {
 
-std::unique_ptr<JsonLog> open_copy(Policy& policy) {
+std::unique_ptr<JsonLog> open_copy(const Policy& policy) {
   if (policy.audit.file.empty()) return nullptr;
   try {
     const OutputFile file(policy.audit.file, policy.workspace);
-    auto copy = std::make_unique<JsonLog>(file.open_to_append(), file.path());
-    if (!file.is_stream()) {
-      policy.filesystem.rules.push_back({.path_class = PathClass::kReadOnly,
-                                         .base = file.path(),
-                                         .flags = kRuleLocked,
-                                         .text = "audit.file",
-                                         .origin = {.file = "berm"}});
-    }
-    return copy;
+    return std::make_unique<JsonLog>(file.open_to_append(), file.path());
   } catch (const Error& error) {
     throw Error(std::string("audit.file: ") + error.what());
   }

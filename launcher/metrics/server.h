@@ -1,13 +1,22 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 namespace berm {
 
 inline constexpr const char* kDefaultMetricsAddress = "127.0.0.1:9090";
 
-// Serves /metrics over HTTP until the process is ended. `address` is HOST:PORT, HOST or PORT, and the host
-// must be a loopback one; port 0 takes any free port. Says where it listens on stderr. Throws Error.
-void serve_metrics(const std::string& address);
+struct MetricsEndpoint {
+  std::string host;  // as in a URL: an IPv6 address has its brackets
+  uint16_t port;
+};
+
+// From HOST:PORT, HOST or PORT. Throws Error unless the host is a loopback one.
+MetricsEndpoint metrics_endpoint(const std::string& address);
+
+// Serves /metrics over HTTP until the process is ended, and says where on stderr. Port 0 takes any free
+// port. Throws Error.
+void serve_metrics(const MetricsEndpoint& endpoint);
 
 }  // namespace berm

@@ -1,6 +1,7 @@
 #include "launcher/status/status.h"
 
 #include "launcher/metrics/metrics.h"
+#include "launcher/metrics/server.h"
 #include "policy/support/error.h"
 #include "tests/harness/end_to_end.h"
 
@@ -28,7 +29,9 @@ class Tallying : public testing::Test {
                     .error = EDQUOT,
                     .message = "refused " + path});
   }
-  RunStatus status(uint64_t after = 0) const { return status_of({.id = "r1", .command = {"sh"}}, tally_, after); }
+  RunStatus status(uint64_t after = 0) const {
+    return status_of({.id = "r1", .command = {"sh"}}, tally_, after);
+  }
 
   Tally tally_{"/w"};
   uint64_t seq_ = 0;
@@ -73,7 +76,8 @@ TEST_F(Tallying, StaysBoundedAndSaysSo) {
   EXPECT_THAT(result.affected_files, SizeIs(Tally::kMaxListed));
   ASSERT_THAT(result.denied, SizeIs(Tally::kMaxDenials));
   EXPECT_EQ(result.denied.back().count, 2U);
-  EXPECT_THAT(summary_lines(result, false), ElementsAre("100000 files or more changed", HasSubstr("refused 51 actions")));
+  EXPECT_THAT(summary_lines(result, false),
+              ElementsAre("100000 files or more changed", HasSubstr("refused 51 actions")));
   EXPECT_THAT(why_lines(result).front(), HasSubstr("30 earlier"));
 }
 
@@ -111,8 +115,22 @@ TEST(MetricCounters, CountAHeldActionOnceAndAGrantNotAtAll) {
               AllOf(HasSubstr("berm_budget_violations_total{rule=\"budget.max_files\"} 1\n"),
                     HasSubstr("berm_loops_total{rule=\"watchdog.breaker\"} 1\n"),
                     HasSubstr("berm_rejected_commands_total{rule=\"watchdog.breaker\"} 1\n"),
-                    HasSubstr("berm_decisions_total{action=\"delete\",verdict=\"held\"} 1\n"), Not(HasSubstr("grant")),
-                    Not(HasSubstr("commands.deny"))));
+                    HasSubstr("berm_decisions_total{action=\"delete\",verdict=\"held\"} 1\n"),
+                    Not(HasSubstr("grant")), Not(HasSubstr("commands.deny"))));
+}
+
+TEST(MetricsAddress, DefaultsToPort9090AndStaysOnLoopback) {
+  const auto parsed = [](const char* address) {
+    const MetricsEndpoint endpoint = metrics_endpoint(address);
+    return endpoint.host + " " + std::to_string(endpoint.port);
+  };
+  EXPECT_EQ(parsed("localhost"), "127.0.0.1 9090");
+  EXPECT_EQ(parsed("[::1]"), "[::1] 9090");
+  EXPECT_EQ(parsed(":81"), "127.0.0.1 81");
+  EXPECT_EQ(parsed("81"), "127.0.0.1 81");
+  EXPECT_EQ(parsed("127.0.0.2:81"), "127.0.0.2 81");
+  for (const char* address : {"0.0.0.0:81", "[::]:81", "example.org", "127.0.0.1:x"})
+    EXPECT_THROW(metrics_endpoint(address), Error) << address;
 }
 
 }  // namespace

@@ -1,0 +1,1 @@
+berm_module(launcher_audit launcher_journal launcher_status)
