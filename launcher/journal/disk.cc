@@ -75,7 +75,7 @@ File Disk::look(const std::string& path) {
   if (!state || !state->exists()) return {};
 
   File file{.state = std::move(*state)};
-  file.state.attributes = read_attributes(place);
+  file.state.attributes = read_attributes(place, [&] { return may_unlock(path); });
   if (const auto locked = modes_.find(path); locked != modes_.end())
     file.state.mode = S_IFDIR | locked->second;
   if (file.state.is_file() && file.state.size > 0) file.content = {Content::Source::kLive, path};
@@ -105,10 +105,12 @@ Fd Disk::open_live(const std::string& path, int access) {
   const SharedFd parent = pin(std::string(parent_of(path)), S_IXUSR);
   if (!parent) return {};
   const Place place{parent->get(), std::string(name_of(path))};
-  return open_file(place, access, [&] {
-    if (on_unlock_) on_unlock_(path);
-    return on_unlock_ != nullptr;
-  });
+  return open_file(place, access, [&] { return may_unlock(path); });
+}
+
+bool Disk::may_unlock(const std::string& path) {
+  if (on_unlock_) on_unlock_(path);
+  return on_unlock_ != nullptr;
 }
 
 Fd Disk::open_to_write(const std::string& path) { return open_live(path, O_WRONLY); }

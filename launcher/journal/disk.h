@@ -57,6 +57,7 @@ class Disk : public View {
     mode_t access = 0;  // what has been made sure of
   };
 
+  bool may_unlock(const std::string& path);
   void unlock(const std::string& directory, int fd, mode_t access);
   Fd open_live(const std::string& path, int access);
   std::optional<Opened> open_kept(const Content& content);

@@ -32,21 +32,22 @@ std::optional<std::string> sized_result(Call call) {
   return result;
 }
 
-Fd open_unlocked(const Place& place, int flags, const std::function<bool()>& may_unlock) {
+// Gives `call` the file's name in /proc while its owner may read and write it, or else sets errno to EACCES.
+template <typename Call>
+void while_unlocked(const Place& place, const std::function<bool()>& may_unlock, Call call) {
   const Fd pinned(openat(place.directory, place.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   struct stat status {};
   const std::string path = descriptor_path(pinned.get());
-  if (!pinned || fstat(pinned.get(), &status) != 0 || !S_ISREG(status.st_mode) ||
-      status.st_uid != geteuid() || !may_unlock() ||
+  if (!pinned || fstat(pinned.get(), &status) != 0 || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) ||
+      status.st_uid != geteuid() || !may_unlock || !may_unlock() ||
       chmod(path.c_str(), (status.st_mode & ALLPERMS) | S_IRUSR | S_IWUSR) != 0) {
     errno = EACCES;
-    return {};
+    return;
   }
-  Fd file(open(path.c_str(), flags));
+  call(path.c_str());
   const int error = errno;
   chmod(path.c_str(), status.st_mode & ALLPERMS);
   errno = error;
-  return file;
 }
 
 // Copies up to `size` bytes. Returns how many, 0 at the end of `from`, or -1.
@@ -94,7 +95,7 @@ std::optional<FileState> observe(const Place& place) {
   return state;
 }
 
-std::optional<Attributes> read_attributes(const Place& place) {
+std::optional<Attributes> read_attributes(const Place& place, const std::function<bool()>& may_unlock) {
   const std::string path =
       place.directory == AT_FDCWD ? place.name : join_path(descriptor_path(place.directory), place.name);
   const auto names = sized_result([&](char* to, size_t size) { return llistxattr(path.c_str(), to, size); });
@@ -106,6 +107,12 @@ std::optional<Attributes> read_attributes(const Place& place) {
     if (name.empty() || name == "security.selinux") continue;
     auto value =
         sized_result([&](char* to, size_t size) { return lgetxattr(path.c_str(), name.c_str(), to, size); });
+    if (!value && errno == EACCES) {
+      while_unlocked(place, may_unlock, [&](const char* unlocked) {
+        value =
+            sized_result([&](char* to, size_t size) { return getxattr(unlocked, name.c_str(), to, size); });
+      });
+    }
     if (!value) return std::nullopt;
     attributes.emplace(name, std::move(*value));
   }
@@ -120,7 +127,9 @@ Fd open_file(const Place& place, int access, const std::function<bool()>& may_un
     usleep(1000);
     file.reset(openat(place.directory, place.name.c_str(), flags | O_NOFOLLOW));
   }
-  if (!file && errno == EACCES && may_unlock) file = open_unlocked(place, flags, may_unlock);
+  if (!file && errno == EACCES) {
+    while_unlocked(place, may_unlock, [&](const char* unlocked) { file.reset(open(unlocked, flags)); });
+  }
   struct stat status {};
   if (!file || (fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode))) return file;
   errno = EINVAL;

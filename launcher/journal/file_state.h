@@ -64,10 +64,10 @@ struct Place {
 // Attributes are not read.
 std::optional<FileState> observe(const Place& place);
 
-std::optional<Attributes> read_attributes(const Place& place);
-
-// Opens a regular file. If this user owns it and only its mode is in the way, and `may_unlock` says yes, the
-// mode is lifted for the moment of opening. Sets errno on failure.
+// For these two, if this user owns the file, only its mode is in the way, and `may_unlock` says yes, the mode
+// is lifted for a moment. Both set errno on failure. Only a regular file is opened.
+std::optional<Attributes> read_attributes(const Place& place,
+                                          const std::function<bool()>& may_unlock = nullptr);
 Fd open_file(const Place& place, int access, const std::function<bool()>& may_unlock = nullptr);
 
 // Part of an open file.

@@ -132,7 +132,7 @@ bool Past::happened(const Entry& entry) {
       return !slot(entry.path)->has(identity);
     case Step::kRename:
       return slot(entry.destination)->has(identity) ||
-             (!slot(entry.path)->object && slot(entry.destination)->object);
+             (entry.state.exists() && !slot(entry.path)->object && slot(entry.destination)->object);
     case Step::kExchange:
       return slot(entry.destination)->has(identity);
     default:
@@ -165,7 +165,7 @@ void Past::undo_metadata(Node& node, File old) {
   state.owner = old.state.owner;
   state.group = old.state.group;
   state.changed_ns = old.state.changed_ns;
-  state.attributes = std::move(old.state.attributes);
+  if (old.state.attributes) state.attributes = std::move(old.state.attributes);
   node.timed |= state.is_directory();
 }
 

@@ -86,6 +86,7 @@ class Recorder::Draft {
     const FileState replaced = look(to_place);
     // The kernel leaves two names of one file as they are, and links only to a free name.
     if (replaced.exists() && (op == Op::kLink || replaced.identity == moving.identity)) return;
+    if (op != Op::kLink && !from.recorded && !moving.exists()) return;
     if (from.recorded && op != Op::kLink) note_parent(from);
     if (to.recorded) note_parent(to);
 
@@ -167,9 +168,12 @@ class Recorder::Draft {
       touch = recorder_.touched_.find(entry.path, entry.state.identity);
     }
     touch.identity = entry.state.identity;
-    if (!touch.no_attributes) entry.state.attributes = read_attributes(place);
-    if (step == Step::kMetadata || !entry.state.is_file() || entry.state.size == 0 || is_hopeless()) return;
-    if (touch.command != 0 && touch.command == operation_.command) return;
+    const bool spared = entry.state.size == 0 || (touch.command != 0 && touch.command == operation_.command);
+    // Short-lived files are the commonest by far, and not worth a system call.
+    const bool short_lived = spared && touch.no_attributes && step == Step::kDelete && entry.state.is_file();
+    entry.state.attributes =
+        short_lived ? Attributes() : read_attributes(place, [&] { return may_unlock(entry); });
+    if (step == Step::kMetadata || !entry.state.is_file() || spared || is_hopeless()) return;
     if (touch.copied_change_time != 0 && touch.copied_change_time == entry.state.changed_ns &&
         touch.version.size == entry.state.size &&
         recorder_.store_.holds(touch.version, touch.version_is_first)) {
@@ -179,15 +183,16 @@ class Recorder::Draft {
     keep(entry, touch, place, unlinked);
   }
 
+  // Lifting a mode is a change like any other: a kill must not leave it unrecorded.
+  bool may_unlock(const Entry& entry) {
+    std::string bytes;
+    append_entry(
+        bytes, {.step = Step::kMetadata, .command = entry.command, .path = entry.path, .state = entry.state});
+    return !recorder_.store_.append(bytes);
+  }
+
   void keep(Entry& entry, Touch& touch, const Place& place, bool unlinked) {
-    // Lifting a mode is a change like any other: a kill must not leave it unrecorded.
-    const Fd file = open_file(place, O_RDONLY, [&] {
-      std::string bytes;
-      append_entry(
-          bytes,
-          {.step = Step::kMetadata, .command = entry.command, .path = entry.path, .state = entry.state});
-      return !recorder_.store_.append(bytes);
-    });
+    const Fd file = open_file(place, O_RDONLY, [&] { return may_unlock(entry); });
     if (!file && errno == ENOENT) return;  // another process got there first, and its record has the file
     if (!file) return fail("cannot read it");
     const bool settled = has_settled(entry.state);
