@@ -180,9 +180,9 @@ TEST_F(Keeping, SweepsExpiredVersionsOnceADay) {
   begin();
   erase("a");
   end();
-  RunRecord expired = run;
-  expired.keep_ns = 0;
-  end_run(expired, 0);
+  const RunRecord expired = run;
+  const std::string record = run.directory + "/run.json";
+  ASSERT_EQ(plain({"sed", "-i", "s/\"keep_ns\":[0-9]*/\"keep_ns\":0/", record}).exit_code, 0);
   begin();
   put("b", "new");
   end();
