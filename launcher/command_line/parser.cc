@@ -31,6 +31,11 @@ class Parser : public Arguments {
     app_.add_option(names, CLI::callback_t(), help)->type_name(label)->take_all()->each(add);
   }
 
+  void option_with_default(const char* names, const char* label, std::string& value, const char* fallback,
+                           const char* help) override {
+    app_.add_option(names, value, help)->type_name(label)->expected(0, 1)->default_str(fallback);
+  }
+
   void positional(const char* label, std::string& value, const char* help) override {
     app_.add_option(label, value, help)->type_name("");
   }

@@ -22,6 +22,9 @@ class Arguments {
   virtual void option(const char* names, const char* label, std::string& value, const char* help) = 0;
   virtual void option(const char* names, const char* label, std::vector<std::string>& values,
                       const char* help) = 0;
+  // An option whose value may be left out, and is then `fallback`.
+  virtual void option_with_default(const char* names, const char* label, std::string& value,
+                                   const char* fallback, const char* help) = 0;
   virtual void positional(const char* label, std::string& value, const char* help) = 0;
   // Everything after "--". Without a "--", everything from the first word that no positional takes.
   virtual void rest(const char* label, std::vector<std::string>& values, const char* help) = 0;

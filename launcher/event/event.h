@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cerrno>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -65,5 +66,11 @@ struct Event {
   std::string
       details;  // a JSON object whose members join the event's own: `impact`, `decided_by`, `exit_code`
 };
+
+// A refusal that is recorded but not worth a word: Python tries to cache what it imports wherever that lies,
+// and does not mind failing.
+inline bool is_routine_attempt(const Event& event) {
+  return event.error == EACCES && event.path.find("/__pycache__") != std::string::npos;
+}
 
 }  // namespace berm

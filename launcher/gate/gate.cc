@@ -41,11 +41,6 @@ bool is_own_process_setting(std::string_view path, pid_t pid) {
          is_within(path, "/proc/" + std::to_string(pid));
 }
 
-// Python tries to cache what it imports wherever that lies, and does not mind failing.
-bool is_routine_attempt(const Event& event) {
-  return event.error == EACCES && event.path.find("/__pycache__") != std::string::npos;
-}
-
 bool moves_directory(const Action& action) {
   if (action.op == Op::kExchange && action.destination.kind == FileKind::kDirectory) return true;
   return (action.op == Op::kRename || action.op == Op::kExchange) &&
@@ -232,6 +227,9 @@ Ruling Gate::review(Request& request, Event& event, const Subject& subject) {
     const std::optional<Refusal> refusal = feature->review(request);
     if (subject.exec != nullptr) event.command = subject.exec->command;
     if (subject.connect != nullptr) event.target = subject.connect->target;
+    if (subject.connect != nullptr && subject.connect->routine) {
+      return {.error = refusal && (refusal->firm || !run_.options.observe) ? refusal->error : 0};
+    }
     if (!refusal) continue;
     Ruling ruling =
         contest(event, {*refusal, event, request.caller, subject.action, subject.exec, subject.connect});
@@ -280,6 +278,7 @@ Ruling Gate::exec(Exec& exec) {
 Ruling Gate::connect(Connect& connect) {
   Event event = event_for(connect.caller, name_for(Op::kConnect));
   Ruling ruling = review(connect, event, {.connect = &connect});
+  if (connect.routine) return ruling;
   if (ruling.error == 0) ruling = pace(event, Op::kConnect, connect.caller);
   if (ruling.error == 0) publish(event);
   return ruling;

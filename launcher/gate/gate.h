@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -70,6 +71,16 @@ class Gate {
   // Publishes and words a refusal of something that is not an Action, such as a system call. Under
   // --observe the ruling has no error unless the refusal is firm.
   Ruling refuse(Event event, const Refusal& refusal);
+
+  // Runs `decide`. If that throws, berm could not decide, so the call is refused with the reason.
+  template <typename Decide>
+  static Ruling shielded(Decide decide) {
+    try {
+      return decide();
+    } catch (const std::exception& failure) {
+      return {EACCES, std::string("berm: refused a call that it could not decide: ") + failure.what() + "\n"};
+    }
+  }
 
   // An event with the caller's pid and program filled in.
   Event event_for(const Caller& caller, std::string action) const;

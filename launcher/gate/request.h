@@ -71,8 +71,13 @@ struct Connect {
   Caller& caller;
   sockaddr_storage address{};
   socklen_t address_length = 0;
-  int socket_type = 0;  // SOCK_STREAM and so on
-  std::string target;   // for messages and the audit: "example.org:443", or a socket's real path
+  int socket_type = 0;   // SOCK_STREAM and so on
+  std::string target;    // for messages and the audit: "example.org:443", or a socket's real path
+  std::string host;      // the name that the built-in proxy was asked for; there may then be no address
+  int socket_file = -1;  // in sealed mode, the pinned file of a unix socket
+  // Set by a feature for plumbing, such as libc looking for nscd. The review ends there, with no line or
+  // event.
+  bool routine = false;
 };
 
 // The Gate's answer. `line` is for the caller's stderr; it is empty when a repeat is folded.

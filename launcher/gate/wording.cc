@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "launcher/event/secrets.h"
 #include "policy/support/clock.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
@@ -127,7 +128,7 @@ Refusal refusal_for(const Policy& policy, const Ledger& ledger, const Action& ac
 std::string refusal_message(const Policy& policy, const Event& event, const Refusal& refusal) {
   std::string message = "refused " + event.action;
   if (!event.argv.empty()) {
-    message += " of " + shortened(shell_words(event.argv));
+    message += " of " + shortened(shell_words(mask_secrets(event.argv)));
   } else if (!event.path.empty()) {
     message += " of " + shown(policy, event.path);
   }

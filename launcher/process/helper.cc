@@ -124,6 +124,11 @@ bool is_helper(pid_t pid) {
   return keepers().contains(pid);
 }
 
+bool has_helpers() {
+  const std::lock_guard lock(keepers_mutex);
+  return !keepers().empty();
+}
+
 void forget_helper(pid_t pid) {
   const std::lock_guard lock(keepers_mutex);
   keepers().erase(pid);

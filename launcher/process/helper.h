@@ -39,6 +39,7 @@ class Helper {
 
 // Whether this child of the supervisor holds a Helper.
 bool is_helper(pid_t pid);
+bool has_helpers();
 // For whoever reaps a child of the supervisor.
 void forget_helper(pid_t pid);
 

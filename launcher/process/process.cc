@@ -1,12 +1,15 @@
 #include "launcher/process/process.h"
 
+#include <poll.h>
 #include <sys/syscall.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <map>
 
 #include "launcher/process/helper.h"
+#include "launcher/process/relay.h"
 #include "policy/support/files.h"
 #include "policy/support/text.h"
 
@@ -23,6 +26,7 @@ std::optional<ProcessInfo> process_info(pid_t pid) {
   if (close == std::string::npos || close + 2 >= text->size()) return std::nullopt;
   const size_t open = text->find('(');
   constexpr int kLastField = 52;
+  constexpr uint64_t kForkedWithoutExec = 0x40;
   uint64_t fields[kLastField + 1] = {};  // numbered as in proc(5)
   const char* at = text->c_str() + close + 3;
   for (int field = 4; field <= kLastField; ++field) {
@@ -41,6 +45,7 @@ std::optional<ProcessInfo> process_info(pid_t pid) {
                      .resident_pages = fields[24],
                      .threads = static_cast<int>(fields[20]),
                      .wait_status = static_cast<int>(fields[52]),
+                     .has_execed = (fields[9] & kForkedWithoutExec) == 0,
                      .name = text->substr(open + 1, close - open - 1)};
 }
 
@@ -79,5 +84,19 @@ std::vector<pid_t> descendants_of(pid_t ancestor) {
 }
 
 Fd open_pidfd(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
+
+Fd copy_descriptor(int pidfd, int fd) { return Fd(static_cast<int>(syscall(SYS_pidfd_getfd, pidfd, fd, 0))); }
+
+void write_to_stderr_of(pid_t pid, std::string_view text) {
+  if (text.empty()) return;
+  const Fd stream = copy_descriptor(open_pidfd(pid).get(), STDERR_FILENO);
+  termios terminal{};
+  if (!stream || (tcgetattr(stream.get(), &terminal) == 0 && (terminal.c_lflag & ICANON) == 0)) return;
+  // The program can fill the pipe between the poll and the write.
+  Relay::about_to_block();
+  constexpr int kPatienceMs = 1000;
+  pollfd room{stream.get(), POLLOUT, 0};
+  if (poll(&room, 1, kPatienceMs) == 1 && room.revents == POLLOUT) write_all(stream.get(), text);
+}
 
 }  // namespace berm

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "policy/support/fd.h"
@@ -24,7 +25,8 @@ struct ProcessInfo {
   uint64_t cpu_ticks = 0;   // its own and its reaped children's
   uint64_t resident_pages = 0;
   int threads = 0;
-  int wait_status = 0;  // of a zombie
+  int wait_status = 0;      // of a zombie
+  bool has_execed = false;  // since it was forked
   std::string name;
 };
 
@@ -43,5 +45,11 @@ bool is_descendant(pid_t pid, pid_t ancestor);
 std::vector<pid_t> descendants_of(pid_t ancestor);
 
 Fd open_pidfd(pid_t pid);
+
+// A copy of another process's descriptor, or nothing with errno set.
+Fd copy_descriptor(int pidfd, int fd);
+
+// Writes to a process's own stderr, unless that is a terminal in raw mode or would block.
+void write_to_stderr_of(pid_t pid, std::string_view text);
 
 }  // namespace berm

@@ -92,6 +92,15 @@ Verdict check_paths(const Action& action) {
   return refused(crosses_classes(action) && !action.waived ? Reason::kCrossesClass : Reason::kAllowed);
 }
 
+bool would_refuse(const Image& image, Ledger* ledger, const Action& action) {
+  if (!check_paths(action).allowed()) return true;
+  const Target& target = action.target;
+  if (action.op != Op::kWrite || target.match.path_class != PathClass::kGuarded) return false;
+  if (image.limits.max_writes == 0 && (ledger == nullptr || ledger->with_grants(0) == 0)) return true;
+  return image.limits.keep_existing && target.kind == FileKind::kFile &&
+         (ledger == nullptr || !made_in_run(*ledger, target));
+}
+
 bool needs_admission(const Image& image, const Action& action) {
   if (is_recorded(action)) return true;
   if (action.op != Op::kRename && action.op != Op::kExchange) return false;

@@ -65,6 +65,10 @@ void classify(const Image& image, Action& action);
 // What the classes alone say: kAllowed, kPath or kCrossesClass. It spends nothing.
 Verdict check_paths(const Action& action);
 
+// For access(2): whether the class or filesystem.existing would refuse the read or write. `ledger` may be
+// null if the caller has none; the answer then errs toward yes.
+bool would_refuse(const Image& image, Ledger* ledger, const Action& action);
+
 // Whether the supervisor must see the action before it happens: it is recorded, or it moves a directory to
 // where other rules hold.
 bool needs_admission(const Image& image, const Action& action);

@@ -73,13 +73,15 @@ Cursor::Cursor(const Image& image) : image_(&image) {
   settle();
 }
 
-Cursor::Cursor(const Image& image, std::string_view path) : Cursor(image) {
+Cursor::Cursor(const Image& image, std::string_view path) : Cursor(image) { walk(path); }
+
+void Cursor::walk(std::string_view path) {
   const char* at = path.data();
   const char* const end = at + path.size();
-  while (at < end && count_ != 0) {
+  while (at < end && (count_ != 0 || (match_.flags & kRuleMayMakeDirectory) != 0)) {
     const auto* slash = static_cast<const char*>(memchr(at, '/', end - at));
     const char* const stop = slash != nullptr ? slash : end;
-    if (stop != at) descend({at, static_cast<size_t>(stop - at)});
+    if (stop - at > 1 || (stop != at && *at != '.')) descend({at, static_cast<size_t>(stop - at)});
     at = stop + 1;
   }
 }
@@ -101,6 +103,8 @@ void Cursor::descend(std::string_view name) {
   const uint32_t count = count_;
   for (uint32_t i = 0; i < count; ++i) before[i] = active_[i];
   count_ = 0;
+  match_.flags &=
+      static_cast<uint8_t>(~kRuleMayMakeDirectory);  // it holds for one name, not for those beneath
   const uint64_t name_hash = hash_text(name, 0);
   for (uint32_t i = 0; i < count; ++i) {
     if ((image_->node(before[i]).flags & kNodeAnyDepth) != 0) activate(before[i]);

@@ -22,6 +22,8 @@ class Cursor {
   Cursor(const Image& image, std::string_view path);
 
   void descend(std::string_view name);
+  // Descends by each name of a path that has no "..".
+  void walk(std::string_view path);
 
   const Match& match() const { return match_; }
 

@@ -5,8 +5,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <cerrno>
-
 #include "policy/engine/action.h"
 
 namespace berm {
@@ -26,29 +24,6 @@ constexpr bool open_may_change(int flags) {
 constexpr bool open_follows(int flags) {
   if ((flags & O_NOFOLLOW) != 0) return false;
   return (flags & O_PATH) != 0 || (flags & (O_CREAT | O_EXCL)) != (O_CREAT | O_EXCL);
-}
-
-// Sets the action's op from the flags and from what is at its target. False if the kernel is bound to refuse
-// the open for a reason of its own, with nothing changed.
-constexpr bool describe_open(int flags, Action& action) {
-  const FileKind kind = action.target.kind;
-  action.op = Op::kRead;
-  if ((flags & O_PATH) != 0) return kind != FileKind::kAbsent;
-  if ((flags & O_DIRECTORY) != 0 && kind != FileKind::kDirectory && kind != FileKind::kAnonymous)
-    return false;
-  if (opens_anonymous(flags)) {
-    action.op = Op::kCreate;
-    action.makes = FileKind::kAnonymous;
-    return true;
-  }
-  if (kind == FileKind::kAbsent) {
-    action.op = Op::kCreate;
-    return (flags & O_CREAT) != 0;
-  }
-  if (kind == FileKind::kSymlink || (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL)) return false;
-  if (kind == FileKind::kDirectory) return !open_may_change(flags);
-  if (open_writes(flags)) action.op = Op::kWrite;
-  return true;
 }
 
 constexpr FileKind kind_of(mode_t mode) {

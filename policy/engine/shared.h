@@ -1,19 +1,19 @@
 #pragma once
 
 // The file `shared` in a run's directory, which the shim maps in every process. In sealed mode it holds a
-// SharedHeader and the image, read-only. In preload mode the mailbox and the ledger follow.
+// SharedHeader and the image, read-only. In preload mode the ledger comes before them and the mailbox after.
 
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/types.h>
 
 #include <atomic>
-#include <climits>
 #include <cstdint>
 
 #include "policy/engine/action.h"
 #include "policy/engine/decide.h"
 #include "policy/engine/linkage.h"
+#include "policy/engine/pass.h"
 
 namespace berm {
 
@@ -24,13 +24,16 @@ inline constexpr const char* kSharedFile = "shared";
 // Change it with any layout in this file, image.h or ledger.h: a run may outlive an upgrade of the library.
 inline constexpr uint64_t kSharedMagic = 0x01'00'00'00'6d'72'65'62;
 
+inline constexpr size_t kLedgerSpan = (sizeof(Ledger) + 0xffff) & ~size_t{0xffff};
+
+// Offsets count from the header.
 struct SharedHeader {
   uint64_t magic = kSharedMagic;
   uint64_t image_offset = 0;
   uint64_t mailbox_offset = 0;
-  uint64_t ledger_offset = 0;
 
   bool sealed = false;
+  bool observes = false;
   bool annotates = false;  // guarded changes need Ask::kAnnotate first
   bool audits_reads = false;
   bool reviews_datagrams = false;
@@ -39,10 +42,9 @@ struct SharedHeader {
   bool checks_descriptors =
       false;                    // a denial lies where directories come and go, so their names are looked up
   bool checks_scratch = false;  // a rule holds beneath a scratch root that Landlock granted whole
-  bool passes_reads = false;    // the filter honours the pass on opens that can read
-  bool passes_truncation = false;  // and on truncate, O_TRUNC and openat2
+  PassTerms pass;
 
-  char library[PATH_MAX] = {};  // for LD_PRELOAD
+  uint32_t library_offset = 0;  // of the shim's name in LD_PRELOAD
 };
 
 // What the shim asks the supervisor in preload mode.
@@ -68,6 +70,7 @@ struct alignas(4096) Slot {
   pid_t pid;
   uint64_t ticket;  // requests are served in this order
   Ask ask;
+  bool first;  // of its conversation
 
   Action action;  // its paths lie in `data`, one after the other
   Reason reason;

@@ -1,0 +1,125 @@
+#include "shim/context.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "policy/engine/pass.h"
+#include "policy/engine/raw_syscall.h"
+#include "shim/kernel.h"
+#include "shim/launch.h"
+#include "shim/memory.h"
+#include "shim/proc_self.h"
+
+namespace berm::shim {
+namespace {
+
+// Threads that join at once all store the same values, but for which of their mappings is used.
+constinit Context current;
+constinit std::atomic<bool> joined = false;
+constinit char run_variable[1024] = {};
+
+// The address of the header, or null.
+const char* map_shared_file(std::string_view directory) {
+  char path[sizeof run_variable + 16];
+  Text(path, sizeof path) << directory << "/" << kSharedFile;
+  // The mailbox and the ledger are reached through a symlink; in sealed mode there is a plain file instead.
+  int protection = PROT_READ;
+  long fd = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW, 0, 0, kPass);
+  if (fd == -ELOOP) {
+    protection |= PROT_WRITE;
+    fd = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
+  }
+  if (fd < 0) return nullptr;
+  const long size = raw_syscall(SYS_lseek, fd, 0, SEEK_END);
+  const long memory = raw_syscall(SYS_mmap, 0, size, protection, MAP_SHARED, fd, 0);
+  raw_syscall(SYS_close, fd);
+  if (is_error(memory)) return nullptr;
+  const size_t start = (protection & PROT_WRITE) != 0 ? kLedgerSpan : 0;
+  if (start != 0) raw_syscall(SYS_madvise, memory, size, MADV_DONTDUMP);
+  const auto* const header = reinterpret_cast<const char*>(memory + start);
+  const bool readable = static_cast<size_t>(size) >= start + sizeof(SharedHeader) &&
+                        reinterpret_cast<const SharedHeader*>(header)->magic == kSharedMagic;
+  return readable ? header : nullptr;
+}
+
+bool broker_is_present() { return ask_broker({SYS_faccessat, {AT_FDCWD}}) == -kBrokerPresent; }
+
+void join_run(std::string_view directory) {
+  const size_t size = strlen(kRunVariable) + 1 + directory.size();
+  const char* const shared = size < sizeof run_variable ? map_shared_file(directory) : nullptr;
+  if (shared == nullptr) {
+    if (broker_is_present()) {
+      current.mode = Context::Mode::kSealedBlind;
+      return;
+    }
+    give_up(
+        "berm: refused to start a program: it cannot reach the run named in BERM_RUN, which has ended or "
+        "belongs to another user.\n");
+  }
+  // Copied piece by piece, since another thread may already be reading it.
+  const size_t name = strlen(kRunVariable);
+  memcpy(run_variable, kRunVariable, name);
+  run_variable[name] = '=';
+  memcpy(run_variable + name + 1, directory.data(), directory.size());
+
+  const auto* header = reinterpret_cast<const SharedHeader*>(shared);
+  current.header = header;
+  current.image = reinterpret_cast<const Image*>(shared + header->image_offset);
+  current.run_variable = run_variable;
+  current.library = shared + header->library_offset;
+  current.mode = header->sealed ? Context::Mode::kSealed : Context::Mode::kPreload;
+  if (header->sealed) return;
+  current.mailbox = reinterpret_cast<Mailbox*>(const_cast<char*>(shared) + header->mailbox_offset);
+  current.ledger = reinterpret_cast<Ledger*>(const_cast<char*>(shared) - kLedgerSpan);
+}
+
+const char* find_variable(char* const* environment, std::string_view name) {
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    const char* const entry = *environment;
+    if (entry[0] == name[0] && strncmp(entry, name.data(), name.size()) == 0 && entry[name.size()] == '=') {
+      return entry + name.size() + 1;
+    }
+  }
+  return nullptr;
+}
+
+[[gnu::noinline]] void join() {
+  // `environ` is not set yet when a program's preinit functions run.
+  char* const* const environment = environ != nullptr ? environ : read_words("/proc/self/environ", 0);
+  const char* const directory = find_variable(environment, kRunVariable);
+  const char* const policy = find_variable(environment, kPolicyVariable);
+  if (directory != nullptr && *directory != '\0') {
+    join_run(directory);
+  } else if (broker_is_present()) {
+    current.mode = Context::Mode::kSealedBlind;
+  } else {
+    launch(policy, environment);
+  }
+  joined.store(true, std::memory_order_release);
+}
+
+}  // namespace
+
+const Context& context() {
+  if (!joined.load(std::memory_order_acquire)) [[unlikely]] {
+    join();
+  }
+  return current;
+}
+
+uint64_t process_key() {
+  // The pid above the low bits of the start time. A child finds its parent's here, under another pid.
+  static constinit std::atomic<uint64_t> known = 0;
+  const auto pid = static_cast<uint64_t>(raw_syscall(SYS_getpid));
+  uint64_t key = known.load(std::memory_order_relaxed);
+  if (key >> 32 != pid) {
+    key = pid << 32 | (start_time() & UINT32_MAX);
+    known.store(key, std::memory_order_relaxed);
+  }
+  return key;
+}
+
+}  // namespace berm::shim

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+#include "policy/engine/image.h"
+#include "policy/engine/ledger.h"
+#include "policy/engine/shared.h"
+
+namespace berm::shim {
+
+// What this process knows of its run.
+struct Context {
+  enum class Mode : uint8_t {
+    kOutside,  // there is no run: every call goes straight through
+    kPreload,
+    kSealed,
+    kSealedBlind,  // the shared file is out of reach, as after a change of user: the broker decides
+                   // everything
+  };
+
+  Mode mode = Mode::kOutside;
+  const SharedHeader* header = nullptr;
+  const Image* image = nullptr;
+  Mailbox* mailbox = nullptr;
+  Ledger* ledger = nullptr;
+  const char* run_variable = nullptr;  // "BERM_RUN=…"
+  std::string_view library;            // this library's name in LD_PRELOAD
+
+  bool preload() const { return mode == Mode::kPreload; }
+  bool sealed() const { return mode >= Mode::kSealed; }
+};
+
+// Joins the run on first use, whether that is a hook or the library's constructor. In preload mode a process
+// that cannot join says so and exits.
+const Context& context();
+
+// Names this process across exec, for budget.max_files_per_process.
+uint64_t process_key();
+
+}  // namespace berm::shim

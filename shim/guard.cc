@@ -1,0 +1,201 @@
+#include "shim/guard.h"
+
+#include <linux/openat2.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <ctime>
+
+#include "policy/engine/decide.h"
+#include "policy/engine/open_flags.h"
+#include "policy/engine/pass.h"
+#include "shim/context.h"
+#include "shim/conversation.h"
+#include "shim/quick_open.h"
+#include "shim/resolve.h"
+
+namespace berm::shim {
+namespace {
+
+// A call with its paths resolved and classified.
+struct Inspection {
+  Inspection(const Context& run, const FileCall& call) {
+    PathEnding first;
+    PathEnding second;
+    error = space ? resolve(call.first, space, space->first, action.target, first) : -ENOMEM;
+    // link(2) reports a missing source before it looks at the other path.
+    const bool lacks_source =
+        call.verb == Verb::kLink &&
+        (!action.target.exists() || (first.slash && action.target.kind != FileKind::kDirectory));
+    if (error == 0 && call.has_second() && !lacks_source) {
+      error = resolve(call.second, space, space->second, action.destination, second);
+    }
+    if (error != 0) return;
+    prospect = describe(call, first, second, action);
+    if (!prospect.foregone) classify(*run.image, action);
+  }
+
+  bool decidable() const { return error == 0 && !prospect.foregone; }
+
+  PathSpace space;
+  Action action;
+  Prospect prospect;
+  long error = 0;
+};
+
+uint64_t now_if_needed(const Limits& limits) {
+  if (limits.refill_ns == kUnlimited && !limits.changes.limited()) return 0;
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * uint64_t{1'000'000'000} + now.tv_nsec;
+}
+
+bool touches_guarded(const Action& action) {
+  return action.target.match.path_class == PathClass::kGuarded ||
+         (has_destination(action.op) && action.destination.match.path_class == PathClass::kGuarded);
+}
+
+// The engine's verdict, with each refusal put to the supervisor, which words it or has it set aside.
+long obtain_verdict(const Context& run, Conversation& supervisor, Inspection& seen, Verdict& verdict) {
+  Action& action = seen.action;
+  if (run.image->limits.max_files_per_process != kUnlimited && touches_guarded(action))
+    action.process = process_key();
+  // The supervisor's rules may be newer than the image, after `berm grant`.
+  if (!check_paths(action).allowed() || (run.header->annotates && touches_guarded(action))) {
+    if (const long error = supervisor.ask(Ask::kAnnotate, action); error != 0) return error;
+  }
+  for (;;) {
+    verdict = decide(*run.image, *run.ledger, action, now_if_needed(run.image->limits));
+    if (verdict.allowed()) return 0;
+    if (seen.prospect.error != 0) return -seen.prospect.error;
+    if (Slot* const slot = supervisor.slot()) {
+      slot->reason = verdict.reason;
+      slot->on_destination = verdict.on_destination;
+    }
+    if (const long error = supervisor.ask(Ask::kAppeal, action); error != 0) return error;
+  }
+}
+
+long change_in_preload(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel) {
+  Inspection seen(run, call);
+  if (!seen.decidable()) return seen.error != 0 ? seen.error : -seen.prospect.error;
+  {
+    Conversation supervisor(*run.mailbox);
+    Verdict verdict;
+    if (const long error = obtain_verdict(run, supervisor, seen, verdict); error != 0) return error;
+    if (needs_admission(*run.image, seen.action)) {
+      if (Slot* const slot = supervisor.slot()) {
+        slot->delay_ns = verdict.delay_ns;
+        slot->truncates = call.truncates();
+      }
+      const long refusal = supervisor.ask(Ask::kAdmit, seen.action);
+      const long result = refusal != 0 ? refusal : perform(syscall);
+      settle(*run.image, *run.ledger, seen.action, verdict, result >= 0);
+      if (refusal == 0) supervisor.tell(Ask::kFinish, result);
+      return result;
+    }
+  }
+  // A FIFO or a terminal may block, and the thread be cancelled there.
+  seen.space.release();
+  return perform(syscall, cancel);
+}
+
+// Landlock is unknown to access(2), and so is the policy.
+long probe(const Context& run, const Syscall& syscall, const FileCall& call) {
+  const long result = perform(syscall, Cancel::kNo, kPass);
+  if (result != 0 || (call.mode & (R_OK | W_OK)) == 0 || run.header->observes) return result;
+  Inspection seen(run, call);
+  if (!seen.decidable() || !would_refuse(*run.image, run.ledger, seen.action)) return 0;
+  if (run.sealed()) return ask_broker(syscall);
+  Conversation(*run.mailbox).ask(Ask::kAnnotate, seen.action);
+  return would_refuse(*run.image, run.ledger, seen.action) ? -EACCES : 0;
+}
+
+bool stays_in_scratch(const Context& run, const FileCall& call) {
+  const Inspection seen(run, call);
+  return seen.decidable() && check_paths(seen.action).allowed() && !needs_admission(*run.image, seen.action);
+}
+
+// Archivers set the mode and owner that a new file already has. That needs no broker.
+bool changes_nothing(const FileCall& call) {
+  struct stat status {};
+  if (!call.first.is_descriptor || (call.verb != Verb::kChmod && call.verb != Verb::kChown)) return false;
+  if (raw_syscall(SYS_fstat, call.first.directory, &status) != 0 ||
+      (status.st_mode & (S_ISUID | S_ISGID)) != 0)
+    return false;
+  const auto keeps = [](uint64_t wanted, uint32_t id) { return static_cast<uint32_t>(wanted) == id; };
+  const bool same = call.verb == Verb::kChmod
+                        ? (status.st_mode & 07777) == (call.mode & 07777)
+                        : keeps(call.values[0], status.st_uid) && keeps(call.values[1], status.st_gid);
+  // Only a descriptor that is open for writing shows that the policy lets the file change.
+  return same && status.st_uid == raw_syscall(SYS_geteuid) && S_ISREG(status.st_mode) &&
+         (raw_syscall(SYS_fcntl, call.first.directory, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
+
+// Landlock has the first word; what it refuses goes to the broker, which decides and explains.
+long change_in_sealed(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel) {
+  if (changes_nothing(call)) return 0;
+  // An open that only might create could also read a hidden file.
+  const bool looks_first =
+      run.header->checks_scratch || (run.header->checks_reads && call.opens() && !open_writes(call.flags));
+  if (landlock_suffices(run.header->pass, call) && (!looks_first || stays_in_scratch(run, call))) {
+    const long result = perform(syscall, cancel, kPass);
+    if (result != -EACCES && result != -EXDEV) return result;
+  }
+  return ask_broker(syscall, cancel);
+}
+
+long read_by_ruling(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel) {
+  if (run.sealed()) return ask_broker(syscall, cancel);
+  {
+    Inspection seen(run, call);
+    if (!seen.decidable()) return seen.error != 0 ? seen.error : -seen.prospect.error;
+    if (const long error = Conversation(*run.mailbox).ask(Ask::kRead, seen.action); error != 0) return error;
+  }
+  return perform(syscall, cancel);
+}
+
+long read(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel) {
+  const bool may_try =
+      !run.header->audits_reads && (run.preload() || landlock_suffices(run.header->pass, call));
+  const long result = may_try ? open_if_readable(run, syscall, call, cancel) : kUndecided;
+  return result != kUndecided ? result : read_by_ruling(run, syscall, call, cancel);
+}
+
+// False if only the kernel can say what is wrong with the arguments.
+bool read_open_how(FileCall& call) {
+  if (is_wild(call.values[0]) || call.values[1] < sizeof(open_how)) return false;
+  const auto& how = *reinterpret_cast<const open_how*>(call.values[0]);
+  set_open_flags(call, static_cast<int>(how.flags), static_cast<mode_t>(how.mode));
+  call.first.in_root = (how.resolve & RESOLVE_IN_ROOT) != 0;
+  return true;
+}
+
+}  // namespace
+
+long guard(const Syscall& syscall, Cancel cancel) {
+  const Context& run = context();
+  FileCall call;
+  if (run.mode == Context::Mode::kOutside || !decode(syscall, call)) return perform(syscall, cancel);
+  if (run.mode == Context::Mode::kSealedBlind) return ask_broker(syscall, cancel);
+  if (call.verb == Verb::kOpenHow && !read_open_how(call)) return perform(syscall);
+  if (const int error = check_arguments(call); error != 0) return -error;
+  if (call.verb == Verb::kAccess) return probe(run, syscall, call);
+  if (call.opens() && !open_may_change(call.flags)) return read(run, syscall, call, cancel);
+  if (run.sealed()) return change_in_sealed(run, syscall, call, cancel);
+  if (call.verb == Verb::kMakeSymlink && !is_wild(call.values[0]) &&
+      *reinterpret_cast<const char*>(call.values[0]) == '\0') {
+    return -ENOENT;
+  }
+  const long result = call.verb == Verb::kOpen ? open_if_scratch(run, call, cancel) : kUndecided;
+  return result != kUndecided ? result : change_in_preload(run, syscall, call, cancel);
+}
+
+long guard_bind(const Syscall& syscall, const char* path) {
+  const FileCall call{
+      .verb = Verb::kMakeNode, .first = {.address = reinterpret_cast<uint64_t>(path)}, .mode = S_IFSOCK};
+  const long result = change_in_preload(context(), syscall, call, Cancel::kNo);
+  return result == -EEXIST ? -EADDRINUSE : result;
+}
+
+}  // namespace berm::shim

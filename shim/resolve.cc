@@ -1,0 +1,195 @@
+#include "shim/resolve.h"
+
+#include <linux/openat2.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
+#include "policy/engine/open_flags.h"
+#include "policy/engine/pass.h"
+#include "policy/engine/raw_syscall.h"
+#include "shim/context.h"
+#include "shim/proc_self.h"
+
+namespace berm::shim {
+namespace {
+
+constexpr std::string_view kDeleted = " (deleted)";
+
+// Fills in a file that was reached through a descriptor, whose name is in `path`.
+void describe_descriptor(const struct stat& status, Text& path, Target& target) {
+  describe_file(status, target);
+  if (!path.view().starts_with('/') || (status.st_nlink == 0 && target.kind != FileKind::kDirectory)) {
+    target.kind = FileKind::kAnonymous;
+  } else if (path.view().ends_with(kDeleted) &&
+             raw_syscall(SYS_faccessat, AT_FDCWD, path.data(), F_OK) != 0) {
+    // Its other names are unknown, so it is judged by the one it had.
+    path.resize(path.size() - kDeleted.size());
+  }
+  target.path = path.view();
+}
+
+class Walk {
+ public:
+  Walk(const PathArgument& argument, const PathSpace& space, char* buffer, Target& target, PathEnding& ending)
+      : argument_(argument), space_(space), path_(buffer, PATH_MAX), target_(target), ending_(ending) {}
+
+  long run() {
+    if (argument_.is_descriptor && argument_.directory < 0) return -EBADF;
+    if (argument_.is_descriptor) return take_descriptor();
+    if (is_wild(argument_.address))
+      return argument_.address == 0 && argument_.may_be_empty ? take_descriptor() : -EFAULT;
+    rest_ = reinterpret_cast<const char*>(argument_.address);
+    if (rest_.empty()) return argument_.may_be_empty ? take_descriptor() : -ENOENT;
+    if (rest_.size() >= PATH_MAX) return -ENAMETOOLONG;
+    if (!rest_.starts_with('/') || argument_.in_root) {
+      if (const long error = descriptor_name(argument_.directory, path_); error != 0) return error;
+      if (!path_.view().starts_with('/')) return argument_.directory == AT_FDCWD ? -ENOENT : -ENOTDIR;
+      if (path_.size() == 1) path_.resize(0);
+    }
+    if (argument_.in_root) {
+      root_size_ = path_.size();
+    } else {
+      skip_plain_parents();
+    }
+    ending_.last = PathEnding::kRoot;
+    for (;;) {
+      rest_ = tail(rest_, rest_.find_first_not_of('/'));
+      if (rest_.empty()) return take_directory();
+      const std::string_view name = head(rest_, rest_.find('/'));
+      rest_ = tail(rest_, name.size());
+      const long result = step(name, rest_.find_first_not_of('/') == std::string_view::npos);
+      if (result != kGoOn) return result;
+    }
+  }
+
+ private:
+  static constexpr long kGoOn = 1;
+
+  long status_of(int directory, const char* path, int flags) {
+    return raw_syscall(SYS_newfstatat, directory, path, &status_, flags);
+  }
+
+  long take_descriptor() {
+    long error = status_of(argument_.directory, "", AT_EMPTY_PATH);
+    if (error == 0) error = descriptor_name(argument_.directory, path_);
+    if (error == 0) describe_descriptor(status_, path_, target_);
+    return error;
+  }
+
+  long take_directory() {
+    if (path_.size() == 0) path_ << "/";
+    const long error = status_of(AT_FDCWD, path_.data(), 0);
+    describe_file(status_, target_);
+    target_.path = path_.view();
+    return error;
+  }
+
+  // One openat2 can prove that a path's directories hold no symlink, which saves a call for each.
+  void skip_plain_parents() {
+    const size_t last = head(rest_, rest_.find_last_not_of('/')).rfind('/');
+    const std::string_view parents = head(rest_, last);
+    if (last == std::string_view::npos || tail(parents, 1).find('/') == std::string_view::npos ||
+        climbs(parents))
+      return;
+    if (context().sealed() && !context().header->pass.openat2()) return;
+    Text copy(space_->pending, PATH_MAX);
+    copy << parents;
+    const open_how how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+    const long fd = raw_syscall(SYS_openat2, argument_.directory, copy.data(), &how, sizeof how, 0, kPass);
+    if (fd < 0) return;
+    raw_syscall(SYS_close, fd);
+    for (std::string_view names = parents; !names.empty();) {
+      const std::string_view name = take_until(names, "/");
+      if (!name.empty() && name != ".") path_ << "/" << name;
+    }
+    rest_ = tail(rest_, last);
+  }
+
+  long step(std::string_view name, bool last) {
+    if (last && !rest_.empty()) ending_.slash = true;
+    if (name == "." || name == "..") return step_dots(name, last);
+    const size_t parent_size = path_.size();
+    if ((path_ << "/" << name).overflowed()) return -ENAMETOOLONG;
+    if (last) ending_.last = PathEnding::kName;
+    const long error = status_of(AT_FDCWD, path_.data(), AT_SYMLINK_NOFOLLOW);
+    target_.path = path_.view();
+    if (error != 0) return last && error == -ENOENT ? check_parent_remains(parent_size) : error;
+    const bool follows = !last || argument_.lookup == Lookup::kFollow ||
+                         (argument_.lookup == Lookup::kNoFollow && ending_.slash);
+    if (S_ISLNK(status_.st_mode) && follows) return follow(parent_size, last);
+    if (!last) return S_ISDIR(status_.st_mode) ? kGoOn : -ENOTDIR;
+    describe_file(status_, target_);
+    return 0;
+  }
+
+  // A directory that was removed keeps a name in /proc, but holds nothing and takes nothing.
+  long check_parent_remains(size_t parent_size) {
+    if (!head(path_.view(), parent_size).ends_with(kDeleted)) return 0;
+    path_.data()[parent_size] = '\0';
+    const long error = status_of(AT_FDCWD, path_.data(), 0);
+    path_.data()[parent_size] = '/';
+    return error;
+  }
+
+  long step_dots(std::string_view name, bool last) {
+    // Even these need the right to search the directory.
+    const size_t size = path_.size();
+    if (const long error = status_of(AT_FDCWD, (path_ << "/.").data(), 0); error != 0) return error;
+    path_.resize(size);
+    if (name == ".." && size > root_size_) path_.resize(path_.view().rfind('/'));
+    if (last) ending_.last = name == "." ? PathEnding::kDot : PathEnding::kDotDot;
+    return kGoOn;
+  }
+
+  long follow(size_t parent_size, bool last) {
+    constexpr int kMostLinks = 40;
+    if (++links_ > kMostLinks) return -ELOOP;
+    // The link's text goes in front of what is left to walk.
+    char* const pending = space_->pending;
+    if (rest_.size() > PATH_MAX) return -ENAMETOOLONG;
+    memmove(pending + PATH_MAX, rest_.data(), rest_.size());
+    const long size = raw_syscall(SYS_readlinkat, AT_FDCWD, path_.data(), pending, PATH_MAX);
+    if (size < 0) return size;
+    const std::string_view text(pending, size);
+    if (last && path_.view().starts_with("/proc/") &&
+        (text.starts_with('/') || text.find(":[") != std::string_view::npos)) {
+      // A descriptor's link leads to the file itself, whatever its text says.
+      if (const long error = status_of(AT_FDCWD, path_.data(), 0); error != 0) return error;
+      path_.resize(0);
+      describe_descriptor(status_, path_ << text, target_);
+      return 0;
+    }
+    path_.resize(text.starts_with('/') ? root_size_ : parent_size);
+    memmove(pending + size, pending + PATH_MAX, rest_.size());
+    rest_ = {pending, size + rest_.size()};
+    if (last) ending_.last = PathEnding::kRoot;
+    return kGoOn;
+  }
+
+  const PathArgument& argument_;
+  const PathSpace& space_;
+  Text path_;  // what has been walked, with "" for the root
+  std::string_view rest_;
+  Target& target_;
+  PathEnding& ending_;
+  struct stat status_ {};
+  size_t root_size_ = 0;
+  int links_ = 0;
+};
+
+}  // namespace
+
+bool climbs(std::string_view path) {
+  for (size_t at = path.find(".."); at != std::string_view::npos; at = path.find("..", at + 1)) {
+    if ((at == 0 || path[at - 1] == '/') && (at + 2 == path.size() || path[at + 2] == '/')) return true;
+  }
+  return false;
+}
+
+long resolve(const PathArgument& argument, const PathSpace& space, char* buffer, Target& target,
+             PathEnding& ending) {
+  return Walk(argument, space, buffer, target, ending).run();
+}
+
+}  // namespace berm::shim
