@@ -1,0 +1,13 @@
+#pragma once
+
+#include "launcher/broker/file_request.h"
+#include "launcher/broker/pin.h"
+
+namespace berm {
+
+// Makes a call that has been allowed, on what was pinned, as the caller. Returns -errno on failure; an open
+// returns a descriptor of the broker's.
+long perform(Services& services, Trap& trap, const FileRequest& request, const Action& action,
+             const Pinned& first, const Pinned& second);
+
+}  // namespace berm

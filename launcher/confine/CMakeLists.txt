@@ -1,0 +1,1 @@
+berm_module(policy_image launcher_process deps::seccomp)

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <linux/filter.h>
+
+#include <vector>
+
+#include "launcher/confine/syscall_table.h"
+
+namespace berm {
+
+using FilterProgram = std::vector<sock_filter>;
+
+// Throws Error.
+FilterProgram compile_filter(const std::vector<SyscallRule>& rules);
+
+// Installs the filter on the calling thread, which must have no_new_privs set. Returns the listener, or -1
+// with errno set.
+int install_filter(const FilterProgram& program);
+
+}  // namespace berm

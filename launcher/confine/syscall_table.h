@@ -1,0 +1,58 @@
+#pragma once
+
+// Every system call that sealed mode does not simply allow. The filter is built from this table, and the
+// broker dispatches by it.
+
+#include <cstdint>
+#include <vector>
+
+#include "policy/engine/pass.h"
+
+namespace berm {
+
+// The highest number that has been read up on. Above it, and for any other architecture's calls, the
+// answer is ENOSYS.
+inline constexpr long kLastAuditedSyscall = 469;
+
+enum class Handling : uint8_t {
+  kErrno,  // the filter answers by itself
+  kFile,
+  kSocket,
+  kExec,
+  kExit,
+  kAttributes,    // an ioctl that sets a file's flags
+  kSignal,        // where Landlock cannot confine signals
+  kOtherProcess,  // sets something on the process that an argument names
+  kMount,
+  kListener,
+  kTerminalInput,
+};
+
+// (argument & mask) == value; or, with `differs`, argument != value.
+struct Condition {
+  unsigned argument;
+  uint64_t mask;
+  uint64_t value;
+  bool differs = false;
+};
+
+struct SyscallRule {
+  long number;
+  Handling handling;
+  std::vector<Condition> conditions;  // all must hold; at most one for each argument
+  int error = 0;
+
+  bool matches(const Syscall& syscall) const;
+};
+
+struct FilterOptions {
+  PassTerms pass;
+  bool traps_reads = false;
+  bool traps_signals = false;
+  bool traps_datagrams = false;
+  bool traps_exits = false;
+};
+
+std::vector<SyscallRule> syscall_rules(const FilterOptions& options);
+
+}  // namespace berm
