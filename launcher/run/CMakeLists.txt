@@ -1,0 +1,1 @@
+berm_module(launcher_gate launcher_mailbox launcher_confine launcher_broker launcher_command_line)

@@ -1,0 +1,42 @@
+#pragma once
+
+// What the program finds around it: its environment, its temp directory, the shim.
+
+#include <string>
+#include <vector>
+
+#include "policy/model/policy.h"
+
+namespace berm {
+
+// The run's private TMPDIR, which is removed with the object. Throws Error.
+class PrivateTemp {
+ public:
+  explicit PrivateTemp(const std::string& workspace);
+  ~PrivateTemp();
+  PrivateTemp(const PrivateTemp&) = delete;
+  PrivateTemp& operator=(const PrivateTemp&) = delete;
+
+  const std::string& path() const { return path_; }
+  PathRule rule() const;
+
+ private:
+  std::string path_;
+};
+
+// This process's environment, without what would start berm again.
+std::vector<std::string> inherited_environment();
+
+void set_variable(std::vector<std::string>& environment, const std::string& name, const std::string& value);
+
+// Adds the shim after any other preloads.
+void add_preload(std::vector<std::string>& environment, const std::string& library);
+
+// A name for the library that LD_PRELOAD can hold, which splits at spaces and colons: its own, or a symlink
+// in one of `directories`. Throws Error.
+std::string preloadable_name(const std::string& library, const std::vector<std::string>& directories);
+
+// The absolute path of the file that a shell would start for `name`; else of one that it would try, or "".
+std::string find_program(const std::string& name);
+
+}  // namespace berm
