@@ -12,7 +12,8 @@ namespace {
 class MetricsCommand : public Subcommand {
  public:
   void declare(Arguments& arguments) override {
-    arguments.option("--listen", "ADDR", address_, "Serve /metrics on a loopback address");
+    arguments.option_with_default("--listen", "ADDR", address_, kDefaultMetricsAddress,
+                                  "Serve /metrics on a loopback address");
   }
 
   int run() override {
@@ -31,9 +32,10 @@ class MetricsCommand : public Subcommand {
   std::string address_;
 };
 
-const SubcommandRegistration registration("metrics", "Print or serve Prometheus counters over all runs",
-                                          "berm metrics\nberm metrics --listen 127.0.0.1:9464",
-                                          make_subcommand<MetricsCommand>);
+const SubcommandRegistration registration(
+    "metrics", "Print or serve Prometheus counters over all runs",
+    "berm metrics\nberm metrics --listen\nberm metrics --listen 127.0.0.1:9464",
+    make_subcommand<MetricsCommand>);
 
 }  // namespace
 }  // namespace berm

@@ -1,1 +1,1 @@
-berm_module(policy_support launcher_process)
+berm_module(policy_engine policy_support launcher_process)

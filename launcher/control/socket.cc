@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "launcher/process/process.h"
+#include "policy/engine/raw_syscall.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -20,23 +21,7 @@ namespace {
 // Inside a run the shim refuses every open in the state directory, through syscall() too. The kernel does
 // not: an O_PATH descriptor gives no access, and Landlock ignores it.
 Fd pin_without_libc(const char* directory) {
-  constexpr long kFlags = O_PATH | O_DIRECTORY | O_CLOEXEC;
-#if defined(__x86_64__)
-  long result = SYS_openat;
-  asm volatile("syscall"
-               : "+a"(result)
-               : "D"(long{AT_FDCWD}), "S"(directory), "d"(kFlags)
-               : "rcx", "r11", "memory");
-#elif defined(__aarch64__)
-  register long number asm("x8") = SYS_openat;
-  register long first asm("x0") = AT_FDCWD;
-  register const char* second asm("x1") = directory;
-  register long third asm("x2") = kFlags;
-  asm volatile("svc 0" : "+r"(first) : "r"(number), "r"(second), "r"(third) : "memory");
-  const long result = first;
-#else
-#error "berm supports x86-64 and AArch64"
-#endif
+  const long result = raw_syscall(SYS_openat, AT_FDCWD, directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
   if (result < 0) errno = static_cast<int>(-result);
   return Fd(result < 0 ? -1 : static_cast<int>(result));
 }

@@ -41,7 +41,7 @@ double RunDigest::position(uint64_t time_ns) const {
 
 void RunDigest::add(const AuditEvent& event) {
   ++events;
-  const bool refused = is_denial(event.verdict);
+  const bool refused = is_denial(event.verdict) && !is_routine_attempt(event);
   const auto subject = [&] { return clipped(subject_of(event, workspace), kLongestSubject); };
 
   const size_t span = spans.add(event);

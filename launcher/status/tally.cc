@@ -23,7 +23,7 @@ size_t key_of(const Target& end) { return std::hash<std::string_view>()(end.path
 void Tally::observe(const Event& event) {
   const std::lock_guard lock(mutex_);
   events_ = event.seq;
-  if (is_denial(event.verdict)) note_denial(event);
+  if (is_denial(event.verdict) && !is_routine_attempt(event)) note_denial(event);
 }
 
 void Tally::note_denial(const Event& event) {
@@ -37,7 +37,8 @@ void Tally::note_denial(const Event& event) {
                 .error = event.error,
                 .message = event.message};
   const auto earlier = std::find_if(denials_.begin(), denials_.end(), [&](const Denial& other) {
-    return other.message == denial.message && other.subject == denial.subject && other.verdict == denial.verdict;
+    return other.message == denial.message && other.subject == denial.subject &&
+           other.verdict == denial.verdict;
   });
   if (earlier != denials_.end()) {
     denial.count += earlier->count;

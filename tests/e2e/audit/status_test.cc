@@ -119,6 +119,22 @@ TEST_P(Status, ARunCannotWidenOrStopItself) {
   EXPECT_THAT(berm({"log", "--action", "grant"}).lines(), IsEmpty());
 }
 
+TEST_P(Status, TheSupervisorItselfTurnsAwayOrdersFromInsideAnyRun) {
+  const auto request = [](const std::string& op) { return R"({"op":")" + op + "\"}"; };
+  Child shell = start(wrapped({"sh"}));
+  EXPECT_EQ(tell(shell, "true"), "0");
+  const std::string directory = state() + "/runs/" + list(state() + "/runs").at(0);
+  const std::string control = directory + "/control";
+  EXPECT_EQ(tell(shell, shell_words({"ask_socket", control, request("status")}) + " | grep -q running"), "0");
+  EXPECT_EQ(tell(shell, shell_words({"ask_socket", control, request("grant_refill")}) + " | grep -q outside"),
+            "0");
+  EXPECT_EQ(tell(shell, shell_words({"ask_socket", directory + "/events", ""}) + " | grep -q seq"), "1");
+  EXPECT_THAT(run({"ask_socket", control, request("grant_refill")}),
+              AnyOf(Prints("only outside"), Refuses()));
+  EXPECT_THAT(plain({"ask_socket", control, request("grant_refill")}), Prints("{}"));
+  EXPECT_THAT(plain({"ask_socket", directory + "/events", ""}), Prints("seq"));
+}
+
 TEST_P(Status, StopEndsOneRunAndLeavesAnotherAlone) {
   Child older = start(wrapped({"sh"}));
   EXPECT_EQ(tell(older, "touch a"), "0");

@@ -99,6 +99,14 @@ TEST_F(Tallying, TheEndingFollowsFromTheExitCodeAndTheRefusals) {
   EXPECT_EQ(ending(std::nullopt, "gone"), "killed killed");
 }
 
+TEST_F(Tallying, PythonsCacheIsNotWorthMentioning) {
+  tally_.observe(
+      {.action = "create", .path = "/lib/__pycache__/a.pyc", .verdict = Outcome::kDenied, .error = EACCES});
+  EXPECT_EQ(status().refusals, 0U);
+  tally_.observe({.action = "create", .path = "/lib/a.py", .verdict = Outcome::kDenied, .error = EACCES});
+  EXPECT_EQ(status().refusals, 1U);
+}
+
 TEST(StoredStatus, IsRefusedIfDamagedOrNewer) {
   EXPECT_THAT([] { parse_status("{"); }, testing::ThrowsMessage<Error>(HasSubstr("damaged")));
   EXPECT_THAT([] { parse_status(R"({"version":2})"); }, testing::ThrowsMessage<Error>(HasSubstr("newer")));
