@@ -12,7 +12,8 @@ namespace berm {
 
 void PolicyOptions::declare(Arguments& arguments) {
   arguments.option("-p,--policy", "FILE", file,
-                   "A policy file, or a preset's name (default: the workspace's berm.yaml, else the user's, else standard)");
+                   "A policy file, or a preset's name (default: the workspace's berm.yaml, else the user's, "
+                   "else standard)");
   declare_workspace(arguments);
   arguments.option("--mode", "MODE", mode, "sealed (the default) or preload");
   arguments.option("--set", "KEY=VALUE", settings, "Set one key of the policy, or add to a list");
@@ -39,7 +40,8 @@ Policy PolicyOptions::load(const std::string& program) const {
                         .own_files = {own_executable(), shim_library()},
                         .if_untrusted = if_untrusted};
   if (!mode.empty()) {
-    if (mode != "sealed" && mode != "preload") throw Error("--mode takes sealed or preload, not \"" + escaped(mode) + "\"");
+    if (mode != "sealed" && mode != "preload")
+      throw Error("--mode takes sealed or preload, not \"" + escaped(mode) + "\"");
     request.settings.push_back("mode=" + mode);
   }
   return load_policy(request);

@@ -35,7 +35,8 @@ size_t append_variable(std::string_view text, const Origin& origin, Expansion& r
   if (braced) {
     const size_t close = text.find('}');
     fallback = text.substr(name.size() + 1, close - name.size() - 1);
-    if (name.empty() || close == std::string_view::npos || !(fallback.empty() || fallback.starts_with(":-"))) {
+    if (name.empty() || close == std::string_view::npos ||
+        !(fallback.empty() || fallback.starts_with(":-"))) {
       fail_at(origin, "write a variable as $NAME, ${NAME} or ${NAME:-default}, and a dollar sign as $$");
     }
     used = close + 1;

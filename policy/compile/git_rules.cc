@@ -16,7 +16,8 @@ class GitRules {
   void add_all(const std::optional<GitLayout>& repository) {
     const std::string own = join_path(draft_.workspace, ".git");
     const bool writable = draft_.preset.git_directory != PathClass::kReadOnly;
-    if (builder_.resolver().resolve(own).real == own && !(repository && repository->work_tree == draft_.workspace)) {
+    if (builder_.resolver().resolve(own).real == own &&
+        !(repository && repository->work_tree == draft_.workspace)) {
       add_git_directory(own);
     }
     if (repository) add_repository(*repository);
@@ -29,7 +30,8 @@ class GitRules {
   void add_repository(const GitLayout& layout) {
     if (layout.confirmed) {
       add_git_directory(layout.common_dir);
-    } else if (is_changeable(draft_.preset.git_directory) && !is_changeable(builder_.literal_class(layout.common_dir))) {
+    } else if (is_changeable(draft_.preset.git_directory) &&
+               !is_changeable(builder_.literal_class(layout.common_dir))) {
       draft_.warnings.push_back("the git directory " + escaped(layout.common_dir) +
                                 " does not name this work tree as its own, so it stays read-only. Run "
                                 "`git worktree repair`, or add it to filesystem.uncounted");
@@ -53,7 +55,8 @@ class GitRules {
  private:
   // Not where the user has said otherwise, be it of the directory or of everything that git ignores.
   void add_build_directories(const GitLayout& layout, const GitConfig& config) {
-    if (draft_.preset.scratch_if_ignored.empty() || draft_.filesystem.gitignored == PathClass::kGuarded) return;
+    if (draft_.preset.scratch_if_ignored.empty() || draft_.filesystem.gitignored == PathClass::kGuarded)
+      return;
     GitIgnore ignore(layout, config);
     for (const Rule& rule : draft_.preset.scratch_if_ignored) {
       const std::string path = join_path(draft_.workspace, rule.text);

@@ -20,7 +20,8 @@ void Gitignored::reclass(Action& action) const {
   reclass_end(action.target, action.op == Op::kCreate ? action.makes : action.target.kind);
   if (action.op == Op::kExchange) ignore_->before_change(action.destination.path);
   if (has_destination(action.op)) {
-    reclass_end(action.destination, action.op == Op::kExchange ? action.destination.kind : action.target.kind);
+    reclass_end(action.destination,
+                action.op == Op::kExchange ? action.destination.kind : action.target.kind);
   }
 }
 

@@ -85,6 +85,7 @@ class Gatherer {
 
   Layers gather() {
     add_main();
+    for (Layer& file : files_) file.needs_trust = result_.from_workspace;
     std::vector<Layer> settings;
     for (const std::string& setting : request_.settings) {
       add_extended(settings.emplace_back(setting_layer(setting)), "");

@@ -12,9 +12,10 @@ namespace berm {
 
 struct Layer {
   YamlNode root;
-  Origin origin;        // with no line
-  std::string path;     // absolute, as it was named; empty unless the layer is a regular file
-  std::string content;  // of a file
+  Origin origin;             // with no line
+  std::string path;          // absolute, as it was named; empty unless the layer is a regular file
+  std::string content;       // of a file
+  bool needs_trust = false;  // it is the workspace's berm.yaml, or a file which that extends
 
   Origin origin_of(const YamlNode& node) const {
     return {origin.file, node.line, node.column, origin.layer, origin.preset};

@@ -81,9 +81,8 @@ void add_locked_rules(const PolicyRequest& request, const Layers& layers, Draft&
   if (!is_within(draft.audit.file, "/dev") && !is_within(draft.audit.file, "/proc")) {
     lock(PathClass::kReadOnly, draft.audit.file);
   }
-  if (layers.from_workspace) return;
   for (const Layer& layer : layers.all) {
-    if (layer.path != user_policy_file()) lock(PathClass::kReadOnly, layer.path);
+    if (!layer.needs_trust && layer.path != user_policy_file()) lock(PathClass::kReadOnly, layer.path);
   }
 }
 
@@ -115,7 +114,7 @@ void check_trust(const PolicyRequest& request, const Layers& layers, const Trust
     return;
   }
   for (const Layer& layer : layers.all) {
-    if (!layer.path.empty()) parts.push_back(layer.content);
+    if (layer.needs_trust) parts.push_back(layer.content);
   }
   if (request.if_untrusted == IfUntrusted::kTrust) return record.accept(parts);
   using Standing = TrustRecord::Standing;

@@ -101,7 +101,7 @@ void PathRuleBuilder::add_written(const PathRule& written) {
   const std::string path = rule->base;
   if (!written.origin.preset) {
     check_spelling(*rule);
-    if (grants) note_link(*rule, resolver_.resolve(path).real);
+    if (grants && rule->origin.line > 0) note_link(*rule, resolver_.resolve(path).real);
     return add(std::move(*rule), path);
   }
   grants ? add_preset_grant(std::move(*rule)) : add(std::move(*rule), path);

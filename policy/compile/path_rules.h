@@ -31,7 +31,7 @@ class PathRuleBuilder {
   // What the rules without wildcards say of a real path; kReadOnly if they say nothing.
   PathClass literal_class(std::string_view path) const;
 
-  // "name -> target" for each symlink in the workspace that a user's granting rule goes through.
+  // "name -> target" for each symlink in the workspace that a file's granting rule goes through.
   const std::vector<std::string>& granted_links() const { return granted_links_; }
 
   Resolver& resolver() { return resolver_; }

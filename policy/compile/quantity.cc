@@ -101,15 +101,16 @@ std::string format_quantity(uint64_t value, Unit unit) {
   if (value == kUnlimited) return "none";
   for (const Suffix& suffix : suffixes_of(unit)) {
     if (value == 0 || value % suffix.factor != 0) continue;
-    return std::to_string(value / suffix.factor).append(suffix.spellings.substr(0, suffix.spellings.find('|')));
+    return std::to_string(value / suffix.factor)
+        .append(suffix.spellings.substr(0, suffix.spellings.find('|')));
   }
   return "0";
 }
 
 const char* describe(Unit unit) {
-  constexpr const char* kDescriptions[] = {"a whole number such as 200 or 1_000", "a size such as 100MB or 2GiB",
-                                           "a duration such as 30s, 10min, 2h or 14d",
-                                           "a share of one processor such as 50% or 200%"};
+  constexpr const char* kDescriptions[] = {
+      "a whole number such as 200 or 1_000", "a size such as 100MB or 2GiB",
+      "a duration such as 30s, 10min, 2h or 14d", "a share of one processor such as 50% or 200%"};
   return kDescriptions[static_cast<size_t>(unit)];
 }
 

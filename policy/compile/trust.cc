@@ -42,7 +42,8 @@ std::optional<std::vector<std::string>> TrustRecord::digests() const {
   if (!text) return errno == ENOENT ? std::optional(std::vector<std::string>()) : std::nullopt;
   std::vector<std::string> lines = split(*text, '\n');
   if (lines[0] != kHeading) {
-    throw Error(escaped(path_) + " is damaged or was written by a newer berm; `berm trust --forget` removes it");
+    throw Error(escaped(path_) +
+                " is damaged or was written by a newer berm; `berm trust --forget` removes it");
   }
   lines.erase(lines.begin());
   std::erase(lines, "");
@@ -53,7 +54,8 @@ TrustRecord::Standing TrustRecord::standing(const std::vector<std::string>& part
   const auto known = digests();
   if (!known) return Standing::kUnreadable;
   if (known->empty()) return Standing::kNew;
-  return std::count(known->begin(), known->end(), digest_of(parts)) > 0 ? Standing::kTrusted : Standing::kChanged;
+  return std::count(known->begin(), known->end(), digest_of(parts)) > 0 ? Standing::kTrusted
+                                                                        : Standing::kChanged;
 }
 
 void TrustRecord::accept(const std::vector<std::string>& parts) const {

@@ -123,7 +123,8 @@ std::optional<bool> holds(std::string_view condition, const std::string& file, c
   const bool fold_case = condition.starts_with("gitdir/i:");
   if (!fold_case && !condition.starts_with("gitdir:")) return std::nullopt;
   std::string pattern(condition.substr(condition.find(':') + 1));
-  if (pattern.starts_with("~/")) pattern = join_path(real_path(git_config_path("~/", "/")), pattern.substr(2));
+  if (pattern.starts_with("~/"))
+    pattern = join_path(real_path(git_config_path("~/", "/")), pattern.substr(2));
   if (pattern.starts_with("./")) pattern = join_path(parent_of(real_path(file)), pattern.substr(2));
   if (!pattern.starts_with('/')) pattern.insert(0, "**/");
   if (pattern.ends_with('/')) pattern += "**";
@@ -143,7 +144,8 @@ void gather(GitConfig& config, const std::string& file, const GitLayout& layout,
       const std::string path = git_config_path(entry.value, parent_of(file));
       config.included.push_back(path);
       const std::optional<bool> applies =
-          conditional ? holds(key.substr(kIf.size(), key.size() - kIf.size() - kPath.size()), file, layout) : true;
+          conditional ? holds(key.substr(kIf.size(), key.size() - kIf.size() - kPath.size()), file, layout)
+                      : true;
       if (applies.value_or(true)) gather(config, path, layout, depth + 1, doubtful || !applies.has_value());
     }
   }

@@ -12,7 +12,7 @@
 namespace berm {
 
 struct GitConfigEntry {
-  std::string key;    // "remote.Origin.url": the section and the name in lower case, the subsection as written
+  std::string key;  // "remote.Origin.url": the section and the name in lower case, the subsection as written
   std::string value;  // "true" for a name with no "="
   // Reached through an includeIf that depends on a branch or a remote, so git may not be using it.
   bool doubtful = false;

@@ -118,7 +118,8 @@ bool GitIndex::tracks(std::string_view path) {
   const auto next = std::lower_bound(sorted_.begin(), sorted_.end(), key);
   if (next != sorted_.end() && next->starts_with(key)) return true;
   for (size_t slash = key.find('/'); slash != std::string::npos; slash = key.find('/', slash + 1)) {
-    if (std::binary_search(opaque_.begin(), opaque_.end(), std::string_view(key).substr(0, slash))) return true;
+    if (std::binary_search(opaque_.begin(), opaque_.end(), std::string_view(key).substr(0, slash)))
+      return true;
   }
   return false;
 }

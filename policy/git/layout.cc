@@ -38,7 +38,8 @@ bool is_confirmed(const GitLayout& layout) {
   // A submodule's config names its work tree. A sparse checkout moves that key to config.worktree.
   for (const char* name : {"config", "config.worktree"}) {
     for (const GitConfigEntry& entry : read_git_config_file(join_path(layout.git_dir, name))) {
-      if (entry.key == "core.worktree" && resolve(entry.value, layout.git_dir) == layout.work_tree) return true;
+      if (entry.key == "core.worktree" && resolve(entry.value, layout.git_dir) == layout.work_tree)
+        return true;
     }
   }
   return false;

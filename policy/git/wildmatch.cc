@@ -45,7 +45,8 @@ size_t match_set(std::string_view pattern, size_t at, Byte c, bool fold_case) {
         continue;
       }
     }
-    const bool range = pattern[at] == '-' && previous >= 0 && at + 1 < pattern.size() && pattern[at + 1] != ']';
+    const bool range =
+        pattern[at] == '-' && previous >= 0 && at + 1 < pattern.size() && pattern[at + 1] != ']';
     if (range) ++at;
     if (pattern[at] == '\\' && ++at == pattern.size()) return kNone;
     const Byte member = pattern[at];
@@ -88,7 +89,8 @@ bool wildmatch(std::string_view pattern, std::string_view path, bool fold_case) 
       continue;
     }
     if (t == path.size() && p == pattern.size()) return true;
-    if (const size_t next = t < path.size() ? match_one(pattern, p, path[t], fold_case) : kNone; next != kNone) {
+    if (const size_t next = t < path.size() ? match_one(pattern, p, path[t], fold_case) : kNone;
+        next != kNone) {
       p = next;
       ++t;
     } else if (star.pattern != kNone && star.path < path.size() && path[star.path] != '/') {

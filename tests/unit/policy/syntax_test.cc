@@ -227,6 +227,10 @@ TEST_F(Trust, CoversTheContentOfEveryFile) {
   trust();
   EXPECT_EQ(load().limits.max_files, 4U);
   EXPECT_EQ(class_of("berm.yaml"), "guarded");
+  write("extra.yaml", "budget: {max_files: 5}");
+  request.settings = {"extends=" + path("extra.yaml")};
+  EXPECT_EQ(load().limits.max_files, 5U);
+  EXPECT_EQ(class_of("extra.yaml"), "read_only");
   write("more.yaml", "budget: {max_files: 400}");
   EXPECT_THAT(error_of(), HasSubstr("has changed"));
   remove("berm.yaml");
