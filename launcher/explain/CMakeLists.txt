@@ -1,1 +1,1 @@
-berm_module(launcher_gate policy_compile)
+berm_module(launcher_approval launcher_commands launcher_gate policy_compile)

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "launcher/approval/triggers.h"
+#include "launcher/commands/git_guard.h"
 #include "launcher/gate/wording.h"
 #include "policy/commands/command_rules.h"
 #include "policy/compile/complaint.h"
@@ -23,6 +25,12 @@
 
 namespace berm {
 namespace {
+
+// Stands for a program that is not git.
+struct Bystander : Caller {
+  Bystander() { pid = tid = getpid(); }
+  bool gave_up() override { return false; }
+};
 
 struct Unmap {
   void operator()(Ledger* ledger) const { munmap(ledger, sizeof(Ledger)); }
@@ -58,7 +66,8 @@ std::vector<std::string> words_of(const std::string& line) {
 
 class Explainer {
  public:
-  explicit Explainer(const Policy& policy) : policy_(policy), image_(policy), gitignored_(policy) {}
+  explicit Explainer(const Policy& policy)
+      : policy_(policy), image_(policy), gitignored_(policy), triggers_(policy.approval) {}
 
   Explanation path(const std::string& verb, const std::string& target) const {
     const std::string given = absolute(target);
@@ -88,7 +97,7 @@ class Explainer {
     const auto ledger = empty_ledger();
     const Verdict verdict = decide(image_.get(), *ledger, action, monotonic_ns());
     if (verdict.allowed()) {
-      if (is_recorded(action)) note_git_guard(result, real);
+      if (is_recorded(action)) review(result, action);
       return result;
     }
     const Refusal refusal = refusal_for(policy_, *ledger, action, verdict);
@@ -119,6 +128,7 @@ class Explainer {
     result.strength = at_best(Strength::kChecked);
     cite(result, verdict.key, verdict.rule);
     if (verdict.rule != nullptr) result.note = escaped(verdict.rule->message);
+    heed(result, triggers_.for_every("exec"));
     return result;
   }
 
@@ -139,6 +149,7 @@ class Explainer {
     result.verdict = verdict.allowed ? Outcome::kAllowed : Outcome::kDenied;
     cite(result, verdict.key, verdict.rule ? &*verdict.rule : nullptr);
     if (!verdict.rule) result.note = verdict.reason;
+    heed(result, triggers_.for_every("connect"));
     return result;
   }
 
@@ -182,18 +193,25 @@ class Explainer {
     result.origin = rule.origin;
   }
 
-  void note_git_guard(Explanation& result, const std::string& real) const {
-    if (!policy_.git.guard_config || real.find("/.git/") == std::string::npos) return;
-    if (name_of(real) != "config" && name_of(real) != "config.worktree") return;
-    result.verdict = Outcome::kDenied;
-    cite(result, "git.guard_config");
-    result.note =
-        "It may only be replaced, as `git config` does, by a version that differs in harmless keys.";
+  void review(Explanation& result, const Action& action) const {
+    Bystander caller;
+    if (policy_.git.guard_config)
+      heed(result, GitGuard(policy_.workspace).review({action, caller}, image_.get()));
+    heed(result, triggers_.for_change(action, nullptr));
+  }
+
+  // A feature's refusal matters only if nothing has refused yet.
+  void heed(Explanation& result, const std::optional<Refusal>& refusal) const {
+    if (!refusal || result.verdict != Outcome::kAllowed) return;
+    result.verdict = refusal->ask ? Outcome::kHeld : Outcome::kDenied;
+    cite(result, refusal->rule);
+    result.note = refusal->reason + (refusal->ask ? "" : " " + refusal->advice);
   }
 
   const Policy& policy_;
   CompiledImage image_;
   Gitignored gitignored_;
+  Triggers triggers_;
 };
 
 }  // namespace

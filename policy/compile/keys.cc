@@ -1,5 +1,6 @@
 #include "policy/compile/keys.h"
 
+#include <array>
 #include <climits>
 
 #include "policy/commands/command_rules.h"
@@ -21,12 +22,13 @@ std::string variable_problem(std::string_view text) {
              : "give one variable's name, with no $ or value";
 }
 
-#define FIELD(member) \
-  [](Draft & draft) -> auto& { return draft.member; }
+#define FIELD(member) ([](Draft & draft) -> auto& { return draft.member; })
 #define CHOICE(member, first_word, first, second_word, second)                              \
   ChoiceKey {                                                                               \
     {first_word, second_word}, [](const Draft& draft) { return draft.member == (second); }, \
-        [](Draft& draft, bool is_second) { draft.member = is_second ? (second) : (first); } \
+        [](Draft& draft, bool is_second) {                                                  \
+          draft.member = std::array{first, second}[is_second];                              \
+        }                                                                                   \
   }
 
 constexpr QuantityKey budget(Field<uint64_t> field) { return {field, Unit::kCount, true}; }

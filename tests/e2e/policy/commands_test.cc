@@ -45,6 +45,8 @@ TEST_F(PolicyCommands, ExplainGivesVerdictRuleOriginAndStrength) {
               AllOf(Exits(1), Prints("commands.deny")));
   EXPECT_THAT(explain({"exec", "git commit -m 'reset --hard'"}), Exits(0));
   EXPECT_THAT(explain({"-p", "privileged", "exec", "git reset --hard"}), AllOf(Exits(1), Prints("held")));
+  EXPECT_THAT(explain({"--set", "approval.ask=delete", "delete", "p.yaml"}), AllOf(Exits(1), Prints("held")));
+  EXPECT_THAT(explain({"--set", "approval.ask=delete", "write", "p.yaml"}), Exits(0));
   EXPECT_THAT(explain({"wirte", "a"}), AllOf(Exits(125), Says("did you mean \"write\"")));
   EXPECT_THAT(list(), ElementsAre("p.yaml"));
 }

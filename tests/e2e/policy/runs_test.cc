@@ -42,13 +42,13 @@ BERM_SUITE(Presets, with_each_user(both_modes()));
 
 TEST_P(Presets, ExplainAgreesWithARun) {
   write(".gitignore", "*.log\n");
-  const Words names = {"a",         "a.log",     "node_modules/a", ".git/hooks/update", ".git/description",
-                       "~/.bashrc", "~/.ssh/id", "~/.cache/pip/a"};
+  const Words names = {"a",           "a.log",     "node_modules/a", ".git/hooks/update", ".git/description",
+                       ".git/config", "~/.bashrc", "~/.ssh/id",      "~/.cache/pip/a"};
   commit_workspace();
   for (const char* yaml : {"budget: {max_writes: 0}", "extends: draft", "extends: read-only"}) {
     policy(yaml);
     for (const std::string& name : names) {
-      write(name);
+      if (!exists(name)) write(name);
       const Result said = berm({"policy", "explain", "-p", policy_path(), "write", name});
       const Result done = run({"sh", "-c", "echo > \"$0\"", path(name)});
       EXPECT_EQ(said.exit_code == 0, done.exit_code == 0) << yaml << "\n" << said << done;

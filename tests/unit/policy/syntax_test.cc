@@ -95,8 +95,7 @@ TEST_F(Syntax, OrdinarySpellingsLoadAlike) {
            "budget:\n  max_files: 1000\nfilesystem:\n  deny: [keys]\n",
            "\xef\xbb\xbf---\r\nbudget:\r\n  max_files: 1_000\r\nfilesystem:\r\n  deny: keys/\r\n...\r\n",
            "budget:\r  max_files: 1000\rfilesystem:\r  deny: [./keys]\r",
-           "version: \"1\"\nnetwork:\nbudget: {<<: &b {max_files: '1000'}}\nfilesystem:\n  allow:\n  deny:\n "
-           " - keys/**\n---\n",
+           "version: '1'\nenv:\nbudget: {<<: &b {max_files: '1000'}}\nfilesystem:\n deny:\n - keys/**\n---\n",
            R"({"version": 1.0, "budget": {"max_files": 1000}, "filesystem": {"deny": ["a/../keys"]}})",
            "budget.max_files: 1000 # plenty\nfilesystem.deny: keys",
        }) {
