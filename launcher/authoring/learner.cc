@@ -68,8 +68,9 @@ void Learner::grant(const std::string& key, const std::string& entry, const char
 }
 
 void Learner::take_path(const AuditEvent& event) {
-  if (event.path_class == PathClass::kGuarded && (event.error == 0 || was_stopped(event.verdict))) {
-    count(event, event.verdict != Outcome::kDenied && event.verdict != Outcome::kExpired);
+  // Under --observe an event for the change itself follows that of the refusal.
+  if (event.path_class == PathClass::kGuarded && event.verdict != Outcome::kWouldDeny) {
+    if (event.error == 0 || is_refusal(event.verdict)) count(event, event.error == 0);
   }
   if (!was_stopped(event.verdict)) return;
   if (event.rule == "filesystem.existing") lines_.values[event.rule] = "change";
@@ -97,6 +98,10 @@ void Learner::take_end(const AuditEvent& event, const std::string& path) {
     return;
   } else if ((match.flags & kRuleGit) != 0) {
     grant(key_for(PathClass::kGuarded), rule, "git may run what is written there");
+  } else if (event.directory && own_directory(join_path(path, "x"), base_.workspace).empty()) {
+    // Missing directories above a grant may be made without a rule.
+    if (event.action == name_for(Op::kCreate)) return;
+    withheld_.insert(yaml_scalar(rule) + "  (a directory that many programs share)");
   } else {
     // A grant must lie at least as deep as the rule that it is to outrank.
     const bool by_glob = match.rule == kNoRule || !base_.filesystem.rules[match.rule].glob.empty();
@@ -179,7 +184,8 @@ void Learner::add_limits(Lines& lines) const {
   if (refused_keys_.contains("watchdog.breaker")) lines.values["watchdog.breaker.failures"] = "none";
   if (refused_keys_.contains("approval.ask")) lines.values["approval.ask"] = "none";
   const auto fit = [&](const std::string& key, uint64_t limit, uint64_t needed) {
-    const bool outgrown = needed > limit && !usage_.more_files.empty();
+    // A change is refused by one rule only, which may hide the others that it would have met.
+    const bool outgrown = needed > limit && !refused_keys_.empty();
     if (refused_keys_.contains(key) || outgrown) lines.values[key] = std::to_string(with_headroom(needed));
   };
   const Limits& limits = base_.limits;

@@ -55,8 +55,8 @@ PathRuleBuilder::PathRuleBuilder(Policy& policy) : policy_(policy), rules_(polic
     }
   }
   for (size_t i = 0; i < count; ++i) {
-    if (!rules_[i].origin.preset) continue;
-    if (rules_[i].path_class == PathClass::kDeny) hide_link_targets(PathRule(rules_[i]));
+    if (rules_[i].origin.preset && rules_[i].path_class == PathClass::kDeny)
+      hide_link_targets(PathRule(rules_[i]));
     if (is_changeable(rules_[i].path_class)) allow_parents(PathRule(rules_[i]));
   }
   for (const PathRule& rule : unfollowed_) {
@@ -222,12 +222,14 @@ void PathRuleBuilder::hide_link_targets(const PathRule& rule) {
 // On a fresh account ~/.cache/pip can be made only after ~/.cache.
 void PathRuleBuilder::allow_parents(const PathRule& rule) {
   if (home_.empty() || !is_within(rule.base, home_)) return;
+  Origin origin = rule.origin;
+  origin.layer = 0;  // any rule that was written outranks this one
   std::string parent(rule.glob.empty() ? parent_of(rule.base) : rule.base);
   for (; parent.size() > home_.size(); parent.resize(parent_of(parent).size())) {
     if (literal_.contains(parent) || resolver_.resolve(parent).exists) return;
     if (literal_class(parent) != PathClass::kReadOnly) return;
-    append({PathClass::kReadOnly, parent, "", kRuleMayMakeDirectory, "~" + parent.substr(home_.size()),
-            rule.origin});
+    append(
+        {PathClass::kReadOnly, parent, "", kRuleMayMakeDirectory, "~" + parent.substr(home_.size()), origin});
   }
 }
 

@@ -39,6 +39,10 @@ TEST_F(Learning, GrantsAProgramsDirectoryButNeverASharedOne) {
                            "~/.tool.json.tmp.81", "~/.local/bin/one", "~/odd*\n$HOME"}) {
     observed("create", "filesystem.read_only", name);
   }
+  for (const std::string& shared : {home(), path("~/.config")}) {
+    observed(shared == home() ? "metadata" : "create", "filesystem.read_only", shared);
+    events.back().directory = true;
+  }
   learn("extends: standard");
   for (const char* name :
        {"~/.config/tool/c", "~/.tool.json", "~/.tool.json.tmp.82", "~/.local/bin/one", "~/odd*\n$HOME"}) {
