@@ -26,8 +26,8 @@ class CommandTracking : public Feature, public CommandTracker {
 
   std::optional<Refusal> review(Change& change) override {
     notice_ends();
+    if (change.action.command == 0) return std::nullopt;
     const uint64_t limit = run_.ledger.with_grants(run_.policy.budget.max_depth);
-    if (limit == kUnlimited) return std::nullopt;
     const Footprint::Reach reach = reserve(change.id, change.action, limit, run_.ledger.epoch());
     if (reach.allowed) return std::nullopt;
     const std::string_view parent = relative_to(reach.span.parent(), run_.policy.workspace);

@@ -71,7 +71,9 @@ void CommandTracker::note_refused_exec(uint64_t number) {
 
 void CommandTracker::note_exit_code(pid_t pid, int exit_code) {
   const std::lock_guard lock(mutex_);
-  const Lineage::Pointer command = lineage_ ? lineage_->led_by(pid) : nullptr;
+  if (!lineage_) return;
+  if (!lineage_->led_by(pid)) lineage_->of(pid);  // this may be the first that is heard of a leader
+  const Lineage::Pointer command = lineage_->led_by(pid);
   if (command && !command->ended) command->reported_exit_code = exit_code;
 }
 

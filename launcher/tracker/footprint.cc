@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "policy/engine/hash.h"
+#include "policy/engine/limits.h"
 #include "policy/support/paths.h"
 
 namespace berm {
@@ -44,41 +45,55 @@ void Span::widen(std::string_view directory, uint64_t levels) {
   deepest_ = std::max(deepest_, levels);
 }
 
+Footprint::Touch::Touch(const Action& action)
+    : op(action.op),
+      touches(is_guarded(action.target) && op != Op::kLink && changes_a_file(action)),
+      arrives(has_destination(op) && is_guarded(action.destination)),
+      replaces(action.destination.exists()),
+      target(hash_text(action.target.path, 0)),
+      destination(arrives ? hash_text(action.destination.path, 0) : 0) {}
+
+void Footprint::Touch::apply(Files& files) const {
+  const auto known = files.find(target);
+  const bool was_made = known != files.end() && known->second;
+  if (op == Op::kRename ? was_made || arrives : op == Op::kDelete && was_made) {
+    files.erase(target);
+  } else if (touches) {
+    files.emplace(target, op == Op::kCreate);
+  }
+  if (arrives) files.emplace(destination, !replaces && (was_made || op == Op::kLink));
+}
+
 Footprint::Reach Footprint::reserve(uint64_t change, const Action& action, uint64_t max_depth,
                                     uint16_t epoch) {
-  if (epoch != epoch_) {
-    span_ = {};
-    pending_.clear();
-    epoch_ = epoch;
+  if (max_depth == kUnlimited) {
+    pending_.push_back({change, {}, Touch(action)});
+    return {};
   }
+  if (epoch != epoch_) span_ = {};
+  epoch_ = epoch;
   Reach reach{.span = span_};
   for (const Pending& pending : pending_) reach.span.add(pending.span);
   const uint64_t before = reach.span.depth();
   Span own = span_of(action);
   reach.span.add(own);
   reach.allowed = reach.span.depth() <= std::max(max_depth, before);
-  if (reach.allowed) pending_.push_back({change, std::move(own)});
+  if (reach.allowed) pending_.push_back({change, std::move(own), Touch(action)});
   return reach;
 }
 
 void Footprint::settle(uint64_t change, const Action& action, bool happened) {
   std::erase_if(pending_, [change](const Pending& pending) { return pending.change == change; });
-  if (!happened || !changes_a_file(action)) return;
+  if (!happened) return;
   span_.add(span_of(action));
+  Touch(action).apply(files_);
+}
 
-  const uint64_t target = hash_text(action.target.path, 0);
-  const auto known = made_.find(target);
-  const bool was_made = known != made_.end() && known->second;
-  const bool arrives = has_destination(action.op) && is_guarded(action.destination);
-  if (action.op == Op::kRename ? was_made || arrives : action.op == Op::kDelete && was_made) {
-    made_.erase(target);
-  } else if (is_guarded(action.target) && action.op != Op::kLink) {
-    made_.emplace(target, action.op == Op::kCreate);
-  }
-  if (arrives) {
-    const bool is_new = !action.destination.exists() && (was_made || action.op == Op::kLink);
-    made_.emplace(hash_text(action.destination.path, 0), is_new);
-  }
+uint64_t Footprint::files() const {
+  if (pending_.empty()) return files_.size();
+  Files files = files_;
+  for (const Pending& pending : pending_) pending.touch.apply(files);
+  return files.size();
 }
 
 }  // namespace berm

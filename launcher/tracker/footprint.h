@@ -42,19 +42,35 @@ class Footprint {
   // After any change, reserved or not.
   void settle(uint64_t change, const Action& action, bool happened);
 
-  // A file that the command made and removed again is left out, and a renamed file counts once.
-  uint64_t files() const { return made_.size(); }
+  // A file that the command made and removed again is left out, and a renamed file counts once. Unsettled
+  // changes count, since a process can exit before the supervisor has settled its last one.
+  uint64_t files() const;
 
  private:
+  using Files = std::unordered_map<uint64_t, bool>;  // by the hash of each path: whether the command made it
+
+  // What a change does to the set of files.
+  struct Touch {
+    explicit Touch(const Action& action);
+    void apply(Files& files) const;
+
+    Op op;
+    bool touches;   // a guarded target
+    bool arrives;   // at a guarded destination
+    bool replaces;  // what was there
+    uint64_t target;
+    uint64_t destination;
+  };
   struct Pending {
     uint64_t change;
     Span span;
+    Touch touch;
   };
 
   Span span_;
   uint16_t epoch_ = 0;
   std::vector<Pending> pending_;
-  std::unordered_map<uint64_t, bool> made_;  // by the hash of each changed path: whether it was new
+  Files files_;
 };
 
 }  // namespace berm

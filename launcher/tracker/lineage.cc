@@ -104,7 +104,8 @@ Lineage::Pointer Lineage::by_session(pid_t pid, pid_t session, const Start* star
   const pid_t witness = leader && leader->state != 'Z' ? session : pid;
   const std::vector<std::string> argv = process_arguments(witness);
   // A shell that leads a session was started there. It is the command, and what it execs is a part of it.
-  const bool starting = start != nullptr && pid == session && !inline_script(argv);
+  const bool is_shell = leader && leader->has_execed && inline_script(argv);
+  const bool starting = start != nullptr && pid == session && !is_shell;
   return begin(leader.value_or(ProcessInfo{.pid = session}),
                starting ? *start : Start{argv, directory_of(witness)});
 }
@@ -134,12 +135,10 @@ Lineage::Pointer Lineage::by_ancestry(pid_t pid) {
     unknown.push_back(std::move(*info));
   }
   for (auto process = unknown.rbegin(); process != unknown.rend(); ++process) {
-    if (!command) {
+    // A subshell has its parent's arguments, and is no new command.
+    if (!command && process->has_execed) {
       const std::vector<std::string> argv = process_arguments(process->pid);
-      const pid_t forker = process->parent == supervisor_ ? program_ : process->parent;
-      if (inline_script(argv) && argv != process_arguments(forker)) {
-        command = begin(*process, {argv, directory_of(process->pid)});
-      }
+      if (inline_script(argv)) command = begin(*process, {argv, directory_of(process->pid)});
     }
     members_[process->pid] = {process->start_time, command};
   }

@@ -63,6 +63,14 @@ std::optional<Refusal> Watchdog::review(const Launch& launch) {
 }
 
 std::optional<Refusal> Watchdog::review(const Action& action, const Caller& caller, const Command* command) {
+  std::optional<Refusal> refusal = review_change(action, caller, command);
+  // The next command can be here before changed() is, and must not be told that nothing has changed.
+  if (!refusal && !is_lock_traffic(action)) failures_.changed(signature_of(action.command));
+  return refusal;
+}
+
+std::optional<Refusal> Watchdog::review_change(const Action& action, const Caller& caller,
+                                               const Command* command) {
   const uint64_t now = senses_.now();
   const auto by_git = [&] { return action.exempt || senses_.runs_git(caller); };
   std::optional<Refusal> refusal = command != nullptr ? review_command(*command) : std::nullopt;
@@ -95,8 +103,7 @@ void Watchdog::answered(std::string_view rule, uint64_t command, bool passed) {
 
 void Watchdog::changed(const Action& action, pid_t pid, bool by_git) {
   by_git |= action.exempt;
-  const auto command = running_.find(action.command);
-  const uint64_t signature = command != running_.end() ? command->second.attempt.signature : 0;
+  const uint64_t signature = signature_of(action.command);
   files_.changed(action, {pid, action.command, commands_started_}, by_git, senses_.now());
   if (!judges_commands_) return;
   if (!is_lock_traffic(action)) failures_.changed(signature);
@@ -119,6 +126,7 @@ void Watchdog::ended(const CommandEnd& end) {
   }
   if (!node || !judges_commands_) return;
   const Running& command = node.mapped();
+  last_ended_ = command.attempt;
   const uint64_t now = senses_.now();
   breaker_.ended(command.attempt, command.counts ? end.exit_code : std::nullopt, now);
   if (!command.counts) return;
@@ -126,6 +134,12 @@ void Watchdog::ended(const CommandEnd& end) {
   if (!end.exit_code) return;
   failures_.ended(command.attempt, *end.exit_code, now);
   flips_.ended(command.attempt, *end.exit_code == 0);
+}
+
+uint64_t Watchdog::signature_of(uint64_t command) const {
+  if (const auto found = running_.find(command); found != running_.end())
+    return found->second.attempt.signature;
+  return command == last_ended_.number ? last_ended_.signature : 0;
 }
 
 Watchdog::Phase& Watchdog::phase_of(uint64_t number) {

@@ -72,6 +72,8 @@ class Watchdog {
   Running* running(const Command& command);
   std::optional<Refusal> review_command(const Command& command);
   void admit(Running& command);
+  std::optional<Refusal> review_change(const Action& action, const Caller& caller, const Command* command);
+  uint64_t signature_of(uint64_t command) const;
   std::optional<Refusal> review_git(const Launch& launch);
   bool needs_supervision(const Action& action) const;
 
@@ -88,6 +90,7 @@ class Watchdog {
 
   std::vector<Phase> phases_;  // by number
   std::unordered_map<uint64_t, Running> running_;
+  Attempt last_ended_;  // its last change may be reported after its end
   uint64_t commands_started_ = 0;
   uint64_t loose_git_runs_ = 0;
   std::set<uint64_t> own_edits_;  // hashes of the paths that the agent saved since the last command

@@ -45,7 +45,8 @@ TEST_P(CommandUnits, WhatOutlivesTheLeaderStaysInTheCommand) {
       $start sh -c 'touch "first$1"; (read x <"$TMPDIR/go"; touch late; echo >"$TMPDIR/done") &' - "${start:+1}"
       echo >"$TMPDIR/go"; read x <"$TMPDIR/done"
     done)");
-  EXPECT_THAT(result.refusals(), SizeIs(2)) << result;
+  EXPECT_THAT(events("create", {"command", "verdict"}), testing::IsSupersetOf({"1 denied", "2 denied"}))
+      << result;
   EXPECT_THAT(list(), ElementsAre("first", "first1"));
 }
 

@@ -116,6 +116,8 @@ TEST_P(Watchdog, OnlyTakesNoteWhenObserving) {
 }
 
 constexpr const char* kNormalDay = R"(
+  # An idea is tried, dropped and taken up again.
+  save f try; save f 0; save f try; save f 0
   # Test-driven work, with a debugging line put in and taken out.
   for n in 1 2 3 4 5; do
     save want $n; cmd 'cmp want have'
@@ -141,6 +143,7 @@ class NormalDay : public AgentTest {
  protected:
   NormalDay() {
     write("have", "0\n");
+    write("f", "0\n");
     commit_workspace();
   }
 };

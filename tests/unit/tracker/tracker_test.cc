@@ -5,6 +5,7 @@
 
 #include "launcher/tracker/command_tracker.h"
 #include "launcher/tracker/script.h"
+#include "policy/engine/limits.h"
 #include "tests/harness/end_to_end.h"
 
 namespace berm::test {
@@ -112,6 +113,8 @@ TEST(Footprint, TemporaryFilesAreNotCounted) {
     footprint.settle(0, action, true);
   }
   EXPECT_EQ(footprint.files(), 3);
+  footprint.reserve(1, change(Op::kWrite, "/w/e"), kUnlimited, 0);
+  EXPECT_EQ(footprint.files(), 4) << "a change that is not settled yet";
 }
 
 // This process stands in for the supervisor, and a shell for the agent. No exec is reported.
