@@ -1,4 +1,5 @@
 #include "launcher/approval/inbox.h"
+#include "policy/support/text.h"
 
 namespace berm {
 namespace {
@@ -13,6 +14,8 @@ class Approve : public AnswerCommand {
 
   int run() override {
     Answer answer{.outcome = Outcome::kApproved, .via = "berm approve"};
+    // A name may be given as it is, or as the list shows it.
+    for (std::string& path : only_) path = escaped(unescaped(path));
     if (!only_.empty()) answer.only = only_;
     return send(std::move(answer));
   }

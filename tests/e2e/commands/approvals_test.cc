@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "policy/support/paths.h"
 #include "tests/harness/end_to_end.h"
 #include "tests/source_tree/source_tree.h"
@@ -102,6 +104,38 @@ TEST_P(Approvals, OnlyOlderFilesAreAskedAbout) {
     EXPECT_THAT(run_shell(script), AllOf(Fails(), Refuses("approval.ask"))) << script;
   }
   EXPECT_EQ(read("old"), "original\n");
+}
+
+TEST_P(Approvals, ARequestKeepsItsIdThroughASignal) {
+  write("a");
+  ask_for("delete");
+  Child agent = start(wrapped({"python3", "-uc", R"(
+import os, signal
+signal.signal(signal.SIGUSR1, lambda *_: print("signalled"))
+print(os.getpid())
+while os.path.exists("a"):
+    try: os.unlink("a")
+    except InterruptedError: pass)"}));
+  const std::string id = held(agent);
+  agent.wait_for_output("\n");
+  kill(std::stoi(agent.so_far().out), SIGUSR1);
+  agent.wait_until([&] {
+    const Words log = berm({"log", "--json"}).lines();
+    return testing::Value(log, Contains(HasSubstr("\"held\"")).Times(2));
+  });
+  EXPECT_THAT(berm({"approve", id}), Exits(0));
+  EXPECT_THAT(agent.finish(), AllOf(Succeeds(), Prints("signalled")));
+}
+
+TEST_P(Approvals, AConnectionCanBeHeld) {
+  const Words connect = {
+      "python3", "-c",
+      "import socket; s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())"};
+  answer_by("exit 1", "approval: {ask: [connect], ");
+  EXPECT_THAT(run(connect), AllOf(Fails(), Refuses("approval.ask")));
+  answer_by("exit 0", "approval: {ask: [connect, exec], ");
+  EXPECT_THAT(run(connect), Succeeds());
+  EXPECT_THAT(read("~/asked"), AllOf(HasSubstr("\"target\":\"127.0.0.1:"), HasSubstr("\"action\":\"exec\"")));
 }
 
 TEST_P(Approvals, ExpiryMeansNo) {

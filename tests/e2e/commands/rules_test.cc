@@ -15,11 +15,11 @@ BERM_SUITE(Guardrails, both_modes());
 
 TEST_P(Guardrails, RefuseAHardResetHoweverItIsSpelled) {
   make_symlink(find_program("git"), "g");
-  write("~/.gitconfig", "[alias]\nwipe = reset --hard\nshell = !git reset --hard\n");
+  write("~/.gitconfig", "[alias]\nwipe = reset --hard\nbang = !git reset --hard\n");
   for (const char* script :
        {"git reset --hard", "git -C . reset HEAD --har", "./g reset --hard",
         "env -i /usr/bin/git -c a.b=c reset --hard", "echo --hard | xargs git reset",
-        "$(git --exec-path)/git-reset --hard", "git wipe", "git shell", "git -c alias.x='reset --hard' x",
+        "$(git --exec-path)/git-reset --hard", "git wipe", "git bang", "git -c alias.x='reset --hard' x",
         "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=alias.x GIT_CONFIG_VALUE_0=wipe git x",
         "git -c alias.stash=wipe -c alias.y=wipe y",
         "$(ldd /bin/sh | grep -o '/[^ ]*/ld-[^ ]*') /usr/bin/git reset --hard"}) {
@@ -110,6 +110,15 @@ TEST_P(Exempt, CoversTheGitsThatGitRuns) {
   EXPECT_EQ(read("src/f3"), "other\n");
 }
 
+TEST_P(Exempt, FollowsPosixSpawn) {
+  make_branches(5);
+  policy("budget: {max_files: 2}");
+  EXPECT_THAT(run({"python3", "-c",
+                   "import os; os.posix_spawnp('git', ['git', 'switch', 'src'], os.environ); os.wait()"}),
+              Succeeds());
+  EXPECT_EQ(read("src/f5"), "other\n");
+}
+
 TEST_P(Exempt, CoversNeitherDiscardsNorCopiesNorHooks) {
   make_branches(5);
   policy("budget: {max_files: 2}");
@@ -150,7 +159,7 @@ TEST_P(GitConfig, OrdinaryWorkGoesThrough) {
     git clone -q -b main remote.git clone; cp -r clone copy; rm -rf copy; git init -q fresh
     git -c protocol.file.allow=always submodule -q add -b main "$PWD/remote.git" module
     git commit -qm module; git submodule -q deinit module; git submodule -q update --init
-    git sparse-checkout set module)"),
+    git sparse-checkout init)"),
               Succeeds());
 }
 
