@@ -225,8 +225,12 @@ std::optional<Answer> Approvals::hold(const Question& question, Asker asker) {
   });
 
   if (!answer) {
-    publish(question, Outcome::kExpired, request.id,
-            "withdrew " + request.action + " of " + request.subject + ": the caller was interrupted.", "");
+    // Not a refusal: nobody said no, and the call may be made again.
+    Event event = run_.gate.event_for(question.caller, "withdraw");
+    event.command = asker.command;
+    event.id = request.id;
+    event.message = request.action + " of " + request.subject + " is no longer held: its caller was interrupted.";
+    run_.gate.publish(event);
     const std::lock_guard lock(mutex_);
     interrupted_[question.caller.tid] = std::move(request);
     return answer;
