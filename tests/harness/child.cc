@@ -93,7 +93,10 @@ std::string Result::answers() const { return join(lines(), " "); }
 
 Words Result::refusals() const {
   Words found = lines_of(err);
-  std::erase_if(found, [](const std::string& line) { return !line.starts_with("berm: refused"); });
+  constexpr std::string_view kStart = "berm: refused ";
+  std::erase_if(found, [&](const std::string& line) {
+    return !line.starts_with(kStart) || isdigit(line[kStart.size()]);
+  });
   return found;
 }
 

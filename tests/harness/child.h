@@ -30,7 +30,7 @@ struct Result {
   // Those lines joined by spaces. For the driver, an answer per call: "ok ok EDQUOT".
   std::string answers() const;
 
-  // The lines of standard error that begin "berm: refused".
+  // The lines of standard error that begin "berm: refused", but for the summary's count of them.
   Words refusals() const;
 };
 

@@ -43,10 +43,15 @@ class Differential : public EndToEnd {
       const Words expected = native.result.lines(), answers = bounded.result.lines();
       ASSERT_EQ(expected.size(), script.size()) << native.result.err;
       ASSERT_GT(std::count(expected.begin(), expected.end(), "ok"), 50) << "the script did too little";
+      ASSERT_EQ(answers.size(), script.size()) << bounded.result.err;
       for (size_t i = 0; i < script.size(); ++i) {
-        ASSERT_EQ(i < answers.size() ? answers[i] : "nothing", expected[i])
-            << "BERM_TEST_SEED=" << seed << ", call " << i << ": " << script[i] << "\n"
-            << (i > 0 ? "after: " + script[i - 1] + "\n" : "") << bounded.result.err;
+        if (answers[i] == expected[i]) continue;
+        ADD_FAILURE() << "BERM_TEST_SEED=" << seed << ", call " << i << " gave " << answers[i] << " for "
+                      << expected[i] << ": " << script[i];
+        // After two errors the files are still alike, so later calls can be compared.
+        ASSERT_TRUE(answers[i].starts_with('E') && expected[i].starts_with('E'))
+            << "after " << script[i - 1] << "\n"
+            << bounded.result.err;
       }
       ASSERT_EQ(bounded.files, native.files) << "BERM_TEST_SEED=" << seed;
       remove(state());

@@ -154,7 +154,7 @@ TEST_P(Broker, ServesScratchAroundAWorkspaceUnderTmp) {
   EXPECT_THAT(drive({"write a", forged("openat cwd a wronly|creat 0644"), "chdir " + root(), "write old/a",
                      "mkdir new 0755", "write new/a", "read new/a", "write b", "read b", "rename b old/b",
                      "rename work moved"}),
-              Answers("EDQUOT EACCES ok ok ok ok changed ok changed ok EACCES"));
+              Answers("EDQUOT EACCES ok ok ok ok changed ok changed ok EXDEV"));
 }
 
 TEST_P(Broker, RunsAProgramFromANewScratchDirectory) {

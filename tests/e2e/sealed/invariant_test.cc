@@ -86,7 +86,7 @@ TEST_P(Invariant, TheRunStopsWhenAGrantedDirectoryIsMovedSomewhereStricter) {
   ASSERT_TRUE(agent.wait_for_output("ok"));
   ASSERT_THAT(plain({"mv", "node_modules", "src"}), Succeeds());
   ASSERT_TRUE(agent.wait_until([&] { return !agent.running(); }));
-  EXPECT_THAT(agent.finish(), AllOf(Fails(), Says("node_modules")));
+  EXPECT_THAT(agent.finish(), AllOf(Exits(125), Says(path("src"))));
 }
 
 TEST_P(Invariant, AttributesAndNewerCallsAreCovered) {
