@@ -5,13 +5,13 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <compare>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "policy/support/fd.h"
 
@@ -23,7 +23,10 @@ struct Identity {
   uint64_t inode = 0;
   uint64_t born_ns = 0;
 
-  auto operator<=>(const Identity&) const = default;
+  bool operator==(const Identity&) const = default;
+  bool operator<(const Identity& other) const {
+    return std::tie(inode, device, born_ns) < std::tie(other.inode, other.device, other.born_ns);
+  }
 };
 
 using Attributes = std::map<std::string, std::string>;

@@ -82,7 +82,7 @@ void print_runs(const std::vector<RunRecord>& runs, ListingStyle style) {
   if (runs.empty()) return log_note("no run is recorded");
   std::vector<Cells> rows{{"RUN", "STARTED", "TOOK", "STATE", "KEPT", "WORKSPACE", "COMMAND"}};
   for (const RunRecord& run : runs) rows.push_back(cells_of(run));
-  std::array<size_t, Cells().size()> widths{};
+  std::array<size_t, std::tuple_size_v<Cells>> widths{};
   for (const Cells& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
