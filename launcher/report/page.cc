@@ -90,7 +90,7 @@ class Page {
                           tile("#refusals", status_.refusals + status_.would_deny,
                                status_.would_deny > 0 ? "would-be refusals" : "refusals") +
                           tile("#approvals", digest_.approvals.entries.size() + digest_.approvals.left_out,
-                               "approvals and grants"));
+                               "held or granted"));
   }
 
   Html budgets() const {

@@ -18,7 +18,7 @@ const char* error_type_for(const Denial& denial) {
   if (denial.verdict == name_for(Outcome::kRejected)) return "rejected";
   if (denial.verdict == name_for(Outcome::kExpired)) return "approval_expired";
   constexpr std::pair<const char*, const char*> kTypes[] = {
-      {"budget", "budget_exceeded"}, {"rate", "rate_limited"},    {"watchdog", "loop_detected"},
+      {"budget", "budget_exceeded"}, {"rate", "rate_limited"},      {"watchdog", "loop_detected"},
       {"filesystem", "path_denied"}, {"network", "network_denied"}, {"commands", "command_denied"}};
   for (const auto& [section, type] : kTypes) {
     if (denial.rule.starts_with(section)) return type;
@@ -57,8 +57,8 @@ std::vector<std::string> refusal_lines(const RunStatus& status) {
   if (status.refusals > 0)
     lines.push_back("refused " + actions_and_rules(status, true) + "; see `berm why " + status.run + "`");
   if (status.would_deny > 0) {
-    lines.push_back("would have refused " + actions_and_rules(status, false) + "; see `berm why " + status.run +
-                    "`, or `berm learn " + status.run + "` for a policy that allows them");
+    lines.push_back("would have refused " + actions_and_rules(status, false) + "; see `berm why " +
+                    status.run + "`, or `berm learn " + status.run + "` for a policy that allows them");
   }
   return lines;
 }
@@ -68,7 +68,8 @@ std::vector<std::string> refusal_lines(const RunStatus& status) {
 std::string suggestion_for(const Denial& denial, const RunStatus& status) {
   const auto in = [&](const char* section) { return denial.rule.starts_with(section); };
   const std::string grant = "ask the user to run `berm grant " + status.run;
-  if (!stood(denial)) return "Run `berm learn " + status.run + "` for a policy that allows what this run did.";
+  if (!stood(denial))
+    return "Run `berm learn " + status.run + "` for a policy that allows what this run did.";
   if (denial.verdict == name_for(Outcome::kRejected)) return "A person said no; do not try it again.";
   if (denial.verdict == name_for(Outcome::kExpired))
     return "Nobody answered; ask the user to decide held actions with `berm watch`.";
@@ -79,7 +80,8 @@ std::string suggestion_for(const Denial& denial, const RunStatus& status) {
   if (in("budget.")) return "Stop and report what is left, or " + grant + " --files N`.";
   if (in("rate.")) return "Slow down, and try again after a pause.";
   if (in("watchdog.")) return "Repeating this will not help; try another approach, or ask the user.";
-  if (denial.rule == "filesystem.read_only") return "Write in the workspace or $TMPDIR, or " + grant + " --allow PATH`.";
+  if (denial.rule == "filesystem.read_only")
+    return "Write in the workspace or $TMPDIR, or " + grant + " --allow PATH`.";
   if (denial.rule == "filesystem.deny") return "Work without that path, or " + grant + " --allow PATH`.";
   if (denial.rule == "network.sockets") return "Work without that socket, or " + grant + " --socket PATH`.";
   if (in("network.")) return "Work without that host, or " + grant + " --host HOST`.";
@@ -125,7 +127,9 @@ void add_budgets(RunStatus& status, const Limits& limits, const Ledger& ledger) 
 void conclude(RunStatus& status, std::optional<int> exit_code, const std::string& stop_reason) {
   status.exit_code = exit_code;
   if (!exit_code || !stop_reason.empty()) {
-    status.status = status.error_type = !exit_code ? "killed" : exit_code == kExitTimeout ? "timeout" : "stopped";
+    status.status = status.error_type = !exit_code                  ? "killed"
+                                        : exit_code == kExitTimeout ? "timeout"
+                                                                    : "stopped";
     status.error_location.clear();
     status.error_message = stop_reason;
   } else if (exit_code == 0) {
@@ -142,7 +146,8 @@ void conclude(RunStatus& status, std::optional<int> exit_code, const std::string
 
 std::vector<std::string> summary_lines(const RunStatus& status, bool undoable) {
   std::string changes = files_changed(status);
-  if (undoable) changes += "; see `berm diff " + status.run + "`, take back with `berm undo " + status.run + "`";
+  if (undoable)
+    changes += "; see `berm diff " + status.run + "`, take back with `berm undo " + status.run + "`";
   std::vector<std::string> lines = refusal_lines(status);
   lines.insert(lines.begin(), changes);
   return lines;
@@ -154,16 +159,18 @@ std::vector<std::string> status_lines(const RunStatus& status) {
     return label + text;
   };
   std::vector<std::string> lines = {
-      row("run " + status.run, status.status + (status.exit_code ? ", exit " + std::to_string(*status.exit_code) : "")),
+      row("run " + status.run,
+          status.status + (status.exit_code ? ", exit " + std::to_string(*status.exit_code) : "")),
       row("command", status.operation), row("workspace", status.workspace + " (" + status.mode + " mode)"),
       row("files", files_changed(status))};
   for (const Budget& budget : status.budgets) {
     const std::string limit = std::to_string(budget.limit);
-    lines.push_back(row(budget.key, budget.used ? std::to_string(budget.remaining()) + " of " + limit + " left" : limit));
+    lines.push_back(
+        row(budget.key, budget.used ? std::to_string(budget.remaining()) + " of " + limit + " left" : limit));
   }
   if (status.refill_seconds && !status.budgets.empty()) {
-    lines.push_back(
-        row("budget.refill", "after " + rough_duration(*status.refill_seconds * kSecond) + " without a change"));
+    lines.push_back(row("budget.refill",
+                        "after " + rough_duration(*status.refill_seconds * kSecond) + " without a change"));
   }
   for (std::string& line : refusal_lines(status)) lines.push_back(std::move(line));
   return lines;
@@ -175,12 +182,12 @@ std::vector<std::string> why_lines(const RunStatus& status) {
   uint64_t earlier = status.refusals + status.would_deny;
   for (const Denial& denial : status.denied) {
     earlier -= denial.count;
-    lines.push_back(time_of_day(denial.time_ns) + "  " + (stood(denial) ? "" : "would have ") + denial.message +
-                    (denial.count > 1 ? " (" + counted(denial.count, "time") + ")" : ""));
+    lines.push_back(time_of_day(denial.time_ns) + "  " + (stood(denial) ? "" : "would have ") +
+                    denial.message + (denial.count > 1 ? " (" + counted(denial.count, "time") + ")" : ""));
   }
   if (earlier > 0) {
-    lines.insert(lines.begin(), "(" + std::to_string(earlier) + " earlier; outside the run, `berm log " + status.run +
-                                    " --denied` has them all)");
+    lines.insert(lines.begin(), "(" + std::to_string(earlier) + " more; outside the run, `berm log " +
+                                    status.run + " --denied` has them all)");
   }
   lines.insert(lines.end(), {"", "What to do:"});
   for (const std::string& action : status.suggested_actions) lines.push_back("  " + action);

@@ -44,8 +44,14 @@ void Tally::note_denial(const Event& event) {
     denial.count += earlier->count;
     denials_.erase(earlier);
   }
-  if (denials_.size() == kMaxDenials) denials_.pop_front();
   denials_.push_back(std::move(denial));
+  if (denials_.size() <= kMaxDenials) return;
+  // A flood of refusals by one rule must not wash away the only one by another.
+  const auto spare = std::find_if(denials_.begin(), denials_.end(), [&](const Denial& one) {
+    return std::count_if(denials_.begin(), denials_.end(),
+                         [&](const Denial& other) { return other.rule == one.rule; }) > 1;
+  });
+  denials_.erase(spare == denials_.end() ? denials_.begin() : spare);
 }
 
 void Tally::mark(const Target& end, Standing standing, uint64_t seq) {

@@ -70,6 +70,7 @@ TEST_F(Tallying, TellsWhatCameAfterAnEvent) {
 
 TEST_F(Tallying, StaysBoundedAndSaysSo) {
   for (size_t i = 0; i < Tally::kMaxFiles + 10; ++i) apply(Op::kDelete, "/w/" + std::to_string(i));
+  tally_.observe({.seq = ++seq_, .action = "read", .verdict = Outcome::kDenied, .rule = "filesystem.deny"});
   for (int i = 0; i < 50; ++i) refuse("/w/" + std::to_string(i));
   refuse("/w/49");
   const RunStatus result = status();
@@ -77,8 +78,9 @@ TEST_F(Tallying, StaysBoundedAndSaysSo) {
   ASSERT_THAT(result.denied, SizeIs(Tally::kMaxDenials));
   EXPECT_EQ(result.denied.back().count, 2U);
   EXPECT_THAT(summary_lines(result, false),
-              ElementsAre("100000 files or more changed", HasSubstr("refused 51 actions")));
-  EXPECT_THAT(why_lines(result).front(), HasSubstr("30 earlier"));
+              ElementsAre("100000 files or more changed",
+                          HasSubstr("refused 52 actions (filesystem.deny, budget.max_deletes)")));
+  EXPECT_THAT(why_lines(result).front(), HasSubstr("31 more"));
 }
 
 TEST_F(Tallying, TheEndingFollowsFromTheExitCodeAndTheRefusals) {
