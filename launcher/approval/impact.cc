@@ -148,13 +148,7 @@ std::optional<Impact> impact_of_reset(const GitQuery& git, const PathRules& rule
 
 std::optional<Impact> impact_of_git(const GitCommand& command, const Exec& exec, const PathRules& rules) {
   if (command.subcommand == "push") return Impact{.summary = "changes refs in another repository"};
-  const auto redirects = [](const std::string& entry) {
-    return is_among(entry.substr(0, entry.find('=')), "GIT_DIR|GIT_WORK_TREE|GIT_INDEX_FILE");
-  };
-  if (command.elsewhere || !exec.complete ||
-      std::any_of(exec.environment.begin(), exec.environment.end(), redirects)) {
-    return std::nullopt;
-  }
+  if (!exec.complete || is_redirected(command, exec.environment)) return std::nullopt;
   const GitQuery git(rules.image, git_directory(command, exec.directory));
   if (command.subcommand == "clean") return impact_of_clean(command, git, rules);
   if (command.subcommand == "reset" && parse_git_arguments(command).has("hard"))

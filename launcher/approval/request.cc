@@ -58,7 +58,7 @@ std::vector<std::string> request_lines(const Request& request, size_t most_paths
   if (request.whole_process) add("covers", "every change of this " + request.program + " process");
   add("why", request.reason);
   add("asked by", request.asked_by + " (pid " + std::to_string(request.pid) + ")");
-  add("command", request.command_line);
+  if (request.command_line != request.asked_by) add("command", request.command_line);
   add("run", request.run + " in " + request.workspace);
   add("expires", "in " + rough_duration(left));
   if (impact.paths.size() == 1 && impact.paths[0] == request.subject) return lines;

@@ -1,12 +1,29 @@
 #include "launcher/commands/exec_rules.h"
 
+#include "launcher/commands/git_effects.h"
 #include "launcher/commands/programs.h"
+#include "policy/engine/matcher.h"
+#include "policy/git/layout.h"
 #include "policy/support/files.h"
 #include "policy/support/text.h"
 
 namespace berm {
 
+namespace {
+
 using Kind = CommandVerdict::Kind;
+
+// Package managers, build systems and test suites reset their own throwaway clones.
+bool works_in_scratch(const GitCommand& git, const Exec& exec, const Image& image) {
+  if (!exec.complete || is_redirected(git, exec.environment)) return false;
+  const auto layout = find_git_layout(git_directory(git, exec.directory));
+  if (!layout) return false;
+  const Cursor work_tree(image, layout->work_tree);
+  return work_tree.match().path_class == PathClass::kScratch && !work_tree.has(kNodeStricterBelow) &&
+         match_path(image, layout->git_dir).path_class == PathClass::kScratch;
+}
+
+}  // namespace
 
 ExecRules::ExecRules(const Policy& policy, const std::vector<std::string>& wrapped)
     : policy_(policy), wrapped_(wrapped), judge_(policy) {}
@@ -21,6 +38,11 @@ std::optional<Refusal> ExecRules::review(const Exec& exec, const Image& image) c
   // alias also starts a second git, but cannot bear the name of one of git's own commands.
   if (git && outer && is_among(git->subcommand, "reset|clean") &&
       is_among(*outer, "stash|worktree|merge|pull|rebase|am|cherry-pick|revert")) {
+    return std::nullopt;
+  }
+  const bool is_guardrail = verdict.rule != nullptr && verdict.rule->origin.preset;
+  if (is_guardrail && git && is_among(git->subcommand, "reset|clean") &&
+      works_in_scratch(*git, exec, image)) {
     return std::nullopt;
   }
   const bool is_wrapped = exec.caller.pid == child_ && !exec.spawns && continues_command(exec.argv, wrapped_);

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "policy/commands/arguments.h"
 #include "policy/git/layout.h"
 #include "policy/git/plain_file.h"
@@ -33,6 +35,12 @@ std::string git_directory(const GitCommand& command, std::string start) {
     start = real_path(step.starts_with('/') ? std::string(step) : join_path(start, step));
   }
   return start;
+}
+
+bool is_redirected(const GitCommand& command, const std::vector<std::string>& environment) {
+  return command.elsewhere || std::any_of(environment.begin(), environment.end(), [](std::string_view entry) {
+           return is_among(entry.substr(0, entry.find('=')), "GIT_DIR|GIT_WORK_TREE|GIT_INDEX_FILE");
+         });
 }
 
 bool rewrites_history(const GitCommand& command) {

@@ -175,7 +175,7 @@ std::vector<Line> Board::footer() const {
         {(step_ == Step::kNote ? "Note: " : "Run instead: ") + escaped(typed_) + "_", Style::kAlert});
     lines.push_back({"Enter reject with this   Esc back", Style::kBar});
   } else {
-    lines.push_back({std::string("approve: y once   c this command   A this rule, always") +
+    lines.push_back({std::string("approve: y once   c this command   A this rule from now on") +
                          (request->impact.selectable ? "   f file by file" : ""),
                      Style::kBar});
     lines.push_back(

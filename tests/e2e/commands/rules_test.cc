@@ -43,6 +43,13 @@ TEST_P(Guardrails, LeaveGitItsOwnResetsAndCleans) {
   EXPECT_EQ(read("file"), "edited\n");
 }
 
+TEST_P(Guardrails, SpareAThrowawayClone) {
+  const std::string clone = "git clone -q . $TMPDIR/clone && cd $TMPDIR/clone && ";
+  EXPECT_THAT(run_shell(clone + "git reset --hard && git clean -fd"), Succeeds());
+  EXPECT_THAT(run_shell(clone + "git --work-tree=$OLDPWD reset --hard"), Refuses("commands.deny"));
+  EXPECT_EQ(read("file"), "edited\n");
+}
+
 TEST_P(Guardrails, FlagHistoryRewrites) {
   EXPECT_THAT(run({"git", "commit", "-qam", "one"}), Succeeds());
   EXPECT_THAT(berm({"log", "--json"}), AllOf(Prints("commit"), Not(Prints("git.history_rewrite"))));
