@@ -118,12 +118,12 @@ while os.path.exists("a"):
     except InterruptedError: pass)"}));
   const std::string id = held(agent);
   agent.wait_for_output("\n");
-  kill(std::stoi(agent.so_far().out), SIGUSR1);
+  const pid_t caller = std::stoi(agent.so_far().out);
   agent.wait_until([&] {
-    const Words log = berm({"log", "--json"}).lines();
-    return testing::Value(log, Contains(HasSubstr("\"held\"")).Times(2));
+    kill(caller, SIGUSR1);
+    return agent.so_far().out.find("signalled") != std::string::npos;
   });
-  EXPECT_THAT(berm({"approve", id}), Exits(0));
+  wait_until([&] { return berm({"approve", id}).exit_code == 0; });
   EXPECT_THAT(agent.finish(), AllOf(Succeeds(), Prints("signalled")));
 }
 

@@ -44,7 +44,7 @@ TEST_P(Guardrails, LeaveGitItsOwnResetsAndCleans) {
 }
 
 TEST_P(Guardrails, SpareAThrowawayClone) {
-  const std::string clone = "git clone -q . $TMPDIR/clone && cd $TMPDIR/clone && ";
+  const std::string clone = "git clone -q --no-local . $TMPDIR/clone && cd $TMPDIR/clone && ";
   EXPECT_THAT(run_shell(clone + "git reset --hard && git clean -fd"), Succeeds());
   EXPECT_THAT(run_shell(clone + "git --work-tree=$OLDPWD reset --hard"), Refuses("commands.deny"));
   EXPECT_EQ(read("file"), "edited\n");
