@@ -229,7 +229,8 @@ std::optional<Answer> Approvals::hold(const Question& question, Asker asker) {
     Event event = run_.gate.event_for(question.caller, "withdraw");
     event.command = asker.command;
     event.id = request.id;
-    event.message = request.action + " of " + request.subject + " is no longer held: its caller was interrupted.";
+    event.message =
+        request.action + " of " + request.subject + " is no longer held: its caller was interrupted.";
     run_.gate.publish(event);
     const std::lock_guard lock(mutex_);
     interrupted_[question.caller.tid] = std::move(request);
