@@ -109,7 +109,7 @@ HostRules::Finding HostRules::find(uint16_t port, Covers covers) const {
   return finding;
 }
 
-NetworkVerdict HostRules::judge_port(const Destination& destination, uint16_t port) const {
+NetworkVerdict HostRules::judge_lists(const Destination& destination, uint16_t port) const {
   std::optional<IpAddress> address = destination.address;
   if (!address && destination.name == "localhost") address = IpAddress::parse("127.0.0.1");
   if (address) address = address->reached();
@@ -166,6 +166,19 @@ NetworkVerdict HostRules::judge_port(const Destination& destination, uint16_t po
   return {true, key, permit->rule};
 }
 
+// A name server answers for every name, so a rule that merely covers its address, such as "localhost", must
+// not open it.
+NetworkVerdict HostRules::judge_port(const Destination& destination, uint16_t port) const {
+  NetworkVerdict verdict = judge_lists(destination, port);
+  if (port != kDnsPort || !restricts_hosts_) return verdict;
+  std::string problem;
+  if (verdict.rule &&
+      (!verdict.allowed || HostPattern::parse(verdict.rule->text, problem).first_port == kDnsPort))
+    return verdict;
+  const std::string key = has_only_ ? "network.only" : "network.deny";
+  return {false, key, std::nullopt, "direct DNS is closed while " + key + " restricts hosts."};
+}
+
 NetworkVerdict HostRules::judge(const Destination& destination) const {
   if (destination.port) return judge_port(destination, *destination.port);
   // No rule names port 0, so it stands for the ports that none names. The verdict can change only where
@@ -208,11 +221,6 @@ bool HostRules::needs_proxy() const {
   return !has_only_ || std::any_of(entries_.begin(), entries_.end(), [](const Entry& entry) {
     return entry.list != List::kDeny && !entry.pattern.is_about_addresses();
   });
-}
-
-bool HostRules::refuses_anything() const {
-  return has_only_ || std::any_of(entries_.begin(), entries_.end(),
-                                  [](const Entry& entry) { return entry.list == List::kDeny; });
 }
 
 }  // namespace berm

@@ -13,6 +13,8 @@
 
 namespace berm {
 
+inline constexpr uint16_t kDnsPort = 53;
+
 // What is wrong with an entry of network.only, deny or allow, as a phrase; nothing if it is good.
 std::optional<std::string> host_rule_problem(std::string_view text);
 // The same for an entry of network.sockets, after ~ and variables are expanded.
@@ -45,8 +47,6 @@ class HostRules {
   bool restricts_hosts() const { return restricts_hosts_; }
   // Whether some name can be reached while hosts are restricted.
   bool needs_proxy() const;
-  // Whether any address and port is refused.
-  bool refuses_anything() const;
 
   // Each adds a last layer. Throws Error for a rule with a problem.
   void grant_host(const std::string& text);
@@ -74,6 +74,7 @@ class HostRules {
   Rule granted(const std::string& text) const;
   template <typename Covers>
   Finding find(uint16_t port, Covers covers) const;
+  NetworkVerdict judge_lists(const Destination& destination, uint16_t port) const;
   NetworkVerdict judge_port(const Destination& destination, uint16_t port) const;
 
   std::vector<Entry> entries_;

@@ -1,0 +1,1 @@
+berm_module(policy_network launcher_gate launcher_process)
