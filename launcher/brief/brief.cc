@@ -107,6 +107,10 @@ Brief make_brief(const std::vector<std::string>& command, const Capture& capture
   brief.log_lines = digest.lines;
   brief.status = capture.exit_code == 0 ? "success" : brief.denied.empty() ? "failed" : "blocked";
   if (capture.exit_code != 0) describe_error(brief, capture, digest);
+  if (brief.status == "blocked" && !digest.finding) {
+    brief.error_type = during.error_type;
+    brief.error_location = during.error_location;
+  }
   suggest(brief, during);
   if (capture.log_error != 0) {
     brief.suggested_actions.push_back("The log is cut short: " + error_text(capture.log_error) + ".");

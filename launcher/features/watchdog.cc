@@ -19,7 +19,11 @@ class WatchdogFeature : public Feature {
  public:
   explicit WatchdogFeature(Run& run)
       : run_(run), watchdog_(run.policy.watchdog, !run.policy.agent.empty(), senses()) {
-    if (needs_exit_codes(run.policy.watchdog) && !kernel_keeps_exit_status()) run.reports_exits = true;
+    // In preload mode, its exit can be the first that is heard from a shell that system() started.
+    if (needs_exit_codes(run.policy.watchdog) &&
+        (run.policy.mode == Mode::kPreload || !kernel_keeps_exit_status())) {
+      run.reports_exits = true;
+    }
   }
 
   void started(pid_t /*child*/) override {
@@ -84,7 +88,7 @@ class WatchdogFeature : public Feature {
                   .action = "watchdog",
                   .path = trip.path,
                   .rule = trip.rule(),
-                  .message = trip.reason()};
+                  .message = trip.seen};
       run_.gate.publish(event);
     }
   }

@@ -1,6 +1,7 @@
 #include "launcher/hook/outbox.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "launcher/event/secrets.h"
 #include "policy/support/text.h"
@@ -22,6 +23,10 @@ void Outbox::add(const Event& event) {
   if (event.command == 0 && event.action == name_for(Op::kConnect)) {
     if (own_targets_.size() >= kMaxOwnTargets) own_targets_.clear();
     if (!own_targets_.insert(event.target).second) return;
+  }
+  // The watchdog refuses each program of a command for the same reason.
+  if (event.command != 0 && event.action == name_for(Op::kExec) && event.rule.starts_with("watchdog.")) {
+    if (std::exchange(halted_command_, event.command) == event.command) return;
   }
   if (std::count(waiting_.begin(), waiting_.end(), event.message) != 0) return;
   waiting_.push_back(event.message);

@@ -26,6 +26,7 @@ class Outbox {
   std::mutex mutex_;
   std::deque<std::string> waiting_;
   uint64_t dropped_ = 0;
+  uint64_t halted_command_ = 0;
   std::set<std::string> own_targets_;
 };
 

@@ -21,7 +21,6 @@ struct Trip {
   std::string path;  // if it concerns one file
 
   std::string rule() const { return std::string(kWatchdogPrefix) + key; }
-  std::string reason() const { return rule() + ": " + seen + "."; }
   Refusal refusal(std::string advice) const;
   Refusal question(std::string advice) const;
 };

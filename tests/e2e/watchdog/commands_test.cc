@@ -70,12 +70,28 @@ TEST_P(CommandUnits, AShellStartedByTheLibraryIsOneCommand) {
   policy("budget: {max_files_per_command: 1}\nwatchdog: {repeated_failures: 9}");
   run({"python3", "-c", R"(
 import os, subprocess
+os.system("exit 5")
 os.system("touch a b")
 os.waitpid(os.posix_spawn("/bin/sh", ["sh", "-c", "touch c d"], os.environ), 0)
 os.waitpid(os.posix_spawn("/bin/sh", ["sh", "-c", "exit 4"], os.environ, setsid=True), 0)
 subprocess.run(["touch", "e", "f"], start_new_session=True))"});
   EXPECT_THAT(list(), ElementsAre("a", "c", "e"));
-  EXPECT_THAT(events("command", {"exit_code", "files"}), ElementsAre("1 1", "1 1", "4 0", "1 1"));
+  EXPECT_THAT(events("command", {"exit_code", "files"}), ElementsAre("5 0", "1 1", "1 1", "4 0", "1 1"));
+}
+
+TEST_P(CommandUnits, HundredsAtOnceAllEndAndAnOldOneKeepsItsBudget) {
+  policy("budget: {max_files_per_command: 1}");
+  const Result result = agent(R"(
+    cd "$TMPDIR"; mkfifo go done hold; cd "$OLDPWD"
+    setsid -w sh -c 'touch first; (read x <"$TMPDIR/go"; touch late; echo >"$TMPDIR/done") &'
+    exec 3<>"$TMPDIR/hold"
+    for i in $(seq 300); do setsid sh -c 'echo >>"$TMPDIR/up"; read x <&3' & done
+    until [ "$(cat "$TMPDIR/up" | wc -l)" = 300 ]; do sleep 0.1; done
+    seq 300 >&3; wait
+    for i in $(seq 300); do sh -c :; done
+    echo >"$TMPDIR/go"; read x <"$TMPDIR/done")");
+  EXPECT_THAT(result, Refuses("create of late: budget.max_files_per_command"));
+  EXPECT_THAT(events("command", {"command"}), SizeIs(601));
 }
 
 using CommandStatus = AgentTest;

@@ -93,6 +93,7 @@ TEST_P(AgentOutput, BriefHasTheCommandsOwnFilesAndRefusals) {
   EXPECT_EQ(first["blast_radius"], Json({{"files_touched", 1}, {"limit_remaining", 1}}));
   const Json second = Json::parse(result.lines()[1]);
   EXPECT_EQ(second["status"], "blocked");
+  EXPECT_EQ(second["error_type"], "budget_exceeded");
   EXPECT_EQ(second["denied"][0]["rule"], "budget.max_files");
   EXPECT_THAT(second["suggested_actions"].dump(), HasSubstr("berm grant"));
 }
@@ -112,6 +113,12 @@ TEST_P(AgentOutput, AHookHandsOverEachRefusalOnce) {
   EXPECT_THAT(claude["additionalContext"].get<std::string>(), HasSubstr("refused write of kept"));
   EXPECT_EQ(Json::parse(result.lines()[1])["hookSpecificOutput"]["hookEventName"], "AfterTool");
   EXPECT_THAT(result.lines()[3], StartsWith("- refused delete of kept"));
+}
+
+TEST_P(AgentOutput, AHookWorksThroughAnOpenBreakerAndNamesAHaltedCommandOnce) {
+  policy("watchdog: {breaker: {failures: 1}}");
+  EXPECT_THAT(agent("cmd false >&2; cmd 'ls; date; id' >&2; setsid -w sh -c 'berm hook opencode'").lines(),
+              ElementsAre(StartsWith("berm"), StartsWith("- refused exec of ls: watchdog.breaker")));
 }
 
 TEST(Hook, IsSilentOutsideARunAndItsSettingsParse) {
