@@ -86,7 +86,7 @@ TEST_P(CommandUnits, HundredsAtOnceAllEndAndAnOldOneKeepsItsBudget) {
     setsid -w sh -c 'touch first; (read x <"$TMPDIR/go"; touch late; echo >"$TMPDIR/done") &'
     exec 3<>"$TMPDIR/hold"
     for i in $(seq 300); do setsid sh -c 'echo >>"$TMPDIR/up"; read x <&3' & done
-    until [ "$(cat "$TMPDIR/up" | wc -l)" = 300 ]; do sleep 0.1; done
+    until [ $(cat "$TMPDIR/up" | wc -l) = 300 ]; do sleep 0.1; done
     seq 300 >&3; wait
     for i in $(seq 300); do sh -c :; done
     echo >"$TMPDIR/go"; read x <"$TMPDIR/done")");
