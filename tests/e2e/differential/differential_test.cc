@@ -32,13 +32,13 @@ class Differential : public EndToEnd {
     return outcome;
   }
 
-  void compare(const std::string& settings) {
+  void compare(const std::string& settings, bool locks_out = true) {
     constexpr uint64_t kOperationsInAScript = 1000;
     policy("budget: {max_files: none, max_deletes: none}\n" + settings);
     const uint64_t first = setting("BERM_TEST_SEED", 1);
     const uint64_t scripts = setting("BERM_TEST_OPERATIONS", 3000) / kOperationsInAScript;
     for (uint64_t seed = first; seed < first + std::max<uint64_t>(scripts, 1); ++seed) {
-      const Words script = Generator(seed, path(arena_), sealed()).script(kOperationsInAScript);
+      const Words script = Generator(seed, {path(arena_), sealed(), locks_out}).script(kOperationsInAScript);
       const Outcome native = play({"sh"}, script), bounded = play(wrapped({"sh"}), script);
       const Words expected = native.result.lines(), answers = bounded.result.lines();
       ASSERT_EQ(expected.size(), script.size()) << native.result.err;
@@ -62,7 +62,9 @@ class Differential : public EndToEnd {
 };
 BERM_SUITE(Differential, every_variant());
 
-TEST_P(Differential, OnGuardedFiles) { compare(""); }
+// A change is refused if the old version cannot be kept, and only root can keep what its owner cannot read.
+TEST_P(Differential, OnGuardedFiles) { compare("", uid() == 0); }
+
 TEST_P(Differential, OnGuardedFilesWithoutUndo) { compare("undo: {enabled: false}"); }
 TEST_P(Differential, OnScratchFiles) { compare("filesystem: {scratch: [area]}"); }
 

@@ -10,9 +10,6 @@ std::string call(const Words& words) { return join(words, " "); }
 
 }  // namespace
 
-Generator::Generator(uint64_t seed, std::string arena, bool inline_calls)
-    : random_(seed), arena_(std::move(arena)), inline_calls_(inline_calls) {}
-
 Words Generator::script(size_t operations) {
   fifos_ = one_in(3);
   Words calls = {"mkdir a 0755", "mkdir b 0755", "write c", "d=open a opath", "f=open c rdwr"};
@@ -43,7 +40,8 @@ std::string Generator::names() {
 
 std::string Generator::path() {
   if (one_in(50)) return pick({"''", ".", "./"});
-  std::string text = one_in(4) ? pick({arena_ + "/", "./", "/proc/self/cwd/", "/proc/self/fd/{d}/"}) : "";
+  std::string text =
+      one_in(4) ? pick({options_.arena + "/", "./", "/proc/self/cwd/", "/proc/self/fd/{d}/"}) : "";
   text += names();
   return one_in(10) ? text + pick({"/", "//", "/.", "/.."}) : text;
 }
@@ -56,8 +54,8 @@ std::string Generator::followed_path() {
 std::string Generator::directory() { return one_in(30) ? pick({"{f}", "99"}) : pick({"cwd", "cwd", "{d}"}); }
 
 std::string Generator::mode() {
-  return one_in(6) ? pick({"0", "0444", "0200", "0555", "0333", "01777", "02775", "04755"})
-                   : pick({"0755", "0777"});
+  if (one_in(12) && options_.locks_out) return pick({"0", "0444", "0200", "0333"});
+  return one_in(10) ? pick({"0555", "01777", "02775", "04755"}) : pick({"0755", "0777"});
 }
 
 std::string Generator::owner() { return pick({"-1", "-1", "0", "65534"}); }
@@ -74,7 +72,7 @@ std::string Generator::open_flags() {
 
 // What to put before a function that has a system call of the same name and parameters.
 std::string Generator::route() {
-  return one_in(2) ? "" : inline_calls_ && !one_in(3) ? "inline " : "syscall ";
+  return one_in(2) ? "" : options_.inline_calls && !one_in(3) ? "inline " : "syscall ";
 }
 
 Words Generator::open() {
@@ -84,7 +82,7 @@ Words Generator::open() {
     const std::string resolve = pick({"0", "beneath", "no_symlinks", "no_magiclinks"});
     const std::string how =
         join({"how", flags, flags.find("creat") == std::string::npos ? "0" : mode(), resolve}, ":");
-    opening = call({inline_calls_ ? "inline" : "syscall", "openat2", directory(), path(), how, "24"});
+    opening = call({options_.inline_calls ? "inline" : "syscall", "openat2", directory(), path(), how, "24"});
   } else if (one_in(8) && !fifos_) {
     return {call({pick({"fopen", "freopen"}), followed_path(), pick({"r", "r+", "w", "wx", "a", "a+"})})};
   } else {
@@ -118,7 +116,8 @@ std::string Generator::change_of_name() {
       return call({route() + "linkat", directory(), followed_path(), directory(), path(), "at_follow"});
     case 11:
     case 12:
-      return call({route() + "symlinkat", one_in(4) ? arena_ + "/" + names() : names(), directory(), path()});
+      return call(
+          {route() + "symlinkat", one_in(4) ? options_.arena + "/" + names() : names(), directory(), path()});
     default:
       return call({route() + "mknodat", directory(), path(), fifos_ ? "s_ififo|0666" : "s_ifreg|0666"});
   }
@@ -159,7 +158,7 @@ std::string Generator::change_of_context() {
       return call({"chdir", path()});
     case 1:
     case 2:
-      return call({"chmod", arena_, "0755 ; chdir", arena_});
+      return call({"chmod", options_.arena, "0755 ; chdir", options_.arena});
     case 3:
       return call({"g=open", path(), "opath|directory ; dup2 {g} {d} ; close {g}"});
     case 4:

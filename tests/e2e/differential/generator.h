@@ -16,9 +16,13 @@ namespace berm::test {
 
 class Generator {
  public:
-  // `arena` is an absolute path, and the directory in which a script starts. Without `inline_calls`,
-  // every call goes through libc.
-  Generator(uint64_t seed, std::string arena, bool inline_calls);
+  struct Options {
+    std::string arena;  // an absolute path, and the directory in which a script starts
+    bool inline_calls;  // some calls skip libc
+    bool locks_out;     // some modes keep the owner from reading a file or searching a directory
+  };
+
+  Generator(uint64_t seed, Options options) : random_(seed), options_(std::move(options)) {}
 
   Words script(size_t operations);
 
@@ -42,8 +46,7 @@ class Generator {
   std::string change_of_context();
 
   std::mt19937_64 random_;
-  std::string arena_;
-  bool inline_calls_;
+  Options options_;
   bool fifos_ = false;  // this script makes some, so it opens nothing without O_NONBLOCK
 };
 

@@ -116,6 +116,21 @@ TEST_P(RealPaths, KeepTheAncestorOfAProtectedPathInPlace) {
   EXPECT_TRUE(exists("lib/pinned/a"));
 }
 
+TEST_P(RealPaths, KeepAFileThatAPatternHidesFromLosingItsName) {
+  policy(R"(filesystem: {deny: ["**/config/secret", "keys/*.pem", "**/.env"]})");
+  for (const char* name : {"app/config/secret", "keys/a.pem", "site/.env"}) write(name);
+  EXPECT_THAT(
+      drive({"rename app/config app/open", "rename keys open", "rename site moved", "read moved/.env"}),
+      Answers("EACCES EACCES ok EACCES"));
+}
+
+TEST_P(RealPaths, KeepADeletedFilesOldVersionFromItsReaders) {
+  EXPECT_THAT(drive({"f=open src/a", "unlink src/a", "write /proc/self/fd/{f}"}).answers(),
+              StartsWith("ok ok"));
+  EXPECT_THAT(berm({"undo"}), Exits(0));
+  EXPECT_EQ(read("src/a"), "original\n");
+}
+
 TEST_P(RealPaths, KeepFilesFromArrivingAtAProtectedPathInsideADirectory) {
   remove("lib");
   write("staged/pinned/a");

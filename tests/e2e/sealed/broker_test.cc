@@ -100,6 +100,26 @@ TEST_P(Broker, HandsOverADescriptorLikeTheKernels) {
                           "q=open a opath|wronly|trunc", "fstat {q}", "r=open b wronly|creat 0", "put {r}"});
 }
 
+// A file that is open for writing anywhere cannot be started, and keeps its locks.
+TEST_P(Broker, KeepsNoCopyOfADescriptorThatItHandedOver) {
+  write("program", read("/bin/true"), 0755);
+  EXPECT_THAT(drive({"repeat 50 open program wronly ; execv ./program"}), Answers("ok*100"));
+  EXPECT_THAT(drive({"r=open program",
+                     "repeat 500 w=open program wronly ; flock {w} lock_ex ; close {w} ; "
+                     "flock {r} lock_ex|lock_nb ; flock {r} lock_un"}),
+              Answers("ok ok*2500"));
+}
+
+TEST_P(Broker, ServesOthersWhenARefusedCallersStderrIsFull) {
+  EXPECT_THAT(run({"sh", "-c", R"(
+    mkfifo $TMPDIR/full; exec 3<>$TMPDIR/full
+    dd if=/dev/zero of=$TMPDIR/full oflag=nonblock 2>/dev/null
+    "$0" "write $HOME/a" 2>&3 >/dev/null &
+    "$0" 'usleep 50000' 'write a')",
+                   driver()}),
+              AllOf(Exits(0), Answers("ok ok")));
+}
+
 TEST_P(Broker, AnswersACallerThatHasNoDescriptorFree) {
   write("a");
   EXPECT_THAT(drive({"setrlimit rlimit_nofile 3", "write a", "write b", "unlink missing"}),

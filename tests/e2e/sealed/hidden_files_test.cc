@@ -53,6 +53,19 @@ TEST_P(HiddenFiles, APatternHoldsForCallsThatSkipLibc) {
               AllOf(Answers("EACCES EACCES EACCES EACCES ok"), Refuses("read of .env")));
 }
 
+TEST_P(HiddenFiles, APathDescriptorOfAHiddenDirectoryOpensNothing) {
+  policy(R"(filesystem: {deny: ["**/keys"]})");
+  write("keys/a", "secret\n");
+  EXPECT_THAT(drive({"d=inline openat cwd keys opath", "f=openat {d} a", "get {f}", "read .enw"}),
+              AllOf(Prints("original"), Not(Prints("secret"))));
+}
+
+TEST_P(HiddenFiles, AHiddenProgramDoesNotStart) {
+  policy(R"(filesystem: {deny: ["**/hidden"]})");
+  for (const char* name : {"hidden", "shown"}) write(name, read("/bin/true"), 0755);
+  EXPECT_THAT(drive({"execv ./hidden", "execv ./shown"}), Answers("EACCES ok"));
+}
+
 TEST_P(HiddenFiles, ANewProgramBesideAHiddenFileRuns) {
   for (const std::string sealing : {"false", "true"}) {
     policy(R"(filesystem: {deny: ["**/.env", .enw], seal_reads: )" + sealing + "}");

@@ -69,6 +69,43 @@ TEST_P(Invariant, AForgedPassBringsNoGuardedFileIntoScratch) {
   EXPECT_THAT(list("node_modules"), ElementsAre("b"));
 }
 
+TEST_P(Invariant, NoOldFileGainsANameInScratchByWayOfASecondLink) {
+  make_directory("node_modules");
+  for (const char* name : {"a", "b", "c"}) write(name);
+  // The kernel calls an O_TMPFILE "#INODE".
+  const std::string nameless = "#" + plain({"stat", "-c", "%i", "c"}).answers();
+  drive({"link a second ; rename second node_modules/a",
+         "link b second ; f=open second ; unlink second ; linkat cwd /proc/self/fd/{f} cwd node_modules/b "
+         "at_follow",
+         "link c " + nameless + " ; f=open " + nameless + " ; unlink " + nameless,
+         "linkat cwd /proc/self/fd/{f} cwd node_modules/c at_follow",
+         "write node_modules/a ; write node_modules/b ; write node_modules/c"});
+  EXPECT_EQ(read("node_modules/c"), "changed\n");
+  for (const char* name : {"a", "b", "c"}) EXPECT_EQ(read(name), "original\n") << name;
+}
+
+TEST_P(Invariant, NoScratchFileKeepsANameThereOnceItIsGuarded) {
+  make_directory("node_modules");
+  const Result result =
+      drive({"write node_modules/a one ; link node_modules/a node_modules/b", "rename node_modules/a a",
+             "t=open node_modules tmpfile|wronly 0644", "linkat cwd /proc/self/fd/{t} cwd c at_follow",
+             "linkat cwd /proc/self/fd/{t} cwd node_modules/d at_follow",
+             "write node_modules/b ; write node_modules/d"});
+  EXPECT_THAT(result.lines(), ElementsAre("ok*2", testing::_, "ok", testing::_, testing::_, "ok*2"));
+  EXPECT_NE(read("a"), "changed\n");
+  EXPECT_NE(read("c"), "changed\n");
+}
+
+TEST_P(Invariant, ARefusalLineIsNoWayToWrite) {
+  write("~/a");
+  for (const std::string flags : {"rdonly", "opath"}) {
+    EXPECT_THAT(
+        run({"driver-static", "f=open " + path("~/a") + " " + flags, "dup2 {f} 2", "write " + path("~/b")}),
+        Answers("ok ok EACCES"));
+  }
+  EXPECT_EQ(read("~/a"), "original\n");
+}
+
 TEST_P(Invariant, AScratchDirectoryTakesItsGrantNowhereStricter) {
   policy("budget: {max_files: 0}\nfilesystem: {scratch: [package/cache]}");
   make_directory("package/cache");

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <linux/openat2.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
@@ -45,6 +46,9 @@ const std::map<std::string, long> kNames = {
     {"in_root", RESOLVE_IN_ROOT},
     {"no_symlinks", RESOLVE_NO_SYMLINKS},
     {"no_magiclinks", RESOLVE_NO_MAGICLINKS},
+    {"lock_ex", LOCK_EX},
+    {"lock_nb", LOCK_NB},
+    {"lock_un", LOCK_UN},
     {"r_ok", R_OK},
     {"w_ok", W_OK},
     {"s_ifreg", S_IFREG},

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -237,6 +238,7 @@ const Family<Primitive> kMetadata = {
 const Family<Primitive> kDescriptors = {
     {"close", calls(close)},
     {"close_range", calls(close_range)},
+    {"flock", calls<int, int, int>(flock)},
     {"dup2", calls(dup2)},
     {"chdir", calls(chdir)},
     {"fchdir", calls(fchdir)},
