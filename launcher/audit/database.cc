@@ -40,8 +40,8 @@ Database::Database(const std::string& directory, const std::string& name, bool c
   // A reader opens for writing too, or it could not clear away the write-ahead log's files after itself.
   const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
   sqlite3* opened = nullptr;
-  const int result = sqlite3_open_v2(join_path(descriptor_path(directory_.get()), name).c_str(), &opened, flags,
-                                     literal_file_system());
+  const int result = sqlite3_open_v2(join_path(descriptor_path(directory_.get()), name).c_str(), &opened,
+                                     flags, literal_file_system());
   handle_.reset(opened);
   if (result != SQLITE_OK) fail();
   sqlite3_busy_timeout(opened, kBusyTimeoutMs);
@@ -68,8 +68,8 @@ Statement::Statement(Database& database, const char* text)
 
 void Statement::bind_text(int index, std::string_view bytes) {
   // A null pointer would bind NULL.
-  if (sqlite3_bind_text64(handle_.get(), index + 1, bytes.empty() ? "" : bytes.data(), bytes.size(), SQLITE_STATIC,
-                          SQLITE_UTF8) != SQLITE_OK)
+  if (sqlite3_bind_text64(handle_.get(), index + 1, bytes.empty() ? "" : bytes.data(), bytes.size(),
+                          SQLITE_STATIC, SQLITE_UTF8) != SQLITE_OK)
     database_.fail();
 }
 
@@ -79,7 +79,8 @@ void Statement::bind_blob(int index, std::string_view bytes) {
 }
 
 void Statement::bind_number(int index, uint64_t value) {
-  if (sqlite3_bind_int64(handle_.get(), index + 1, static_cast<int64_t>(value)) != SQLITE_OK) database_.fail();
+  if (sqlite3_bind_int64(handle_.get(), index + 1, static_cast<int64_t>(value)) != SQLITE_OK)
+    database_.fail();
 }
 
 bool Statement::step() {

@@ -62,7 +62,8 @@ std::string event_json(const Event& event, const RunRecord& run) {
   add_text("rule", event.rule);
   add("reversible", event.reversible ? "true" : "false");
   add("errno", std::to_string(event.error));
-  if (const char* name = event.error != 0 ? strerrorname_np(event.error) : nullptr) add_text("errno_name", name);
+  if (const char* name = event.error != 0 ? strerrorname_np(event.error) : nullptr)
+    add_text("errno_name", name);
   add_text("message", unescaped(event.message));
   if (!event.id.empty()) add_text("id", event.id);
   if (event.details.size() > 2) line.append(",").append(event.details, 1, event.details.size() - 2);

@@ -63,14 +63,16 @@ std::optional<int> exit_code_of(const Event& event) {
   const size_t key = details.find(kKey);
   if (key == std::string::npos) return std::nullopt;
   int code = 0;
-  const auto parsed = std::from_chars(details.data() + key + kKey.size(), details.data() + details.size(), code);
+  const auto parsed =
+      std::from_chars(details.data() + key + kKey.size(), details.data() + details.size(), code);
   return parsed.ec == std::errc() ? std::optional(code) : std::nullopt;
 }
 
 std::optional<Op> change_in(const Event& event) {
   const bool went_ahead = event.verdict == Outcome::kAllowed || event.verdict == Outcome::kDelayed;
   if (!went_ahead || event.error != 0 || !event.path_class) return std::nullopt;
-  for (const Op op : {Op::kCreate, Op::kWrite, Op::kMetadata, Op::kDelete, Op::kRename, Op::kExchange, Op::kLink}) {
+  for (const Op op :
+       {Op::kCreate, Op::kWrite, Op::kMetadata, Op::kDelete, Op::kRename, Op::kExchange, Op::kLink}) {
     if (event.action == name_for(op)) return op;
   }
   return std::nullopt;

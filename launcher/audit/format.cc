@@ -71,7 +71,7 @@ std::unique_ptr<Database> open_audit(const std::string& run_directory) {
   const uint64_t version = version_of(*database);
   if (version > kVersion) {
     throw NewerAudit(escaped(path) + " has format version " + std::to_string(version) +
-                ", which needs a newer berm; this one reads version " + std::to_string(kVersion));
+                     ", which needs a newer berm; this one reads version " + std::to_string(kVersion));
   }
   return version == 0 ? nullptr : std::move(database);
 }
@@ -123,7 +123,8 @@ AuditEvent Row::event() const {
   }
   event.path_class = named(texts[kClass], PathClass::kScratch);
   const auto verdict = named(texts[kVerdict], Outcome::kWouldDeny);
-  if (!verdict) throw Error("event " + std::to_string(event.seq) + " of the audit is damaged; see `berm verify`");
+  if (!verdict)
+    throw Error("event " + std::to_string(event.seq) + " of the audit is damaged; see `berm verify`");
   event.verdict = *verdict;
   event.rule = unescaped(texts[kRule]);
   event.message = escaped(unescaped(texts[kMessage]));

@@ -10,6 +10,7 @@
 #include "launcher/audit/event_text.h"
 #include "launcher/audit/reader.h"
 #include "launcher/command_line/output.h"
+#include "launcher/tracker/script.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -31,7 +32,7 @@ std::string line_for(const Event& event, const RunRecord& run, LogStyle style) {
 
 std::string heading(const CommandSpan& span, bool colour) {
   std::string text = "outside any command";
-  if (span.number != 0) text = "command " + std::to_string(span.number) + ": " + shell_words(span.argv);
+  if (span.number != 0) text = "command " + std::to_string(span.number) + ": " + command_summary(span.argv);
   if (span.exit_code) text += "  (exit " + std::to_string(*span.exit_code) + ")";
   return colour ? "\x1b[1m" + text + "\x1b[0m" : text;
 }
@@ -54,11 +55,15 @@ void LogFilter::prepare() {
 }
 
 bool LogFilter::admits(const Event& event) const {
-  return event.seq > after && (!denied || is_denial(event.verdict)) && (!command || event.command == *command) &&
+  return event.seq > after && (!denied || is_denial(event.verdict)) &&
+         (!command || event.command == *command) &&
          any_or_empty(actions, [&](const std::string& action) { return event.action == action; }) &&
-         any_or_empty(verdicts, [&](const std::string& verdict) { return name_for(event.verdict) == verdict; }) &&
+         any_or_empty(verdicts,
+                      [&](const std::string& verdict) { return name_for(event.verdict) == verdict; }) &&
          any_or_empty(rules,
-                      [&](const std::string& rule) { return event.rule == rule || event.rule.starts_with(rule + "."); }) &&
+                      [&](const std::string& rule) {
+                        return event.rule == rule || event.rule.starts_with(rule + ".");
+                      }) &&
          any_or_empty(paths, [&](const std::string& path) {
            return is_within(event.path, path) || is_within(event.target, path);
          });
@@ -84,7 +89,8 @@ void print_log_by_command(const RunRecord& run, const LogFilter& filter, LogStyl
   while (const auto event = reader.next()) {
     const size_t index = spans.add(*event);
     lines.resize(spans.all().size());
-    if (filter.admits(*event) && event->action != kCommandAction) lines[index].push_back(line_for(*event, run, style));
+    if (filter.admits(*event) && event->action != kCommandAction)
+      lines[index].push_back(line_for(*event, run, style));
   }
   for (size_t index = 0; index < lines.size(); ++index) {
     if (lines[index].empty()) continue;

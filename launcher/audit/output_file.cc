@@ -21,7 +21,8 @@ bool names_stream(std::string_view path) {
 std::string resolve(const std::string& path, const std::string& workspace) {
   std::vector<std::string> names = split(path, '/');
   const std::string last = names.back();
-  if (last.empty() || last == "." || last == "..") throw Error("cannot write " + escaped(path) + ": it names no file");
+  if (last.empty() || last == "." || last == "..")
+    throw Error("cannot write " + escaped(path) + ": it names no file");
   names.pop_back();
   std::string directory = real_path(path.starts_with('/') ? "/" : ".");
   for (const std::string& name : names) {

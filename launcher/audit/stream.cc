@@ -26,7 +26,8 @@ void turn_away(const Fd& connection, const std::string& reason) {
 
 }  // namespace
 
-EventStream::EventStream(const RunRecord& run) : run_(run), listener_(listen_at(run.directory, kEventsSocket)) {}
+EventStream::EventStream(const RunRecord& run)
+    : run_(run), listener_(listen_at(run.directory, kEventsSocket)) {}
 
 EventStream::~EventStream() {
   unlink(join_path(run_.directory, kEventsSocket).c_str());
@@ -48,13 +49,15 @@ void EventStream::accept() {
     return;
   }
   const auto peer = peer_of(connection.get());
-  if (!peer || peer->inside) return turn_away(connection, "events are sent only to the run's user, outside any run");
+  if (!peer || peer->inside)
+    return turn_away(connection, "events are sent only to the run's user, outside any run");
   subscribers_.remove_if([](Subscriber& subscriber) {
     if (!subscriber.done) return false;
     subscriber.thread.join();
     return true;
   });
-  if (subscribers_.size() >= kMaxSubscribers) return turn_away(connection, "the run has too many subscribers");
+  if (subscribers_.size() >= kMaxSubscribers)
+    return turn_away(connection, "the run has too many subscribers");
 
   Subscriber& subscriber = subscribers_.emplace_back();
   try {

@@ -59,11 +59,14 @@ class GrantCommand : public Subcommand {
     }
     if (refill_) grants.push_back({{{"op", "grant_refill"}}, "started the budgets over"});
     for (const std::string& path : paths_)
-      grants.push_back({{{"op", "grant_path"}, {"path", resolved(path)}}, "may now change " + resolved(path)});
+      grants.push_back(
+          {{{"op", "grant_path"}, {"path", resolved(path)}}, "may now change " + resolved(path)});
     for (const std::string& host : hosts_)
-      grants.push_back({{{"op", "grant_host"}, {"host", escaped(host)}}, "may now connect to " + escaped(host)});
+      grants.push_back(
+          {{{"op", "grant_host"}, {"host", escaped(host)}}, "may now connect to " + escaped(host)});
     for (const std::string& path : sockets_)
-      grants.push_back({{{"op", "grant_socket"}, {"socket", resolved(path)}}, "may now connect to " + resolved(path)});
+      grants.push_back(
+          {{{"op", "grant_socket"}, {"socket", resolved(path)}}, "may now connect to " + resolved(path)});
     return grants;
   }
 

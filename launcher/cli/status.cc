@@ -16,7 +16,8 @@ class StatusCommand : public Subcommand {
   int run() override {
     const bool json = output_.json();
     const RunStatus status = query_status(find_audited_run(run_));
-    for (const std::string& line : json ? std::vector{status_json(status)} : status_lines(status)) print_line(line);
+    for (const std::string& line : json ? std::vector{status_json(status)} : status_lines(status))
+      print_line(line);
     return 0;
   }
 
@@ -25,7 +26,8 @@ class StatusCommand : public Subcommand {
   Output output_;
 };
 
-const SubcommandRegistration registration("status", "Show what a run has changed and what its budgets have left",
+const SubcommandRegistration registration("status",
+                                          "Show what a run has changed and what its budgets have left",
                                           "berm status\nberm status --json", make_subcommand<StatusCommand>);
 
 }  // namespace

@@ -25,9 +25,11 @@ class StopCommand : public Subcommand {
     control_request(run.directory, {{"op", "stop"}}, kPatience);
     // So that `berm stop && berm undo` finds the run ended.
     for (const uint64_t deadline = monotonic_ns() + kPatience; is_live(run); usleep(10'000)) {
-      if (monotonic_ns() >= deadline) throw Error("run " + run.id + " was told to stop, but has not ended yet");
+      if (monotonic_ns() >= deadline)
+        throw Error("run " + run.id + " was told to stop, but has not ended yet");
     }
-    print_line(json ? nlohmann::json{{"run", run.id}, {"status", "stopped"}}.dump() : "run " + run.id + ": stopped");
+    print_line(json ? nlohmann::json{{"run", run.id}, {"status", "stopped"}}.dump()
+                    : "run " + run.id + ": stopped");
     return 0;
   }
 

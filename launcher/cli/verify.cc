@@ -31,9 +31,10 @@ class VerifyCommand : public Subcommand {
     const Verification result = verify_audit(run);
     const bool intact = result.problem.empty();
     if (output_.json()) {
-      const nlohmann::json line = {{"run", run.id},           {"intact", intact},
-                                   {"events", result.events}, {"sealed", result.sealed},
-                                   {"hash", result.head},     {"problem", intact ? nlohmann::json() : nlohmann::json(result.problem)}};
+      const nlohmann::json line = {
+          {"run", run.id},           {"intact", intact},
+          {"events", result.events}, {"sealed", result.sealed},
+          {"hash", result.head},     {"problem", intact ? nlohmann::json() : nlohmann::json(result.problem)}};
       print_line(line.dump());
     } else {
       print_line(verdict_text(run, result));
@@ -46,7 +47,8 @@ class VerifyCommand : public Subcommand {
   Output output_;
 };
 
-const SubcommandRegistration registration("verify", "Check that no event of a run's audit was changed or removed",
+const SubcommandRegistration registration("verify",
+                                          "Check that no event of a run's audit was changed or removed",
                                           "berm verify\nberm verify --json", make_subcommand<VerifyCommand>);
 
 }  // namespace

@@ -16,7 +16,8 @@ class WhyCommand : public Subcommand {
     const bool json = output_.json();
     const RunStatus status = query_status(find_audited_run(run_));
     if (json) {
-      for (const Denial& denial : status.denied) print_line(denial_json(denial, suggestion_for(denial, status)));
+      for (const Denial& denial : status.denied)
+        print_line(denial_json(denial, suggestion_for(denial, status)));
     } else {
       for (const std::string& line : why_lines(status)) print_line(line);
     }

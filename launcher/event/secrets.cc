@@ -38,18 +38,20 @@ bool is_secret_name(Text name) {
   if (name.starts_with("--no-")) return false;
   const std::string plain = "_" + folded(name);
   return name.ends_with("_KEY") || name.ends_with("_PWD") ||
-         ends_with_one_of(plain, {"password", "passwd", "passphrase", "secret", "token", "apikey", "api_key",
-                                  "accesskey", "access_key", "secretkey", "secret_key", "private_key", "_pass",
-                                  "_auth", "_credential", "_credentials", "_bearer", "_sig", "_signature"});
+         ends_with_one_of(
+             plain, {"password", "passwd", "passphrase", "secret", "token", "apikey", "api_key", "accesskey",
+                     "access_key", "secretkey", "secret_key", "private_key", "_pass", "_auth", "_credential",
+                     "_credentials", "_bearer", "_sig", "_signature"});
 }
 
 bool is_secret_header(Text name) { return ends_with_one_of(folded(name), {"authorization", "cookie"}); }
 
 // The length of a word's prefix if the word is a token of a well-known issuer, else 0.
 size_t token_prefix(Text word) {
-  constexpr Text kPrefixes[] = {"ghp_",     "gho_",     "ghu_",     "ghs_",  "ghr_",  "github_pat_", "glpat-", "sk-",
-                                "sk_live_", "sk_test_", "rk_live_", "xoxa-", "xoxb-", "xoxp-",       "xapp-",  "AKIA",
-                                "ASIA",     "AIza",     "npm_",     "hf_",   "pypi-", "dop_v1_",     "eyJ"};
+  constexpr Text kPrefixes[] = {"ghp_",   "gho_",  "ghu_",     "ghs_",     "ghr_",     "github_pat_",
+                                "glpat-", "sk-",   "sk_live_", "sk_test_", "rk_live_", "xoxa-",
+                                "xoxb-",  "xoxp-", "xapp-",    "AKIA",     "ASIA",     "AIza",
+                                "npm_",   "hf_",   "pypi-",    "dop_v1_",  "eyJ"};
   constexpr size_t kShortestBody = 16;
   if (word.size() <= kShortestBody) return 0;
   for (const Text prefix : kPrefixes) {
@@ -77,7 +79,8 @@ class Context {
       end_command();  // a later -p belongs to the program that sshpass starts
       return Value::kSecret;
     }
-    if (user_option_ && is_one_of(word, {"-u", "-U", "--user", "--proxy-user"})) return Value::kUserAndPassword;
+    if (user_option_ && is_one_of(word, {"-u", "-U", "--user", "--proxy-user"}))
+      return Value::kUserAndPassword;
     const bool option = word.starts_with('-') && std::all_of(word.begin(), word.end(), is_name_character);
     return (option && is_secret_name(word)) || is_one_of(word, {"aws_secret_access_key", "_authToken"})
                ? Value::kSecret
@@ -121,7 +124,9 @@ class Masker {
   };
 
   char peek(size_t at) const { return at < text_.size() ? text_[at] : '\0'; }
-  size_t until(Text stops, size_t from) const { return std::min(text_.find_first_of(stops, from), text_.size()); }
+  size_t until(Text stops, size_t from) const {
+    return std::min(text_.find_first_of(stops, from), text_.size());
+  }
   size_t past(Text skipped, size_t from) const {
     return std::min(text_.find_first_not_of(skipped, from), text_.size());
   }

@@ -53,8 +53,9 @@ class Audit : public Feature {
   AuditWriter writer_;
 };
 
-const FeatureRegistration registration(FeatureOrder::kAudit,
-                                       [](Run& run) -> std::unique_ptr<Feature> { return std::make_unique<Audit>(run); });
+const FeatureRegistration registration(FeatureOrder::kAudit, [](Run& run) -> std::unique_ptr<Feature> {
+  return std::make_unique<Audit>(run);
+});
 
 }  // namespace
 }  // namespace berm

@@ -34,7 +34,9 @@ class Status : public Feature {
       run_.ledger.refill();
       return Event{.action = "grant", .rule = "budget.refill", .message = "started the budgets over"};
     });
-    add_order("grant_path", [this](const json& request) { return grant_path(unescaped(request.at("path").get<std::string>())); });
+    add_order("grant_path", [this](const json& request) {
+      return grant_path(unescaped(request.at("path").get<std::string>()));
+    });
     add_order("stop", [this](const json&) {
       run_.stop(128 + SIGTERM, "stopped by `berm stop`");
       return Event{.action = "stop", .message = "stopped the run"};
@@ -76,13 +78,14 @@ class Status : public Feature {
 
   // Something that only the user may do to a run. `obey` returns the event that records it.
   void add_order(const char* op, const std::function<Event(const json&)>& obey) {
-    run_.control.add(op, ControlServer::Access::kOutsideOnly, [this, obey](const json& request, const Peer& peer) {
-      Event event = obey(request);
-      event.pid = peer.pid;
-      event.program = "berm";
-      run_.gate.publish(event);
-      return json::object();
-    });
+    run_.control.add(op, ControlServer::Access::kOutsideOnly,
+                     [this, obey](const json& request, const Peer& peer) {
+                       Event event = obey(request);
+                       event.pid = peer.pid;
+                       event.program = "berm";
+                       run_.gate.publish(event);
+                       return json::object();
+                     });
   }
 
   Event grant_files(const json& files) {
@@ -99,7 +102,8 @@ class Status : public Feature {
   Event grant_path(const std::string& path) {
     if (real_path(path) != path) throw Error(escaped(path) + " is not a real, absolute path");
     run_.gate.grant_path(path);
-    return {.action = "grant", .path = path, .rule = "filesystem.allow", .message = "granted " + escaped(path)};
+    return {
+        .action = "grant", .path = path, .rule = "filesystem.allow", .message = "granted " + escaped(path)};
   }
 
   Run& run_;
@@ -107,8 +111,9 @@ class Status : public Feature {
   std::optional<OutputFile> report_;
 };
 
-const FeatureRegistration registration(FeatureOrder::kStatus,
-                                       [](Run& run) -> std::unique_ptr<Feature> { return std::make_unique<Status>(run); });
+const FeatureRegistration registration(FeatureOrder::kStatus, [](Run& run) -> std::unique_ptr<Feature> {
+  return std::make_unique<Status>(run);
+});
 
 }  // namespace
 }  // namespace berm

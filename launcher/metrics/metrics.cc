@@ -48,13 +48,16 @@ void Metrics::collect() {
 }
 
 void Metrics::count(const Event& event) {
-  if (is_decision(event)) ++decisions_[label("action", event.action) + "," + label("verdict", name_for(event.verdict))];
+  if (is_decision(event))
+    ++decisions_[label("action", event.action) + "," + label("verdict", name_for(event.verdict))];
   // A held action is counted when it is held, and not again when it is answered.
   const bool answer = !event.id.empty() && event.verdict != Outcome::kHeld;
   if (event.rule.starts_with("budget") && event.verdict != Outcome::kAllowed && !answer)
     ++budget_violations_[label("rule", event.rule)];
   if (event.rule.starts_with("watchdog.") && !answer) ++loops_[label("rule", event.rule)];
-  if (event.action == name_for(Op::kExec) && is_refusal(event.verdict)) ++rejected_commands_[label("rule", event.rule)];
+  if (event.action == "watchdog") ++trips_[label("rule", event.rule)];
+  if (event.action == name_for(Op::kExec) && is_refusal(event.verdict))
+    ++rejected_commands_[label("rule", event.rule)];
 }
 
 std::string Metrics::exposition() const {
@@ -63,7 +66,9 @@ std::string Metrics::exposition() const {
     text += "# HELP " + name + " " + help + "\n";
     text += "# TYPE " + name + (name.ends_with("_total") ? " counter\n" : " gauge\n");
     for (const auto& [labels, value] : series)
-      text.append(name).append(labels.empty() ? "" : "{" + labels + "}").append(" " + std::to_string(value) + "\n");
+      text.append(name)
+          .append(labels.empty() ? "" : "{" + labels + "}")
+          .append(" " + std::to_string(value) + "\n");
     if (series.empty()) text += name + " 0\n";
   };
   family("berm_runs_total", "Runs started.", {{"", runs_}});
@@ -71,7 +76,8 @@ std::string Metrics::exposition() const {
   family("berm_runs_unreadable", "Runs whose audit is damaged or of a newer version.", {{"", unreadable_}});
   family("berm_decisions_total", "Audited decisions.", decisions_);
   family("berm_budget_violations_total", "Actions that would have passed a budget.", budget_violations_);
-  family("berm_loops_total", "Events caused by a watchdog rule.", loops_);
+  family("berm_loops_total", "Events caused by a watchdog rule: its trips and what they refuse.", loops_);
+  family("berm_watchdog_trips_total", "Times that a watchdog rule found a loop.", trips_);
   family("berm_rejected_commands_total", "Programs that were not allowed to start.", rejected_commands_);
   return text;
 }

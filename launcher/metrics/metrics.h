@@ -33,6 +33,7 @@ class Metrics {
   Series decisions_;
   Series budget_violations_;
   Series loops_;
+  Series trips_;
   Series rejected_commands_;
 };
 

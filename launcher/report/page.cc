@@ -7,13 +7,13 @@
 #include "launcher/audit/event_text.h"
 #include "launcher/report/chart.h"
 #include "launcher/report/style.h"
+#include "launcher/tracker/script.h"
 #include "policy/support/text.h"
 
 namespace berm {
 namespace {
 
 constexpr size_t kMaxRows = RunDigest::kMaxRows;
-constexpr size_t kLongestLine = 500;
 constexpr size_t kFewFiles = 8;  // whose diffs start unfolded
 
 Html tag(const char* name, const Html& content) { return Html::element(name, {}, content); }
@@ -133,7 +133,7 @@ class Page {
                (" " + line.action + " " + line.subject + "\n");
     }
     const Html name = span.number == 0 ? tag("span", "dim", escaped(run_.agent) + " itself")
-                                       : code(clipped(shell_words(span.argv), kLongestLine));
+                                       : code(command_summary(span.argv));
     const Html details = tag("summary", name) + (activity.lines.empty() ? Html() : tag("pre", lines)) +
                          left_out(activity.events - activity.lines.size(), "event", "log",
                                   " --command " + std::to_string(span.number));

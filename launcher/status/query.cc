@@ -37,7 +37,8 @@ RunStatus query_status(const RunRecord& run, uint64_t after) {
     }
     if (!live) return from_audit(run);
     try {
-      return parse_status(control_request(run.directory, {{"op", "status"}, {"after", after}}, kPatience).dump());
+      return parse_status(
+          control_request(run.directory, {{"op", "status"}, {"after", after}}, kPatience).dump());
     } catch (const Error&) {
       // A run has no control socket in its first and last moments.
       if (inside || monotonic_ns() >= deadline) throw;

@@ -49,8 +49,8 @@ RunStatus status_of(const Json& json) {
   status.limit_remaining = unless_null<uint64_t>(json.at("blast_radius").at("limit_remaining"));
   for (const Json& each : json.at("denied")) {
     status.denied.push_back({each.at("seq"), each.at("time_ns"), text(each, "action"), text(each, "subject"),
-                             text(each, "verdict"), text(each, "rule"), each.at("errno"), text(each, "message"),
-                             each.at("count")});
+                             text(each, "verdict"), text(each, "rule"), each.at("errno"),
+                             text(each, "message"), each.at("count")});
   }
   status.run = text(json, "run");
   status.mode = text(json, "mode");

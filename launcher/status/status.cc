@@ -42,23 +42,25 @@ std::string files_changed(const RunStatus& status) {
          " changed";
 }
 
-// "3 actions (budget.max_deletes, filesystem.deny)".
-std::string actions_and_rules(const RunStatus& status, bool standing) {
+// " (budget.max_deletes, filesystem.deny)".
+std::string rules_behind(const RunStatus& status, bool standing) {
   std::vector<std::string> rules;
   for (const Denial& denial : status.denied) {
     if (stood(denial) == standing && !denial.rule.empty()) add_once(rules, denial.rule);
   }
-  return counted(standing ? status.refusals : status.would_deny, "action") +
-         (rules.empty() ? "" : " (" + join(rules, ", ") + ")");
+  return rules.empty() ? "" : " (" + join(rules, ", ") + ")";
 }
 
+// None starts with "refused", which marks the line of a single refusal.
 std::vector<std::string> refusal_lines(const RunStatus& status) {
+  const std::string why = "; see `berm why " + status.run + "`";
   std::vector<std::string> lines;
   if (status.refusals > 0)
-    lines.push_back("refused " + actions_and_rules(status, true) + "; see `berm why " + status.run + "`");
+    lines.push_back(counted(status.refusals, "action") + " refused" + rules_behind(status, true) + why);
   if (status.would_deny > 0) {
-    lines.push_back("would have refused " + actions_and_rules(status, false) + "; see `berm why " +
-                    status.run + "`, or `berm learn " + status.run + "` for a policy that allows them");
+    lines.push_back("would have refused " + counted(status.would_deny, "action") +
+                    rules_behind(status, false) + why + ", or `berm learn " + status.run +
+                    "` for a policy that allows them");
   }
   return lines;
 }

@@ -39,9 +39,9 @@ class Tally {
 
  private:
   enum class Standing : uint8_t {
-    kMade,      // in this run
-    kOlder,     // it was there before
-    kNewName,   // of an older file, which is counted under the name it had
+    kMade,     // in this run
+    kOlder,    // it was there before
+    kNewName,  // of an older file, which is counted under the name it had
   };
   struct File {
     uint64_t seq;

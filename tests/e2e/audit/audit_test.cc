@@ -93,7 +93,7 @@ TEST_P(Audit, GroupsByCommand) {
   EXPECT_EQ(groups[0]["events"][0]["path"], path("a"));
   EXPECT_EQ(groups[0]["exit_code"], 3);
   EXPECT_EQ(groups[1]["command"], 0);
-  EXPECT_THAT(berm({"log", "--by-command"}), Prints("sh -c 'touch a; exit 3'  (exit 3)"));
+  EXPECT_THAT(berm({"log", "--by-command"}), Prints("command 1: touch a; exit 3  (exit 3)"));
 }
 
 TEST_P(Audit, VerifyFindsAMissingTail) {

@@ -21,7 +21,7 @@ TEST_P(Status, TheSummaryAndTheReportTellWhatHappened) {
   write_files("old", 3);
   const Result result = run_shell("sed -i s/o/0/ old1; rm old2 old3", {"--report", "report.json"});
   EXPECT_THAT(result, AllOf(Says("2 files changed"), Says("`berm undo "),
-                            Says("refused 1 action (budget.max_deletes)")));
+                            Says("1 action refused (budget.max_deletes)")));
 
   const Json json = report();
   EXPECT_EQ(json["status"], "blocked");

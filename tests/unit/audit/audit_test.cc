@@ -25,7 +25,8 @@ class Audit : public testing::Test, public Sandbox {
   }
 
   void add(AuditWriter& writer, uint64_t count) {
-    for (uint64_t i = 0; i < count; ++i) writer.add({.seq = ++seq_, .action = "write", .path = "/a/file"}, 0, 0);
+    for (uint64_t i = 0; i < count; ++i)
+      writer.add({.seq = ++seq_, .action = "write", .path = "/a/file"}, 0, 0);
   }
 
   void record_whole_run(uint64_t events) {
@@ -72,12 +73,13 @@ TEST_F(Audit, GivesBackEveryFieldWithSecretsMasked) {
   EXPECT_EQ(stored->files_used, 4U);
   EXPECT_EQ(stored->deletes_used, 5U);
   EXPECT_EQ(event_json(*stored, run_), event_json(event, run_));
-  EXPECT_EQ(event_json(event, run_),
-            R"({"seq":1,"time":"1970-01-01T00:00:01.000001Z","run":"0123abcd","agent":"sh","user":"me","pid":7,)"
-            R"("program":"r\"m","command":3,"action":"rename","path":"/a\\n\\xff",)"
-            R"("target":"/b'); DROP TABLE events; --","argv":["x","","a\\nb","--password=***"],"class":"guarded",)"
-            R"("directory":true,"verdict":"rejected","rule":"approval.ask","reversible":true,"errno":13,)"
-            R"("errno_name":"EACCES","message":"no \\n","id":"h1","impact":2})");
+  EXPECT_EQ(
+      event_json(event, run_),
+      R"({"seq":1,"time":"1970-01-01T00:00:01.000001Z","run":"0123abcd","agent":"sh","user":"me","pid":7,)"
+      R"("program":"r\"m","command":3,"action":"rename","path":"/a\\n\\xff",)"
+      R"("target":"/b'); DROP TABLE events; --","argv":["x","","a\\nb","--password=***"],"class":"guarded",)"
+      R"("directory":true,"verdict":"rejected","rule":"approval.ask","reversible":true,"errno":13,)"
+      R"("errno_name":"EACCES","message":"no \\n","id":"h1","impact":2})");
 }
 
 // Computed here from the words of docs/audit.md.
@@ -135,13 +137,15 @@ TEST_F(Audit, VerifyFindsEachKindOfTampering) {
       {"DELETE FROM events WHERE seq = 1", "event 1 is missing"},
       {"DELETE FROM events WHERE seq = 3", "event 3 is missing"},
       {"DELETE FROM events WHERE seq = 5", "events are missing after event 4"},
-      {"DELETE FROM events WHERE seq = 5; DELETE FROM seal", "the run ended, but the audit breaks off after event 4"},
+      {"DELETE FROM events WHERE seq = 5; DELETE FROM seal",
+       "the run ended, but the audit breaks off after event 4"},
       {"UPDATE events SET pid = '0 or so' WHERE seq = 2", "event 2 was changed"},
       {"UPDATE events SET action = 'writ', path = 'e/a/file' WHERE seq = 2", "event 2 was changed"},
       {"PRAGMA user_version = 0", "the audit is missing"}};
   for (const std::string column :
-       {"time_ns", "pid", "command", "directory", "reversible", "errno", "files_used", "deletes_used", "program", "action",
-        "path", "target", "argv", "class", "verdict", "rule", "message", "id", "details", "hash"})
+       {"time_ns",      "pid",     "command", "directory", "reversible", "errno", "files_used",
+        "deletes_used", "program", "action",  "path",      "target",     "argv",  "class",
+        "verdict",      "rule",    "message", "id",        "details",    "hash"})
     cases.emplace_back("UPDATE events SET " + column + " = 9 WHERE seq = 2", "event 2 was changed");
   for (const auto& [statements, problem] : cases) {
     seq_ = 0;
@@ -188,7 +192,8 @@ TEST_F(Audit, SaysWhenItCannotWriteAndCatchesUpAfterwards) {
 }
 
 TEST_F(Audit, ALastingFailureHoldsUpNobodyAndVerifyShowsTheLoss) {
-  AuditWriter writer(run_, std::make_unique<JsonLog>(OutputFile("/dev/full", "/none").open_to_append(), "copy"));
+  AuditWriter writer(run_,
+                     std::make_unique<JsonLog>(OutputFile("/dev/full", "/none").open_to_append(), "copy"));
   writer.start();
   add(writer, 40'000);
   writer.close();

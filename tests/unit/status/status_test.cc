@@ -79,7 +79,7 @@ TEST_F(Tallying, StaysBoundedAndSaysSo) {
   EXPECT_EQ(result.denied.back().count, 2U);
   EXPECT_THAT(summary_lines(result, false),
               ElementsAre("100000 files or more changed",
-                          HasSubstr("refused 52 actions (filesystem.deny, budget.max_deletes)")));
+                          HasSubstr("52 actions refused (filesystem.deny, budget.max_deletes)")));
   EXPECT_THAT(why_lines(result).front(), HasSubstr("31 more"));
 }
 
@@ -116,6 +116,7 @@ TEST(StoredStatus, IsRefusedIfDamagedOrNewer) {
 
 TEST(MetricCounters, CountAHeldActionOnceAndAGrantNotAtAll) {
   Metrics metrics;
+  metrics.count({.action = "watchdog", .rule = "watchdog.breaker"});
   metrics.count({.action = "grant", .rule = "budget"});
   metrics.count({.action = "delete", .verdict = Outcome::kHeld, .rule = "budget.max_files", .id = "1"});
   metrics.count({.action = "delete", .verdict = Outcome::kRejected, .rule = "budget.max_files", .id = "1"});
@@ -123,7 +124,8 @@ TEST(MetricCounters, CountAHeldActionOnceAndAGrantNotAtAll) {
   metrics.count({.action = "exec", .verdict = Outcome::kWouldDeny, .rule = "commands.deny"});
   EXPECT_THAT(metrics.exposition(),
               AllOf(HasSubstr("berm_budget_violations_total{rule=\"budget.max_files\"} 1\n"),
-                    HasSubstr("berm_loops_total{rule=\"watchdog.breaker\"} 1\n"),
+                    HasSubstr("berm_loops_total{rule=\"watchdog.breaker\"} 2\n"),
+                    HasSubstr("berm_watchdog_trips_total{rule=\"watchdog.breaker\"} 1\n"),
                     HasSubstr("berm_rejected_commands_total{rule=\"watchdog.breaker\"} 1\n"),
                     HasSubstr("berm_decisions_total{action=\"delete\",verdict=\"held\"} 1\n"),
                     Not(HasSubstr("grant")), Not(HasSubstr("commands.deny"))));
