@@ -1,3 +1,4 @@
+#include "launcher/audit/reader.h"
 #include "launcher/command_line/number.h"
 #include "launcher/command_line/output.h"
 #include "launcher/journal_output/undo_listing.h"
@@ -28,6 +29,7 @@ class UndoCommand : public Subcommand {
       throw Error("run " + escaped(run.id) + " is still going; wait for it, or end it with `berm stop " +
                   escaped(run.id) + "`");
     }
+    if (!to_.empty()) require_event(run, options_.to);
     options_.paths = chosen_paths(paths_, run);
     options_.command = words_for(run);
     options_.progress = undo_progress();
@@ -37,6 +39,16 @@ class UndoCommand : public Subcommand {
   }
 
  private:
+  // After an undo, a number past the end would bring back all that the run did. A killed run's audit may lack
+  // its last events, so there any number is taken.
+  static void require_event(const RunRecord& run, uint64_t seq) {
+    if (!run.undoes.empty()) throw Error(escaped(run.id) + " is an undo, which has no events for --to");
+    if (run.exit_code && seq > 1 && !AuditReader(run.directory, seq - 2).next()) {
+      throw Error("run " + escaped(run.id) + " has no event " + std::to_string(seq) +
+                  "; `berm log` numbers them");
+    }
+  }
+
   std::vector<std::string> words_for(const RunRecord& run) const {
     std::vector<std::string> words{"berm", "undo", run.id};
     if (!to_.empty()) words.insert(words.end(), {"--to", to_.front()});

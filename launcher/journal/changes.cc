@@ -47,6 +47,31 @@ struct Pair {
   bool same_content = false;
 };
 
+// A file that was saved through a temp file, in a directory that was renamed, is a new file to the journal
+// and the same file to a reader.
+void follow_directories(const std::vector<Difference>& differences, std::vector<Pair>& pairs) {
+  std::map<std::string, std::string, std::less<>> new_names;
+  for (const Difference& each : differences) {
+    if (each.then.state.is_directory() && !each.source.empty() && each.source != each.path)
+      new_names[each.path] = each.source;
+  }
+  if (new_names.empty()) return;
+  std::map<std::string, Pair*> added;
+  for (Pair& pair : pairs) {
+    if (!pair.before.state.exists() && pair.after.state.is_file()) added[pair.path] = &pair;
+  }
+  for (Pair& pair : pairs) {
+    const auto directory = new_names.find(parent_of(pair.path));
+    if (!pair.before.state.is_file() || pair.after.state.exists() || directory == new_names.end()) continue;
+    const auto successor = added.find(join_path(directory->second, name_of(pair.path)));
+    if (successor == added.end()) continue;
+    successor->second->old_path = pair.path;
+    successor->second->before = std::exchange(pair.before, {});
+  }
+  std::erase_if(pairs,
+                [](const Pair& pair) { return !pair.before.state.exists() && !pair.after.state.exists(); });
+}
+
 std::vector<Pair> pairs_of(const std::vector<Difference>& differences, View& now) {
   std::vector<Pair> pairs;
   for (const Difference& each : differences) {
@@ -67,6 +92,7 @@ std::vector<Pair> pairs_of(const std::vector<Difference>& differences, View& now
     untimed.modified_ns = after.modified_ns;
     if (!pair.same_content || !same_metadata(untimed, after)) pairs.push_back(std::move(pair));
   }
+  follow_directories(differences, pairs);
   std::stable_sort(pairs.begin(), pairs.end(), [](const Pair& a, const Pair& b) { return a.path < b.path; });
 
   std::set<std::string, std::less<>> parents;
