@@ -1,0 +1,27 @@
+# Codex's state and model hosts.
+preset:
+  agent: true
+filesystem:
+  scratch:
+    - ${CODEX_HOME:-~/.codex}
+  # What a later session runs or obeys, perhaps without berm.
+  read_only:
+    - ${CODEX_HOME:-~/.codex}/config.toml
+    - ${CODEX_HOME:-~/.codex}/*.config.toml
+    - ${CODEX_HOME:-~/.codex}/.env
+    - ${CODEX_HOME:-~/.codex}/hooks.json
+    - ${CODEX_HOME:-~/.codex}/hooks
+    - ${CODEX_HOME:-~/.codex}/AGENTS.md
+    - ${CODEX_HOME:-~/.codex}/AGENTS.override.md
+    - ${CODEX_HOME:-~/.codex}/agents
+    - ${CODEX_HOME:-~/.codex}/rules
+    # Codex itself unpacks skills/.system at each start.
+    - ${CODEX_HOME:-~/.codex}/skills/*/SKILL.md
+    - ${CODEX_HOME:-~/.codex}/skills/*/scripts
+    - ${CODEX_HOME:-~/.codex}/plugins
+    - ${CODEX_HOME:-~/.codex}/packages
+network:
+  allow:
+    - api.openai.com:443
+    - chatgpt.com:443
+    - auth.openai.com:443  # renews the login
