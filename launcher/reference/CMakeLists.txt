@@ -1,0 +1,1 @@
+berm_module(launcher_command_line launcher_state policy_compile)
