@@ -1,9 +1,9 @@
 #!/bin/sh
 # A tidy-up that goes wrong, for demo.sh to run under berm in a repository that it made for the purpose.
-[ -n "${BERM_RUN:-}" ] && [ -e .git/berm-demo ] || {
+if [ -z "${BERM_RUN:-}" ] || [ ! -e .git/berm-demo ]; then
   echo "This deletes files. Only demo.sh should start it." >&2
   exit 2
-}
+fi
 
 step() {
   printf '\n+ %s\n' "$1"
