@@ -1,0 +1,46 @@
+# shellcheck shell=bash disable=SC2154 # sourced by ./dev
+# usage: test-package      builds a fresh clone, deletes it, and runs the demo from what it installed and packaged
+need build package demo
+scratch=$(mktemp -d -t berm-package.XXXXXX)
+trap 'rm -rf "$scratch"' EXIT
+
+fail() {
+  echo "test-package: FAILED: $1" >&2
+  exit 1
+}
+
+# check PREFIX
+check() {
+  local file
+  for file in man/man1/berm.1 bash-completion/completions/berm doc/berm/copyright; do
+    [[ -s $1/share/$file ]] || fail "$1 lacks share/$file"
+  done
+  compgen -G "$1/share/zsh/*/_berm" >/dev/null || fail "$1 lacks completion for zsh"
+  if ! env -i PATH="$1/bin:/usr/bin:/bin" "$1/share/doc/berm/docs/examples/demo.sh" >"$scratch/demo.log" 2>&1; then
+    cat "$scratch/demo.log" >&2
+    fail "the demo does not work from $1"
+  fi
+  echo "test-package: ${1#"$scratch/"} works"
+}
+
+# The files as they are now, committed or not, less what git ignores.
+origin=(git --git-dir="$scratch/origin.git" --work-tree="$top" -C "$top")
+git init -q --bare -b main "$scratch/origin.git"
+"${origin[@]}" add -A
+"${origin[@]}" -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qnm Snapshot
+git clone -q "file://$scratch/origin.git" "$scratch/checkout"
+
+"$scratch/checkout/dev" package >/dev/null
+cmake --install "$scratch/checkout/build" --prefix "$scratch/cmake install" >/dev/null
+mv "$scratch/checkout/build/packages" "$scratch/packages"
+rm -rf "$scratch/checkout" "$scratch/origin.git"
+
+check "$scratch/cmake install"
+
+mkdir "$scratch/tarball"
+tar -xf "$scratch"/packages/*.tar.gz -C "$scratch/tarball" --strip-components=1
+check "$scratch/tarball"
+
+apt-get install --simulate -qq "$scratch"/packages/*.deb >/dev/null || fail "apt would not install the .deb"
+dpkg-deb --extract "$scratch"/packages/*.deb "$scratch/deb"
+check "$scratch/deb/usr"
