@@ -46,7 +46,7 @@ std::string own_cgroup() {
   for (const std::string& line : split(read_file("/proc/self/cgroup").value_or(""), '\n')) {
     if (!line.starts_with("0::/") || line.starts_with("0::/..")) continue;
     for (const char* mount : {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"}) {
-      const std::string directory = mount + (line == "0::/" ? "" : line.substr(3));
+      std::string directory = mount + (line == "0::/" ? "" : line.substr(3));
       // In a container the mount may show another part of the tree.
       if (access(join_path(directory, "cgroup.controllers").c_str(), F_OK) == 0 &&
           contains(words_in(directory, "cgroup.procs"), std::to_string(getpid()))) {

@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 
 #include <array>
-#include <compare>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -31,7 +31,8 @@ struct IpAddress {
   bool shares_prefix(const IpAddress& other, int bits) const;
   std::string text() const;
 
-  auto operator<=>(const IpAddress&) const = default;
+  bool operator==(const IpAddress&) const = default;
+  bool operator<(const IpAddress& other) const { return std::memcmp(this, &other, sizeof other) < 0; }
 };
 
 struct Endpoint {
