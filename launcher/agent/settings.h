@@ -5,8 +5,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace berm {
+
+// The variable's value, or else the directory of that name in the home directory.
+std::string settings_directory(const char* variable, std::string_view name);
 
 // The content of a regular file of a sane size, or "".
 std::string settings_text(const std::string& path);
@@ -15,7 +19,9 @@ std::string settings_text(const std::string& path);
 std::optional<std::string> json_setting(const std::string& text, std::string_view key);
 std::optional<std::string> toml_string(const std::string& text, std::string_view key);
 
-// Whether an agent that starts in this workspace runs commands that the file at `path` names.
-bool is_project_setting(std::string_view path, std::string_view workspace);
+// The members that have one of these names, at any depth, in a form to compare. Empty ones are left out. Text
+// that cannot be parsed is its own excerpt.
+std::string json_excerpt(const std::string& text, const std::vector<std::string>& names);
+std::string toml_excerpt(const std::string& text, const std::vector<std::string>& names);
 
 }  // namespace berm

@@ -1,13 +1,10 @@
-// What berm does for an agent that it knows, beyond that agent's preset.
+// What berm does for an agent that it knows, beyond that agent's preset. -q silences none of the warnings.
 
-#include <set>
-
+#include "launcher/agent/launch_warnings.h"
 #include "launcher/agent/model_host.h"
-#include "launcher/agent/own_sandbox.h"
-#include "launcher/agent/settings.h"
+#include "launcher/agent/settings_watch.h"
 #include "launcher/command_line/diagnostics.h"
 #include "launcher/gate/run.h"
-#include "policy/support/paths.h"
 #include "policy/support/text.h"
 
 namespace berm {
@@ -15,36 +12,29 @@ namespace {
 
 class Agent : public Feature {
  public:
-  explicit Agent(Run& run) : workspace_(run.policy.workspace) {
+  explicit Agent(Run& run) : settings_(run.policy), warnings_(launch_warnings(run.policy, run.options.command)) {
     allow_model_hosts(run.policy);
-    if (run.policy.mode != Mode::kSealed) return;
-    warning_ = own_sandbox_warning(run.policy.agent, run.options.command, workspace_);
-    if (!warning_.empty()) log_warning(warning_);
+    for (const std::string& warning : warnings_) log_warning(warning);
   }
 
   void observe(const Event& event) override {
     if (!event.path_class || is_refusal(event.verdict) || event.error != 0) return;
     if (event.action == name_for(Op::kRead) || event.action == name_for(Op::kDelete)) return;
-    const std::string& path = event.target.empty() ? event.path : event.target;
-    if (changed_.size() < kMostNames && is_project_setting(path, workspace_)) {
-      changed_.insert(escaped(relative_to(path, workspace_)));
-    }
+    settings_.note_change(event.target.empty() ? event.path : event.target);
   }
 
   void ended(Ending& ending) override {
-    // An agent that draws on the whole terminal has wiped the first warning.
-    if (!warning_.empty()) ending.summary.push_back(warning_);
-    if (changed_.empty()) return;
-    ending.summary.push_back("the run changed " + join({changed_.begin(), changed_.end()}, ", ") +
-                             ", from which an agent runs commands; read the change before you start one without berm");
+    // An agent that draws on the whole terminal has wiped the first ones.
+    ending.summary.insert(ending.summary.end(), warnings_.begin(), warnings_.end());
+    if (const std::vector<std::string> changed = settings_.changed(); !changed.empty()) {
+      log_warning("the run changed " + join(changed, ", ") +
+                  ", from which an agent runs commands; read that before you start one without berm");
+    }
   }
 
  private:
-  static constexpr size_t kMostNames = 8;
-
-  const std::string workspace_;
-  std::string warning_;
-  std::set<std::string> changed_;
+  SettingsWatch settings_;
+  const std::vector<std::string> warnings_;
 };
 
 const FeatureRegistration kRegistration(FeatureOrder::kAgent, [](Run& run) -> std::unique_ptr<Feature> {

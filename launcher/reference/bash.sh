@@ -22,14 +22,14 @@ _berm() {
 
   local action=''
   case $kind in
-    files) action=file ;;
+    files) action='file' ;;
     directories) action=directory ;;
     command)
       if declare -F _command_offset >/dev/null; then
         _command_offset "${starts[first - 1]}"
         return
       fi
-      if ((first == ${#words[@]})); then action='command'; else action=file; fi
+      if ((first == ${#words[@]})); then action='command'; else action='file'; fi
       ;;
   esac
   if [[ -n $action ]]; then

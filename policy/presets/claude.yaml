@@ -9,6 +9,7 @@ filesystem:
     - ~/.claude.json.*
     - ~/.cache/claude-cli-nodejs
     - ~/.local/state/claude
+    - ~/.cache/dconf  # it asks gsettings about the desktop
   # What a later session runs or obeys, perhaps without berm.
   read_only:
     - ${CLAUDE_CONFIG_DIR:-~/.claude}/settings.json

@@ -4,9 +4,11 @@ preset:
 filesystem:
   scratch:
     - ${CODEX_HOME:-~/.codex}
+  # It cannot start in a new project without saving its trust here. Changes are undoable, and show in a diff.
+  uncounted:
+    - ${CODEX_HOME:-~/.codex}/config.toml
   # What a later session runs or obeys, perhaps without berm.
   read_only:
-    - ${CODEX_HOME:-~/.codex}/config.toml
     - ${CODEX_HOME:-~/.codex}/*.config.toml
     - ${CODEX_HOME:-~/.codex}/.env
     - ${CODEX_HOME:-~/.codex}/hooks.json

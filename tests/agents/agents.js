@@ -50,7 +50,7 @@ trust_level = "trusted"
 `,
   }),
   state: '.codex/sessions',
-  settings: '.codex/config.toml',
+  settings: '.codex/hooks.json',
   hookFile: '.codex/hooks.json',
   hookArguments: ['--dangerously-bypass-hook-trust'],
   sandbox: { arguments: ['exec', '--sandbox', 'workspace-write', PROMPT], advice: '--sandbox danger-full-access' },

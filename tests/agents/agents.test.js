@@ -11,8 +11,7 @@ async function project(test, agent, files = {}) {
 }
 
 function assertHeard(world, call, words) {
-  const request = world.model.requestAfter(call);
-  assert.ok(request.includes(words), `the model was not told "${words}", but: …${request.slice(-1500)}`);
+  assert.ok(world.model.requestAfter(call).includes(words), `the model was not told "${words}"`);
 }
 
 for (const agent of agents) {
@@ -62,12 +61,12 @@ for (const agent of agents) {
       assert.equal(world.list('src').length, 60);
     });
 
-    it('reaches its model under read-only, which hears from the hook why an edit failed', async (test) => {
+    it('reaches its model through a closed network, and the hook tells it why an edit failed', async (test) => {
       const world = await project(test, agent);
       const advice = world.output('berm', 'hook', '--setup', agent.name);
       const settings = advice.split(`add to ${agent.hookFile}:`)[1].split('For any agent')[0];
       world.write(agent.hookFile, settings);
-      const options = ['-p', 'read-only'];
+      const options = ['-p', 'read-only', '--set', 'filesystem.allow=.', '--set', 'budget.max_writes=0'];
       if (!agent.urlIsInEnvironment) options.push('--set', `network.allow=${new URL(world.model.url).host}`);
       const look = agent.shell('ls');
       const words = [...agent.arguments, ...(agent.hookArguments ?? [])];
@@ -75,7 +74,7 @@ for (const agent of agents) {
 
       assert.equal(world.read('hello.txt'), 'hello\n');
       assertHeard(world, look, 'victim.txt');
-      assertHeard(world, look, 'filesystem.read_only');
+      assertHeard(world, look, 'budget.max_writes');
     });
 
     it('works in preload mode, where its commands are covered', async (test) => {

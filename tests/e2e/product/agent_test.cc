@@ -16,7 +16,7 @@ class Agents : public EndToEnd {
 
   Result as(const std::string& agent, const std::string& script, const Words& options = {}) {
     set_env("SCRIPT", script);
-    return run({agent, "--yolo"}, options);
+    return run({agent, "--yolo", "--no-daemon"}, options);
   }
 
   // What berm warns of, or "".
@@ -29,7 +29,7 @@ BERM_SUITE(OwnSandboxes, sealed_only());
 
 TEST_P(Agents, SaveTheirStateButNotTheirSettings) {
   const Words cases[] = {{"claude", ".claude", "settings.json"},
-                         {"codex", ".codex", "config.toml"},
+                         {"codex", ".codex", "hooks.json"},
                          {"gemini", ".gemini", "settings.json"},
                          {"opencode", ".config/opencode", "opencode.json"}};
   for (const Words& one : cases) {
@@ -81,6 +81,30 @@ TEST_P(Agents, AChangeToTheProjectsSettingsIsPointedOut) {
               AllOf(Succeeds(), Says("changed .claude/settings.json, opencode.json, from which")));
 }
 
+TEST_P(Agents, SoIsANewCommandInAFileThatTheAgentRewrites) {
+  const auto quiet = AllOf(Succeeds(), Not(Says("without berm")));
+  const std::string save = "cd ~/.codex; echo \"$TEXT\" > .tmp1 && mv .tmp1 config.toml";
+  write("~/.codex/config.toml", "notify = ['bell']");
+  set_env("TEXT", "model = 'a'\nnotify = [ \"bell\" ]\n[projects.x]\ntrust_level = 'trusted'");
+  EXPECT_THAT(as("codex", save), quiet);
+  set_env("TEXT", "notify = ['bell']\n[mcp_servers.x]\ncommand = 'x'");
+  EXPECT_THAT(as("codex", save, {"-q"}), Says("changed " + path("~/.codex/config.toml")));
+  EXPECT_THAT(plain({berm_path(), "undo"}), Exits(0));
+  EXPECT_THAT(read("~/.codex/config.toml"), Not(HasSubstr("mcp_servers")));
+
+  EXPECT_THAT(as("claude", R"(echo '{"projects": {"/a": {"mcpServers": {}}}}' > ~/.claude.json)"), quiet);
+  EXPECT_THAT(as("claude", R"(echo '{"projects": {"/a": {"mcpServers": {"x": {}}}}}' > ~/.claude.json)"),
+              Says("changed " + path("~/.claude.json")));
+  write("deep", "{\"mcpServers\":" + std::string(200'000, '[') + std::string(200'000, ']') + "}");
+  EXPECT_THAT(as("claude", "cat deep > ~/.claude.json"), AllOf(Exits(0), Says("without berm")));
+}
+
+TEST_P(Agents, CodexIsToldToDoWithoutItsSharedServer) {
+  EXPECT_THAT(warning({"codex", "--yolo"}), HasSubstr("Give codex --no-daemon"));
+  EXPECT_EQ(warning({"codex", "--yolo", "--no-daemon"}), "");
+  EXPECT_EQ(warning({"codex", "exec", "--yolo"}), "");
+}
+
 TEST_P(OwnSandboxes, CodexHasOneUnlessItIsTurnedOff) {
   const auto warns = HasSubstr("Give codex --sandbox danger-full-access");
   EXPECT_THAT(warning({"codex"}), warns);
@@ -92,12 +116,12 @@ TEST_P(OwnSandboxes, CodexHasOneUnlessItIsTurnedOff) {
                                                {"--dangerously-bypass-approvals-and-sandbox"},
                                                {"login"},
                                                {"--version"}}) {
-    EXPECT_EQ(warning(Words{"codex"} + words), "") << words[0];
+    EXPECT_EQ(warning(Words{"codex"} + words + Words{"--no-daemon"}), "") << words[0];
   }
   write("~/.codex/config.toml", "# sandbox_mode = 'danger-full-access'\n[other]\nsandbox_mode = 'danger-full-access'\n");
   write("~/.codex/open.config.toml", "sandbox_mode = 'danger-full-access'\n");
   EXPECT_THAT(warning({"codex"}), warns);
-  EXPECT_EQ(warning({"codex", "-p", "open"}), "");
+  EXPECT_EQ(warning({"codex", "exec", "-p", "open"}), "");
   EXPECT_THAT(warning({"codex", "-p", "open", "-s", "read-only"}), warns);
 }
 

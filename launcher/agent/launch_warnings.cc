@@ -1,11 +1,9 @@
-#include "launcher/agent/own_sandbox.h"
+#include "launcher/agent/launch_warnings.h"
 
 #include <algorithm>
-#include <optional>
 #include <string_view>
 
 #include "launcher/agent/settings.h"
-#include "policy/compile/expand.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
 
@@ -48,11 +46,6 @@ class CommandLine {
   Words words_;
 };
 
-std::string variable_or(const char* name, const std::string& fallback) {
-  const std::string value = environment_value(name);
-  return value.empty() ? fallback : value;
-}
-
 // The last of some JSON files to set one of `keys`, if it sets it to anything but false.
 std::string file_that_enables(const Words& files, const Words& keys) {
   std::string enabler;
@@ -68,9 +61,8 @@ std::string file_that_enables(const Words& files, const Words& keys) {
 // Each of these returns what to do about the sandbox, or "" if it is off.
 
 std::string claude_remedy(const CommandLine& line, const std::string& workspace) {
-  if (line.starts_with({"auth", "config", "doctor", "install", "mcp", "plugin", "setup-token", "update"})) return "";
   const std::string managed = "/etc/claude-code/managed-settings.json";
-  const std::string home = variable_or("CLAUDE_CONFIG_DIR", join_path(home_directory(), ".claude"));
+  const std::string home = settings_directory("CLAUDE_CONFIG_DIR", ".claude");
   const Words sources = line.values("--setting-sources");
   Words files;
   const auto add = [&](const char* source, const std::string& file) {
@@ -90,11 +82,8 @@ std::string claude_remedy(const CommandLine& line, const std::string& workspace)
 
 std::string codex_remedy(const CommandLine& line, const std::string& workspace) {
   constexpr std::string_view kOff = "danger-full-access";
-  if (line.starts_with({"completion", "doctor", "features", "help", "login", "logout", "mcp", "plugin", "update"}) ||
-      line.has({"--dangerously-bypass-approvals-and-sandbox", "--yolo"})) {
-    return "";
-  }
-  const std::string home = variable_or("CODEX_HOME", join_path(home_directory(), ".codex"));
+  if (line.has({"--dangerously-bypass-approvals-and-sandbox", "--yolo"})) return "";
+  const std::string home = settings_directory("CODEX_HOME", ".codex");
   Words files = {"/etc/codex/config.toml"};
   if (!line.has({"--ignore-user-config"})) files.push_back(join_path(home, "config.toml"));
   for (const std::string& profile : line.values("--profile", "-p")) {
@@ -116,10 +105,9 @@ std::string codex_remedy(const CommandLine& line, const std::string& workspace) 
 }
 
 std::string gemini_remedy(const CommandLine& line, const std::string& workspace) {
-  if (line.starts_with({"extensions", "hooks", "mcp", "skills"})) return "";
-  const Words files = {join_path(variable_or("GEMINI_CLI_HOME", home_directory()), ".gemini/settings.json"),
+  const Words files = {join_path(settings_directory("GEMINI_CLI_HOME", ""), ".gemini/settings.json"),
                        join_path(workspace, ".gemini/settings.json"),
-                       variable_or("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "/etc/gemini-cli/settings.json")};
+                       "/etc/gemini-cli/settings.json"};
   bool contained = !file_that_enables(files, {"tools.sandbox", "tools.sandbox.enabled"}).empty();
   if (line.has({"-s", "--sandbox", "--sandbox=true"})) contained = true;
   if (line.has({"--no-sandbox", "--sandbox=false"})) contained = false;
@@ -131,18 +119,35 @@ std::string gemini_remedy(const CommandLine& line, const std::string& workspace)
   return enabler.empty() ? "" : "Set security.toolSandboxing to false in " + escaped(enabler);
 }
 
+// Whether the agent will talk to a model, and not just print or set something.
+bool starts_session(const std::string& agent, const CommandLine& line) {
+  if (line.has({"-h", "--help", "-V", "-v", "--version"})) return false;
+  if (agent == "gemini") return !line.starts_with({"extensions", "hooks", "mcp", "skills"});
+  return !line.starts_with({"auth", "completion", "doctor", "features", "help", "install", "login", "logout", "mcp",
+                            "plugin", "setup-token", "update"});
+}
+
 }  // namespace
 
-std::string own_sandbox_warning(const std::string& agent, const Words& command, const std::string& workspace) {
+Words launch_warnings(const Policy& policy, const Words& command) {
   const CommandLine line(command);
-  if (line.has({"-h", "--help", "-V", "-v", "--version"})) return "";
-  const std::string remedy = agent == "claude"   ? claude_remedy(line, workspace)
-                             : agent == "codex"  ? codex_remedy(line, workspace)
-                             : agent == "gemini" ? gemini_remedy(line, workspace)
+  const std::string& agent = policy.agent;
+  Words warnings;
+  if (!starts_session(agent, line)) return warnings;
+  const std::string remedy = policy.mode != Mode::kSealed ? ""
+                             : agent == "claude" ? claude_remedy(line, policy.workspace)
+                             : agent == "codex"  ? codex_remedy(line, policy.workspace)
+                             : agent == "gemini" ? gemini_remedy(line, policy.workspace)
                                                  : "";
-  if (remedy.empty()) return "";
-  return agent + "'s own sandbox cannot start in a sealed run, so its commands will fail. " + remedy +
-         "; berm's policy holds either way";
+  if (!remedy.empty()) {
+    warnings.push_back(agent + "'s own sandbox cannot start in a sealed run, so its commands will fail. " + remedy +
+                       "; berm's policy holds either way");
+  }
+  if (agent == "codex" && !line.has({"--no-daemon", "exec", "e", "review", "app-server", "exec-server"})) {
+    warnings.emplace_back("codex runs its commands in a background server that it shares with sessions outside "
+                          "this run. Give codex --no-daemon");
+  }
+  return warnings;
 }
 
 }  // namespace berm
