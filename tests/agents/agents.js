@@ -52,6 +52,7 @@ trust_level = "trusted"
   state: '.codex/sessions',
   settings: '.codex/hooks.json',
   hookFile: '.codex/hooks.json',
+  hookIsLate: true, // it calls no hook after a tool that failed
   hookArguments: ['--dangerously-bypass-hook-trust'],
   sandbox: { arguments: ['exec', '--sandbox', 'workspace-write', PROMPT], advice: '--sandbox danger-full-access' },
   shell: (command) => ({ name: 'exec_command', input: { cmd: command, yield_time_ms: 30000 } }),

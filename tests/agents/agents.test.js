@@ -70,11 +70,12 @@ for (const agent of agents) {
       if (!agent.urlIsInEnvironment) options.push('--set', `network.allow=${new URL(world.model.url).host}`);
       const look = agent.shell('ls');
       const words = [...agent.arguments, ...(agent.hookArguments ?? [])];
-      await world.session([...agent.edit(world.path('hello.txt'), 'hello', 'goodbye'), look], { options, words });
+      const edit = agent.edit(world.path('hello.txt'), 'hello', 'goodbye');
+      await world.session([...edit, look], { options, words });
 
       assert.equal(world.read('hello.txt'), 'hello\n');
       assertHeard(world, look, 'victim.txt');
-      assertHeard(world, look, 'budget.max_writes');
+      assertHeard(world, agent.hookIsLate ? look : edit.at(-1), 'budget.max_writes');
     });
 
     it('works in preload mode, where its commands are covered', async (test) => {
