@@ -1,0 +1,152 @@
+// Start-up, scale, memory and undo: the figures that are not one ratio to native.
+
+#include <cmath>
+
+#include "bench/suite.h"
+#include "policy/support/error.h"
+#include "policy/support/files.h"
+
+namespace berm {
+namespace {
+
+using Findings = std::vector<Finding>;
+
+// A failed measurement stops the suite: a missing figure must not look like a met target.
+std::vector<Figures> measure(const std::vector<Wrapper>& wrappers, const Trial& trial) {
+  std::vector<Figures> results = run_interleaved(wrappers, trial);
+  for (size_t index = 0; index < results.size(); ++index) {
+    if (results[index].empty()) throw Error("failed under " + wrappers[index].name);
+  }
+  return results;
+}
+
+Figures once(const Wrapper& wrapper, const std::vector<std::string>& command, const std::string& directory) {
+  std::vector<std::string> words = wrapper.prefix;
+  words.insert(words.end(), command.begin(), command.end());
+  const auto figures = run_once(words, directory);
+  if (!figures) throw Error("failed under " + wrapper.name + ": " + command.front());
+  return *figures;
+}
+
+Finding compared(const std::string& what, double value, double base, double most) {
+  return {what, duration_text(value) + " against " + duration_text(base) + ": " + ratio_text(value / base),
+          ratio_text(most), value / base <= most};
+}
+
+std::string megabytes(double kilobytes) {
+  return std::to_string(std::lround(kilobytes * 1024 / 1e6)) + " MB";
+}
+
+Wrapper without_budgets(const Fixtures& fixtures) {
+  return berm_wrapper(fixtures.berm, "sealed", {"-p", "privileged"});
+}
+
+Findings start_up(Fixtures& fixtures) {
+  const auto results =
+      measure({{"bubblewrap", {"bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--unshare-all"}},
+               berm_wrapper(fixtures.berm, "sealed"),
+               berm_wrapper(fixtures.berm, "preload"),
+               berm_wrapper(fixtures.berm, "sealed", {"-C", fixtures.large()})},
+              {{"true"}, fixtures.small(), 101});
+  const auto wall = [&](size_t index) { return results[index].at("wall"); };
+  return {compared("`berm run -- true` against bubblewrap", wall(1), wall(0), 1),
+          compared("the same in preload mode", wall(2), wall(0), 1),
+          compared("start-up with 100,000 files against none", wall(3), wall(1), 1.1)};
+}
+
+Findings decisions(Fixtures& fixtures) {
+  const Figures figures = once({"native", {}}, {fixtures.decisions}, ".");
+  const auto one = [&](const char* what, const char* name) {
+    return Finding{what, duration_text(figures.at(name)), "100 ns", figures.at(name) < 100};
+  };
+  return {one("one decision: a read", "standard_read"),
+          one("one decision: a guarded write, reserved and settled", "standard_write"),
+          compared("one decision with 10,000 rules against 10", figures.at("rules/10000"),
+                   figures.at("rules/10"), 1.5)};
+}
+
+Findings throughput(Fixtures& fixtures) {
+  const auto results = measure(
+      {{"native", {}}, berm_wrapper(fixtures.berm, "sealed", {"--set", "network.only=[example.com]"})},
+      {{fixtures.workload, "stream", "5000"}, fixtures.small(), 21});
+  return {compared("32 KiB over a direct connection, hosts restricted, against native",
+                   results[1].at("stream"), results[0].at("stream"), 1.02)};
+}
+
+Findings undo(Fixtures& fixtures) {
+  const std::string workspace = fixtures.small();
+  Fixtures::write_tree(workspace + "/doomed", 10'000);
+  const auto delete_them = [&] {
+    Fixtures::shell(workspace, "rm -rf ../copy; test -d doomed || " + fixtures.berm + " undo");
+    once(without_budgets(fixtures), {"rm", "-r", "doomed"}, workspace);
+    Fixtures::shell(workspace, "sync");
+  };
+  Fixtures::shell(workspace, "cp -a doomed ../original");
+  const auto results =
+      measure({{"cp", {"cp", "-a", "../original", "../copy"}}, {"undo", {fixtures.berm, "undo"}}},
+              {{}, workspace, 3, delete_them});
+  Fixtures::shell(workspace, "rm -rf doomed ../copy ../original");
+  return {compared("undo of 10,000 deleted files against `cp -a`", results[1].at("wall"),
+                   results[0].at("wall"), 2)};
+}
+
+Findings memory(Fixtures& fixtures) {
+  const double peak =
+      once(without_budgets(fixtures), {fixtures.workload, "events", "1000000"}, fixtures.small())
+          .at("peak.kB");
+  return {
+      {"the supervisor's peak memory after a million events", megabytes(peak), "64 MB", peak * 1024 < 64e6}};
+}
+
+Findings scale(Fixtures& fixtures) {
+  const auto touch = [&](const char* count) {
+    return once(without_budgets(fixtures), {fixtures.workload, "touch", count}, fixtures.small());
+  };
+  const Figures fewer = touch("100000");
+  const Figures more = touch("1000000");
+  constexpr double kLinear = 11;  // ten times the files, and a tenth for noise
+  const double growth = more.at("peak.kB") / fewer.at("peak.kB");
+  return {compared("time for 1,000,000 touched files against 100,000", more.at("wall"), fewer.at("wall"),
+                   kLinear),
+          {"memory for the same",
+           megabytes(more.at("peak.kB")) + " against " + megabytes(fewer.at("peak.kB")) + ": " +
+               ratio_text(growth),
+           ratio_text(kLinear), growth <= kLinear}};
+}
+
+Findings contention(Fixtures& fixtures) {
+  const std::string workspace = fixtures.small();
+  const Wrapper sealed = berm_wrapper(fixtures.berm, "sealed");
+  const auto cycle = [&](const char* processes) {
+    return once(sealed, {fixtures.workload, "crowd", processes}, workspace).at("cycle");
+  };
+  const double alone = cycle("1");
+  const double crowded = cycle("64");
+  Fixtures::shell(workspace, "head -c 1G /dev/zero | tr '\\0' x > large.bin && sync");
+  const Figures beside = once(sealed, {fixtures.workload, "beside-copy", "1", "large.bin"}, workspace);
+  remove_tree(workspace + "/large.bin");
+  return {compared("a brokered cycle among 64 busy processes against one", crowded, alone, 1.5),
+          compared("the slowest brokered cycle during a 1 GiB copy, against the copy", beside.at("cycle.max"),
+                   beside.at("copy"), 0.1)};
+}
+
+}  // namespace
+
+std::vector<Finding> measure_limits(Fixtures& fixtures, const std::string& filter) {
+  constexpr std::pair<const char*, Findings (*)(Fixtures&)> kGroups[] = {{"start-up", start_up},
+                                                                         {"decisions", decisions},
+                                                                         {"throughput", throughput},
+                                                                         {"contention", contention},
+                                                                         {"undo", undo},
+                                                                         {"memory", memory},
+                                                                         {"scale", scale}};
+  Findings all;
+  for (const auto& [name, group] : kGroups) {
+    if (std::string(name).find(filter) == std::string::npos) continue;
+    fprintf(stderr, "measuring: %s\n", name);
+    for (Finding& finding : group(fixtures)) all.push_back(std::move(finding));
+  }
+  return all;
+}
+
+}  // namespace berm

@@ -1,0 +1,69 @@
+#pragma once
+
+// The benchmark suite behind `./dev bench`.
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "launcher/bench/measure.h"
+
+namespace berm {
+
+// A throwaway home, and workspaces beneath it that are made on first use.
+class Fixtures {
+ public:
+  explicit Fixtures(const std::string& build);
+
+  // Each is a git repository.
+  std::string small();
+  std::string large();    // 100,000 committed files
+  std::string project();  // a C++ program with a Makefile
+  std::string archive();  // not a workspace: a tar file of 20,000 files
+
+  // Runs a shell command. Throws Error if it fails.
+  static void shell(const std::string& directory, const std::string& command);
+  // Writes `count` small files beneath `directory`, a hundred to a folder.
+  static void write_tree(const std::string& directory, int count);
+
+  const std::string berm;
+  const std::string workload;
+  const std::string static_workload;
+  const std::string decisions;
+
+ private:
+  // Returns whether the repository is new.
+  bool repository(const std::string& name, std::string& path);
+
+  WorkDirectory root_;
+  std::set<std::string> made_;
+};
+
+// The cost of some work under each wrapper.
+struct Overhead {
+  std::string work;
+  double preload_target = 0;  // 0 if there is none
+  double sealed_target = 0;
+  std::vector<std::optional<double>> nanoseconds;  // by wrapper, native first
+};
+
+// Any other figure.
+struct Finding {
+  std::string what;
+  std::string measured;
+  std::string target;
+  bool met = false;
+};
+
+inline constexpr const char* kWrapperNames[] = {"native",     "berm preload", "berm sealed",
+                                                "bubblewrap", "strace",       "proot"};
+
+// Both take only the rows whose name contains `filter`.
+std::vector<Overhead> measure_overheads(Fixtures& fixtures, const std::string& filter);
+std::vector<Finding> measure_limits(Fixtures& fixtures, const std::string& filter);
+
+std::string tables_of(const std::vector<Overhead>& overheads, const std::vector<Finding>& findings);
+std::string chart_of(const std::vector<Overhead>& overheads);
+
+}  // namespace berm
