@@ -13,10 +13,6 @@
 namespace berm {
 namespace {
 
-// Linux 6.6: caller and broker hand one processor back and forth, in place of waking another.
-constexpr unsigned long kSetFlags = SECCOMP_IOW(4, uint64_t);
-constexpr unsigned long kSynchronousWakeUp = 1;
-
 bool has_no_callers(int listener) {
   pollfd watched{listener, POLLIN, 0};
   return poll(&watched, 1, 0) > 0 && (watched.revents & POLLHUP) != 0;
@@ -46,7 +42,7 @@ Reply refuse_unreadable(Services& services, Trap& trap, int error) {
 }
 
 Broker::Broker(Run& run, Cage& cage, Fd listener) : services_{run, cage}, listener_(std::move(listener)) {
-  ioctl(listener_.get(), kSetFlags, kSynchronousWakeUp);
+  wake_synchronously(listener_.get());
   relay_.emplace([this] { return serve_one(); });
 }
 

@@ -61,7 +61,7 @@ int Cage::enter() const {
   held = {held.effective & kKeptCapabilities, held.permitted & kKeptCapabilities,
           held.inheritable & kKeptCapabilities};
   if (!held.set() || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) throw_errno("cannot give up privileges");
-  ruleset_.enforce();
+  if (!ruleset_.enforce()) throw_cannot_seal("Landlock refused the ruleset (" + error_text(errno) + ")");
   const int listener = install_filter(program);
   if (listener < 0) throw_cannot_seal(filter_failure(errno));
   return listener;

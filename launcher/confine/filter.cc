@@ -2,6 +2,7 @@
 
 #include <linux/seccomp.h>
 #include <seccomp.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -70,6 +71,12 @@ int install_filter(const FilterProgram& program) {
   return static_cast<int>(syscall(
       SYS_seccomp, SECCOMP_SET_MODE_FILTER,
       SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW | kWaitKillableRecv, &description));
+}
+
+bool wake_synchronously(int listener) {
+  constexpr unsigned long kSetFlags = SECCOMP_IOW(4, uint64_t);
+  constexpr unsigned long kSynchronousWakeUp = 1;
+  return ioctl(listener, kSetFlags, kSynchronousWakeUp) == 0;
 }
 
 }  // namespace berm

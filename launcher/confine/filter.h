@@ -17,4 +17,7 @@ FilterProgram compile_filter(const std::vector<SyscallRule>& rules);
 // with errno set.
 int install_filter(const FilterProgram& program);
 
+// From Linux 6.6, has caller and broker hand one processor back and forth, in place of waking another.
+bool wake_synchronously(int listener);
+
 }  // namespace berm

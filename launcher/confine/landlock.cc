@@ -56,9 +56,6 @@ bool Ruleset::grant(int fd, bool directory, Access access) {
   return syscall(SYS_landlock_add_rule, fd_.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
 }
 
-void Ruleset::enforce() const {
-  if (syscall(SYS_landlock_restrict_self, fd_.get(), 0) != 0)
-    throw_errno("cannot enforce the Landlock ruleset");
-}
+bool Ruleset::enforce() const { return syscall(SYS_landlock_restrict_self, fd_.get(), 0) == 0; }
 
 }  // namespace berm

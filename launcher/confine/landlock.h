@@ -25,8 +25,8 @@ class Ruleset {
   // Grants the file or directory that `fd` pins, with all beneath it. The grant follows the inode.
   bool grant(int fd, bool directory, Access access);
 
-  // Confines the calling thread, which must have no_new_privs set. Throws Error.
-  void enforce() const;
+  // Confines the calling thread, which must have no_new_privs set. Sets errno on failure.
+  bool enforce() const;
 
  private:
   Fd fd_;

@@ -4,6 +4,7 @@
 #include <linux/fs.h>
 #include <linux/seccomp.h>
 #include <linux/sockios.h>
+#include <netinet/in.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -122,7 +123,13 @@ class Table {
     trap(SYS_sendto, Handling::kSocket, {is_set(4)});
     if (options_.traps_datagrams) {
       for (const long number : {SYS_sendmsg, SYS_sendmmsg, SYS_socket}) trap(number, Handling::kSocket);
+      // A source route sends packets first to an address that no call names.
+      for (const auto& [level, option] : std::initializer_list<std::pair<uint32_t, uint32_t>>{
+               {IPPROTO_IP, IP_OPTIONS}, {IPPROTO_IPV6, IPV6_RTHDR}, {IPPROTO_IPV6, IPV6_2292PKTOPTIONS}}) {
+        rules.push_back({SYS_setsockopt, Handling::kErrno, {int_is(1, level), int_is(2, option)}, EACCES});
+      }
     } else {
+      for (const long number : {SYS_sendmsg, SYS_sendmmsg}) trap(number, Handling::kSocket, {kAsks});
       trap(SYS_sendmsg, Handling::kSocket, {has_bit(2, MSG_FASTOPEN)});
       trap(SYS_sendmmsg, Handling::kSocket, {has_bit(3, MSG_FASTOPEN)});
     }

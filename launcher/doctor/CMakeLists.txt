@@ -1,0 +1,1 @@
+berm_module(launcher_confine launcher_resources launcher_state)
