@@ -90,10 +90,6 @@ bool Conversation::wait(bool supervisor_was_awake) {
   }
   uint32_t state = Slot::kAsked;
   if (!slot_->state.compare_exchange_strong(state, Slot::kAskedAndAsleep)) return true;
-  sleep_on(slot_->state, Slot::kAskedAndAsleep, 5'000'000);
-  if (answered()) return true;
-
-  // The call is being held or delayed.
   uint64_t mask = 0;
   raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &kRoutineSignals, &mask, sizeof mask);
   while (!answered() && mailbox_.supervisor_lives()) {

@@ -162,13 +162,20 @@ long read(const Context& run, const Syscall& syscall, const FileCall& call, Canc
   return result != kUndecided ? result : read_by_ruling(run, syscall, call, cancel);
 }
 
-// False if only the kernel can say what is wrong with the arguments.
-bool read_open_how(FileCall& call) {
-  if (is_wild(call.values[0]) || call.values[1] < sizeof(open_how)) return false;
+// Takes openat2's flags from memory. Returns the error, if the kernel would refuse them or the path for
+// breaking their RESOLVE_ terms.
+long read_open_how(const Context& run, FileCall& call) {
+  if (call.values[1] < sizeof(open_how)) return -EINVAL;
+  if (is_wild(call.values[0])) return -EFAULT;
   const auto& how = *reinterpret_cast<const open_how*>(call.values[0]);
   set_open_flags(call, static_cast<int>(how.flags), static_cast<mode_t>(how.mode));
   call.first.in_root = (how.resolve & RESOLVE_IN_ROOT) != 0;
-  return true;
+  if (run.sealed() || how.resolve == 0 || check_arguments(call) != 0) return 0;
+  const open_how pin{.flags = O_PATH | O_CLOEXEC | (open_follows(call.flags) ? 0U : O_NOFOLLOW),
+                     .resolve = how.resolve};
+  const long fd = raw_syscall(SYS_openat2, call.first.directory, call.first.address, &pin, sizeof pin);
+  if (fd >= 0) raw_syscall(SYS_close, fd);
+  return fd == -ELOOP || fd == -EXDEV || fd == -EINVAL ? fd : 0;
 }
 
 }  // namespace
@@ -178,7 +185,7 @@ long guard(const Syscall& syscall, Cancel cancel) {
   FileCall call;
   if (run.mode == Context::Mode::kOutside || !decode(syscall, call)) return perform(syscall, cancel);
   if (run.mode == Context::Mode::kSealedBlind) return ask_broker(syscall, cancel);
-  if (call.verb == Verb::kOpenHow && !read_open_how(call)) return perform(syscall);
+  if (const long error = call.verb == Verb::kOpenHow ? read_open_how(run, call) : 0; error != 0) return error;
   if (const int error = check_arguments(call); error != 0) return -error;
   if (call.verb == Verb::kAccess) return probe(run, syscall, call);
   if (call.opens() && !open_may_change(call.flags)) return read(run, syscall, call, cancel);

@@ -3,6 +3,7 @@
 #include <linux/openat2.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "policy/engine/open_flags.h"
@@ -46,6 +47,7 @@ class Walk {
       if (const long error = descriptor_name(argument_.directory, path_); error != 0) return error;
       if (!path_.view().starts_with('/')) return argument_.directory == AT_FDCWD ? -ENOENT : -ENOTDIR;
       if (path_.size() == 1) path_.resize(0);
+      base_size_ = path_.size();
     }
     if (argument_.in_root) {
       root_size_ = path_.size();
@@ -65,9 +67,24 @@ class Walk {
 
  private:
   static constexpr long kGoOn = 1;
+  static constexpr size_t kLeftBase = SIZE_MAX;
 
   long status_of(int directory, const char* path, int flags) {
     return raw_syscall(SYS_newfstatat, directory, path, &status_, flags);
+  }
+
+  // While the walk stays beneath where it began, it names files from there, as the kernel does: the
+  // directories above may not be searchable.
+  int from() const { return base_size_ == kLeftBase ? AT_FDCWD : argument_.directory; }
+  const char* here() const {
+    if (base_size_ == kLeftBase) return path_.size() == 0 ? "/" : path_.data();
+    return path_.data() + std::min(base_size_ + 1, path_.size());
+  }
+  long look(int flags = 0) { return status_of(from(), here(), flags | AT_EMPTY_PATH); }
+
+  void cut(size_t size) {
+    path_.resize(size);
+    if (size < base_size_) base_size_ = kLeftBase;
   }
 
   long take_descriptor() {
@@ -78,8 +95,8 @@ class Walk {
   }
 
   long take_directory() {
+    const long error = look();
     if (path_.size() == 0) path_ << "/";
-    const long error = status_of(AT_FDCWD, path_.data(), 0);
     describe_file(status_, target_);
     target_.path = path_.view();
     return error;
@@ -112,7 +129,7 @@ class Walk {
     const size_t parent_size = path_.size();
     if ((path_ << "/" << name).overflowed()) return -ENAMETOOLONG;
     if (last) ending_.last = PathEnding::kName;
-    const long error = status_of(AT_FDCWD, path_.data(), AT_SYMLINK_NOFOLLOW);
+    const long error = look(AT_SYMLINK_NOFOLLOW);
     target_.path = path_.view();
     if (error != 0) return last && error == -ENOENT ? check_parent_remains(parent_size) : error;
     const bool follows = !last || argument_.lookup == Lookup::kFollow ||
@@ -123,21 +140,23 @@ class Walk {
     return 0;
   }
 
-  // A directory that was removed keeps a name in /proc, but holds nothing and takes nothing.
+  // A directory that was removed keeps a name in /proc.
   long check_parent_remains(size_t parent_size) {
     if (!head(path_.view(), parent_size).ends_with(kDeleted)) return 0;
-    path_.data()[parent_size] = '\0';
-    const long error = status_of(AT_FDCWD, path_.data(), 0);
+    path_.resize(parent_size);
+    ending_.parent_removed = look() != 0 || status_.st_nlink == 0;
     path_.data()[parent_size] = '/';
-    return error;
+    path_.resize(target_.path.size());
+    return 0;
   }
 
   long step_dots(std::string_view name, bool last) {
     // Even these need the right to search the directory.
     const size_t size = path_.size();
-    if (const long error = status_of(AT_FDCWD, (path_ << "/.").data(), 0); error != 0) return error;
+    path_ << "/.";
+    if (const long error = look(); error != 0) return error;
     path_.resize(size);
-    if (name == ".." && size > root_size_) path_.resize(path_.view().rfind('/'));
+    if (name == ".." && size > root_size_) cut(path_.view().rfind('/'));
     if (last) ending_.last = name == "." ? PathEnding::kDot : PathEnding::kDotDot;
     return kGoOn;
   }
@@ -149,18 +168,18 @@ class Walk {
     char* const pending = space_->pending;
     if (rest_.size() > PATH_MAX) return -ENAMETOOLONG;
     memmove(pending + PATH_MAX, rest_.data(), rest_.size());
-    const long size = raw_syscall(SYS_readlinkat, AT_FDCWD, path_.data(), pending, PATH_MAX);
+    const long size = raw_syscall(SYS_readlinkat, from(), here(), pending, PATH_MAX);
     if (size < 0) return size;
     const std::string_view text(pending, size);
     if (last && path_.view().starts_with("/proc/") &&
         (text.starts_with('/') || text.find(":[") != std::string_view::npos)) {
       // A descriptor's link leads to the file itself, whatever its text says.
-      if (const long error = status_of(AT_FDCWD, path_.data(), 0); error != 0) return error;
+      if (const long error = look(); error != 0) return error;
       path_.resize(0);
       describe_descriptor(status_, path_ << text, target_);
       return 0;
     }
-    path_.resize(text.starts_with('/') ? root_size_ : parent_size);
+    cut(text.starts_with('/') ? root_size_ : parent_size);
     memmove(pending + size, pending + PATH_MAX, rest_.size());
     rest_ = {pending, size + rest_.size()};
     if (last) ending_.last = PathEnding::kRoot;
@@ -174,6 +193,7 @@ class Walk {
   Target& target_;
   PathEnding& ending_;
   struct stat status_ {};
+  size_t base_size_ = kLeftBase;
   size_t root_size_ = 0;
   int links_ = 0;
 };

@@ -164,7 +164,8 @@ class Walk {
     Pinned parent;
     if (const int error = take_file(std::move(here_), parent); error != 0) return error;
     if (parent.kind != FileKind::kDirectory) return ENOTDIR;
-    if (parent.unlinked) return ENOENT;
+    pinned_.ending.parent_removed = parent.unlinked;
+    if (parent.unlinked) return 0;
     pinned_.parent = std::move(parent.file);
     pinned_.name = name;
     pinned_.path = join_path(parent.path, name);

@@ -168,8 +168,9 @@ Ruling Gate::contest(Event& event, const Approver::Question& question) {
 }
 
 Ruling Gate::appeal(Action& action, const Verdict& verdict, Caller& caller) {
-  // A program that renames across classes is told EXDEV and copies instead; nothing has been refused it yet.
-  if (verdict.reason == Reason::kCrossesClass && action.op != Op::kLink) {
+  // A program that renames or links across classes is told EXDEV and copies instead; nothing has been refused
+  // it yet.
+  if (verdict.reason == Reason::kCrossesClass) {
     action.waived = run_.options.observe;
     return {.error = action.waived ? 0 : EXDEV};
   }

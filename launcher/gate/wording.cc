@@ -33,6 +33,11 @@ Refusal path_refusal(const Policy& policy, const Action& action, const Target& e
             .advice = "Leave it alone.",
             .firm = true};
   }
+  if ((match.flags & kRuleDevice) != 0) {
+    return {.rule = key,
+            .reason = "a device may be written to, but not changed or removed.",
+            .advice = "Leave it as it is."};
+  }
   const std::string grant = "ask the user to run `berm grant --allow PATH`.";
   if (match.rule == kNoRule) {
     return {.rule = key,
@@ -93,11 +98,6 @@ Refusal refusal_for(const Policy& policy, const Ledger& ledger, const Action& ac
       return {.rule = "filesystem.existing",
               .reason = "filesystem.existing (keep) lets only files made in this run change.",
               .advice = "Write your version to a new file, and tell the user."};
-    case Reason::kCrossesClass:
-      return {.error = EXDEV,
-              .rule = "filesystem.scratch",
-              .reason = "one file cannot have a name both inside and outside filesystem.scratch.",
-              .advice = "Copy it instead."};
     case Reason::kFileSize:
       return {.error = EFBIG,
               .rule = "filesystem.max_file_size",

@@ -48,6 +48,7 @@ SharedFile::~SharedFile() {
 void SharedFile::publish(SharedHeader header, const Image& image, const std::string& library,
                          const std::string& path) {
   constexpr size_t kLargestPage = 65536;
+  header.magic = kSharedMagic;
   header.library_offset = sizeof header;
   header.image_offset = round_up(sizeof header + library.size() + 1, 64);
   header.mailbox_offset = round_up(header.image_offset + image.size, kLargestPage);

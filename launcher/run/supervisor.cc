@@ -165,6 +165,7 @@ class Supervisor {
 
   int end(std::optional<int> exit_code) {
     const std::vector<std::string> left = tree_.end_all();
+    const bool ever_served = broker_ || mailbox_;
     broker_.reset();
     mailbox_.reset();
     run_.control.stop();
@@ -185,7 +186,8 @@ class Supervisor {
         ending.exit_code = kExitFailure;
       }
     }
-    if (!run_.options.quiet) std::for_each(ending.summary.begin(), ending.summary.end(), log_note);
+    if (!run_.options.quiet && ever_served)
+      std::for_each(ending.summary.begin(), ending.summary.end(), log_note);
     return ending.exit_code;
   }
 

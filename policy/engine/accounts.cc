@@ -115,24 +115,24 @@ class Bill {
     }
   }
 
-  // Charges a path as one file. If `paid_by` holds a charge that is about to come back, the two trade
-  // places, so there is room even at the cap.
+  // Charges a path as one file. Where `paid_by` holds a charge, that one moves over once the call is made.
   void touch(LedgerEntry& entry, const LedgerEntry* paid_by = nullptr) {
     counts_ = true;
-    const auto most = [&](const LedgerEntry* payer, uint64_t configured) {
-      return payer != nullptr && payer->charges.file.held(verdict_.epoch) ? kUnlimited : limit(configured);
+    verdict_.carries_charge |= paid_by != nullptr;
+    const auto has_paid = [&](const LedgerEntry* payer) {
+      return payer != nullptr && payer->charges.file.held(verdict_.epoch);
     };
-    reserve(entry.charges.file, ledger_.files, most(paid_by, image_.limits.max_files), Reason::kMaxFiles);
+    if (!has_paid(paid_by))
+      reserve(entry.charges.file, ledger_.files, limit(image_.limits.max_files), Reason::kMaxFiles);
     for (const Scope& scope : scopes_.all) {
       if (scope.key == 0 || !verdict_.allowed()) continue;
       LedgerEntry* const total = ledger_.entry(scope.key);
       LedgerEntry* const share = ledger_.entry(mix(scope.key, entry.key));
       if (total == nullptr || share == nullptr) {
         verdict_.reason = Reason::kLedgerFull;
-        return;
+      } else if (paid_by == nullptr || !has_paid(ledger_.find(mix(scope.key, paid_by->key)))) {
+        reserve(share->charges.file, total->counter, limit(scope.limit), scope.reason);
       }
-      const LedgerEntry* payer = paid_by != nullptr ? ledger_.find(mix(scope.key, paid_by->key)) : nullptr;
-      reserve(share->charges.file, total->counter, most(payer, scope.limit), scope.reason);
     }
   }
 
@@ -210,11 +210,12 @@ class Books {
   Books(const Image& image, Ledger& ledger, const Action& action)
       : ledger_(ledger), action_(action), scopes_(image.limits, action) {}
 
-  void record(const End& target, const End& destination, bool follows_source) {
+  void record(const End& target, const End& destination, const Verdict& verdict) {
+    if (verdict.carries_charge) carry_charge(target.entry(), destination.entry(), verdict.epoch);
     if (action_.op == Op::kCreate) occupy(target, made());
     if (action_.op == Op::kDelete) lose(target);
     if (action_.op == Op::kLink && destination) link(target, destination);
-    if (action_.op == Op::kRename) rename(target, destination, follows_source);
+    if (action_.op == Op::kRename) rename(target, destination, verdict.follows_source);
     if (action_.op == Op::kExchange && target && !(target.refundable() && destination.refundable())) {
       occupy(target, Occupant::kOriginal);
       occupy(destination, Occupant::kOriginal);
@@ -224,6 +225,15 @@ class Books {
  private:
   // What an exempt command makes, such as the files of another branch, is guarded like any older file.
   Occupant made() const { return action_.exempt ? Occupant::kOriginal : Occupant::kMade; }
+
+  void carry_charge(LedgerEntry& from, LedgerEntry& to, uint16_t epoch) {
+    if (from.charges.file.forget(epoch)) to.charges.file.inherit(ledger_.files, epoch);
+    for (const Scope& scope : scopes_.all) {
+      LedgerEntry* const share = scope.key != 0 ? ledger_.find(mix(scope.key, from.key)) : nullptr;
+      if (share == nullptr || !share->charges.file.forget(epoch)) continue;
+      ledger_.find(mix(scope.key, to.key))->charges.file.inherit(ledger_.find(scope.key)->counter, epoch);
+    }
+  }
 
   void refund(LedgerEntry& entry) {
     entry.charges.file.release(ledger_.files);
@@ -376,7 +386,7 @@ void settle(const Image& image, Ledger& ledger, const Action& action, const Verd
   const End target(action.target, verdict.target);
   const End destination(action.destination, verdict.destination);
   if (action.op == Op::kExchange ? target && destination : target || destination) {
-    Books(image, ledger, action).record(target, destination, verdict.follows_source);
+    Books(image, ledger, action).record(target, destination, verdict);
   }
 }
 

@@ -18,8 +18,9 @@ constexpr bool is_recorded(PathClass path_class) {
 enum RuleFlag : uint8_t {
   kRuleLocked = 1,  // berm's own files: nothing reopens, outranks or waives the rule
   kRuleMayMakeDirectory =
-      2,         // a read-only name that may be made as an empty directory (`git init` and hooks/)
-  kRuleGit = 4,  // made from the layout of the workspace's repository
+      2,            // a read-only name that may be made as an empty directory (`git init` and hooks/)
+  kRuleGit = 4,     // made from the layout of the workspace's repository
+  kRuleDevice = 8,  // the engine's own: a device is scratch for writing only
 };
 
 inline constexpr uint32_t kNoRule = UINT32_MAX;
@@ -72,7 +73,8 @@ struct Action {
   FileKind makes = FileKind::kFile;
   Target target;
   Target destination;
-  uint64_t length = 0;  // of a truncation
+  bool sets_times = false;  // of a kMetadata
+  uint64_t length = 0;      // of a truncation
 
   // Who is asking. Zero is nobody, to whom no such limit applies.
   uint64_t process = 0;

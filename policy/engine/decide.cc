@@ -31,6 +31,17 @@ bool crosses_classes(const Action& action) {
   return is_directory(action.target) && from == PathClass::kScratch;
 }
 
+// Granting /dev/null must not let root remove it. Programs do set the mode of their own terminals.
+void protect_device(const Action& action, Target& end) {
+  if (end.match.path_class != PathClass::kScratch || !end.path.starts_with("/dev/") ||
+      end.path.starts_with("/dev/shm/"))
+    return;
+  if (action.op == Op::kMetadata && (action.sets_times || end.path.starts_with("/dev/pts/"))) return;
+  const bool alters_node =
+      action.op == Op::kDelete || action.op == Op::kMetadata || has_destination(action.op);
+  if (alters_node) end.match = {.path_class = PathClass::kReadOnly, .flags = kRuleDevice};
+}
+
 Verdict refused(Reason reason, bool on_destination = false) {
   Verdict verdict;
   verdict.reason = reason;
@@ -69,8 +80,10 @@ void classify(const Image& image, Action& action) {
   const bool swaps_in_symlink = action.op == Op::kExchange && action.destination.kind == FileKind::kSymlink;
   action.target.match =
       match_end(image, action.target, (creates && action.makes == FileKind::kSymlink) || swaps_in_symlink);
+  protect_device(action, action.target);
   if (has_destination(action.op)) {
     action.destination.match = match_end(image, action.destination, action.target.kind == FileKind::kSymlink);
+    protect_device(action, action.destination);
   }
   const bool empty_directory = creates ? action.makes == FileKind::kDirectory
                                        : action.op == Op::kDelete && is_directory(action.target);

@@ -52,6 +52,7 @@ struct Verdict {
   bool took_write = false;
   bool took_pace = false;
   bool follows_source = false;  // a renamed file keeps the charge of the path it had
+  bool carries_charge = false;  // a renamed new file takes its charge along
   uint16_t epoch = 0;
   LedgerEntry* target = nullptr;
   LedgerEntry* destination = nullptr;

@@ -119,7 +119,7 @@ Prospect describe_open(int flags, PathEnding ending, Action& action) {
   if (creates && ending.slash && ending.last == PathEnding::kName) return foregone(EISDIR);
   if (kind == FileKind::kAbsent) {
     action.op = Op::kCreate;
-    return creates ? Prospect{} : foregone(ENOENT);
+    return creates && !ending.parent_removed ? Prospect{} : foregone(ENOENT);
   }
   if (creates && (flags & O_EXCL) != 0) return foregone(EEXIST);
   if (((flags & O_DIRECTORY) != 0 || ending.slash) && kind != FileKind::kDirectory) return foregone(ENOTDIR);
@@ -138,7 +138,7 @@ Prospect describe_open(int flags, PathEnding ending, Action& action) {
 
 Prospect describe_new_name(const Target& end, PathEnding ending, bool directory) {
   if (end.exists() || ending.last != PathEnding::kName) return foregone(EEXIST);
-  return ending.slash && !directory ? foregone(ENOENT) : Prospect{};
+  return (ending.slash && !directory) || ending.parent_removed ? foregone(ENOENT) : Prospect{};
 }
 
 Prospect describe_unlink(bool directory, PathEnding ending, const Target& target) {
@@ -162,7 +162,7 @@ Prospect describe_rename(int flags, PathEnding first, PathEnding second, Action&
   action.op = exchange ? Op::kExchange : Op::kRename;
   if (first.last != PathEnding::kName) return foregone(EBUSY);
   if (second.last != PathEnding::kName) return foregone(keeps ? EEXIST : EBUSY);
-  if (!source.exists()) return foregone(ENOENT);
+  if (!source.exists() || second.parent_removed) return foregone(ENOENT);
   if (keeps && destination.exists()) return foregone(EEXIST);
   if (exchange && !destination.exists()) return foregone(ENOENT);
   if (second.slash && !is_directory(exchange ? destination : source)) return foregone(ENOTDIR);
@@ -283,6 +283,7 @@ Prospect describe(const FileCall& call, PathEnding first, PathEnding second, Act
       return describe_truncate(first, action.target);
     default:
       action.op = Op::kMetadata;
+      action.sets_times = call.verb >= Verb::kUtime && call.verb <= Verb::kUtimens;
       return describe_existing(action.target, first);
   }
 }

@@ -95,6 +95,7 @@ struct PathEnding {
   enum Last : uint8_t { kName, kDot, kDotDot, kRoot };
   Last last = kName;
   bool slash = false;
+  bool parent_removed = false;  // such a directory holds nothing and takes nothing
 };
 
 // What a call will come to, whatever the policy says.

@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 #include "policy/engine/action.h"
@@ -21,14 +22,11 @@ inline constexpr const char* kRunVariable = "BERM_RUN";
 inline constexpr const char* kPolicyVariable = "BERM_POLICY";
 inline constexpr const char* kSharedFile = "shared";
 
-// Change it with any layout in this file, image.h or ledger.h: a run may outlive an upgrade of the library.
-inline constexpr uint64_t kSharedMagic = 0x01'00'00'00'6d'72'65'62;
-
 inline constexpr size_t kLedgerSpan = (sizeof(Ledger) + 0xffff) & ~size_t{0xffff};
 
 // Offsets count from the header.
 struct SharedHeader {
-  uint64_t magic = kSharedMagic;
+  uint64_t magic = 0;
   uint64_t image_offset = 0;
   uint64_t mailbox_offset = 0;
 
@@ -106,6 +104,12 @@ struct Mailbox {
     return (__atomic_load_n(&lifeline.__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK) != 0;
   }
 };
+
+// A run may outlive an upgrade of the library, which must then refuse to join it. Raise the version with any
+// change to a layout here, in image.h or in ledger.h; the sizes catch most that are forgotten.
+inline constexpr uint64_t kSharedVersion = 1;
+inline constexpr uint64_t kSharedMagic = kSharedVersion << 56 ^ sizeof(SharedHeader) << 48 ^
+                                         sizeof(Image) << 40 ^ offsetof(Slot, data) << 28 ^ sizeof(Ledger);
 
 inline void relax_processor() {
 #if defined(__x86_64__)
