@@ -26,7 +26,6 @@ void narrow_for_dry_run(Policy& policy) {
     policy.filesystem.gitignored = PathClass::kUncounted;
   policy.network.only.emplace();
   policy.network.sockets.clear();
-  policy.origins["network.only"] = {.file = "--dry-run"};
 }
 
 }  // namespace berm

@@ -29,7 +29,9 @@ constexpr Kind kKinds[] = {
      "*.gradle *.gradle.kts BUILD BUILD.bazel *.bzl justfile Dockerfile Dockerfile.* docker-compose.yml "
      "compose.yaml"},
     {"tool setting that can run commands",
-     ".envrc .vscode/tasks.json .vscode/settings.json .devcontainer/* .claude/settings*.json .mcp.json"},
+     ".envrc .vscode/tasks.json .vscode/settings.json .devcontainer/* .claude/settings*.json .mcp.json "
+     ".claude/hooks/* .codex/config.toml .codex/hooks.json .gemini/settings.json .gemini/.env opencode.json "
+     "opencode.jsonc .opencode/plugin* .opencode/tool*"},
     {"berm policy", "berm.yaml"},
 };
 

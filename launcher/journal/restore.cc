@@ -3,7 +3,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 
@@ -18,11 +18,22 @@ namespace {
 
 int error_of(int result) { return result == 0 ? 0 : errno; }
 
-int set_time(const std::string& path, int64_t modified_ns) {
+std::array<timespec, 2> times_for(int64_t modified_ns) {
   constexpr auto kPerSecond = static_cast<int64_t>(kSecond);
   const int64_t fraction = (modified_ns % kPerSecond + kPerSecond) % kPerSecond;
-  const timespec times[] = {{0, UTIME_OMIT}, {(modified_ns - fraction) / kPerSecond, fraction}};
-  return error_of(utimensat(AT_FDCWD, path.c_str(), times, 0));
+  return {{{0, UTIME_OMIT}, {(modified_ns - fraction) / kPerSecond, fraction}}};
+}
+
+int set_time(const std::string& path, int64_t modified_ns) {
+  return error_of(utimensat(AT_FDCWD, path.c_str(), times_for(modified_ns).data(), 0));
+}
+
+// Most new files need no more than this, which looks up no name. Returns whether it was enough.
+bool set_plain_metadata(int fd, const FileState& wanted) {
+  struct stat status {};
+  return fstat(fd, &status) == 0 && status.st_uid == wanted.owner && status.st_gid == wanted.group &&
+         (!wanted.attributes || (wanted.attributes->empty() && flistxattr(fd, nullptr, 0) == 0)) &&
+         fchmod(fd, wanted.permissions()) == 0 && futimens(fd, times_for(wanted.modified_ns).data()) == 0;
 }
 
 // As far as this user is allowed to.
@@ -294,6 +305,7 @@ class Restorer {
         const Fd file(openat(site.directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
         if (!file) return errno;
         error = write_content(content, file.get());
+        if (error == 0 && set_plain_metadata(file.get(), wanted)) return 0;
       } else if (wanted.is_symlink()) {
         if (symlinkat(wanted.link_text.c_str(), site.directory, name) != 0) return errno;
       } else if (mknodat(site.directory, name, wanted.type() | 0600, wanted.special_device) != 0) {
