@@ -94,7 +94,8 @@ std::string codex_remedy(const CommandLine& line, const std::string& workspace) 
   std::string mode;
   for (const std::string& file : files) {
     const std::string text = settings_text(file);
-    for (const char* key : {"sandbox_mode", "default_permissions"}) mode = toml_string(text, key).value_or(mode);
+    for (const char* key : {"sandbox_mode", "default_permissions"})
+      mode = toml_string(text, key).value_or(mode);
   }
   for (const std::string& setting : line.values("--config", "-c")) {
     if (setting.starts_with("sandbox_mode") || setting.starts_with("default_permissions")) mode = setting;
@@ -106,8 +107,7 @@ std::string codex_remedy(const CommandLine& line, const std::string& workspace) 
 
 std::string gemini_remedy(const CommandLine& line, const std::string& workspace) {
   const Words files = {join_path(settings_directory("GEMINI_CLI_HOME", ""), ".gemini/settings.json"),
-                       join_path(workspace, ".gemini/settings.json"),
-                       "/etc/gemini-cli/settings.json"};
+                       join_path(workspace, ".gemini/settings.json"), "/etc/gemini-cli/settings.json"};
   bool contained = !file_that_enables(files, {"tools.sandbox", "tools.sandbox.enabled"}).empty();
   if (line.has({"-s", "--sandbox", "--sandbox=true"})) contained = true;
   if (line.has({"--no-sandbox", "--sandbox=false"})) contained = false;
@@ -123,8 +123,8 @@ std::string gemini_remedy(const CommandLine& line, const std::string& workspace)
 bool starts_session(const std::string& agent, const CommandLine& line) {
   if (line.has({"-h", "--help", "-V", "-v", "--version"})) return false;
   if (agent == "gemini") return !line.starts_with({"extensions", "hooks", "mcp", "skills"});
-  return !line.starts_with({"auth", "completion", "doctor", "features", "help", "install", "login", "logout", "mcp",
-                            "plugin", "setup-token", "update"});
+  return !line.starts_with({"auth", "completion", "doctor", "features", "help", "install", "login", "logout",
+                            "mcp", "plugin", "setup-token", "update"});
 }
 
 }  // namespace
@@ -135,17 +135,18 @@ Words launch_warnings(const Policy& policy, const Words& command) {
   Words warnings;
   if (!starts_session(agent, line)) return warnings;
   const std::string remedy = policy.mode != Mode::kSealed ? ""
-                             : agent == "claude" ? claude_remedy(line, policy.workspace)
-                             : agent == "codex"  ? codex_remedy(line, policy.workspace)
-                             : agent == "gemini" ? gemini_remedy(line, policy.workspace)
-                                                 : "";
+                             : agent == "claude"          ? claude_remedy(line, policy.workspace)
+                             : agent == "codex"           ? codex_remedy(line, policy.workspace)
+                             : agent == "gemini"          ? gemini_remedy(line, policy.workspace)
+                                                          : "";
   if (!remedy.empty()) {
-    warnings.push_back(agent + "'s own sandbox cannot start in a sealed run, so its commands will fail. " + remedy +
-                       "; berm's policy holds either way");
+    warnings.push_back(agent + "'s own sandbox cannot start in a sealed run, so its commands will fail. " +
+                       remedy + "; berm's policy holds either way");
   }
   if (agent == "codex" && !line.has({"--no-daemon", "exec", "e", "review", "app-server", "exec-server"})) {
-    warnings.emplace_back("codex runs its commands in a background server that it shares with sessions outside "
-                          "this run. Give codex --no-daemon");
+    warnings.emplace_back(
+        "codex runs its commands in a background server that it shares with sessions outside "
+        "this run. Give codex --no-daemon");
   }
   return warnings;
 }

@@ -33,7 +33,8 @@ void allow_model_hosts(Policy& policy) {
     if (agent != policy.agent) continue;
     const std::string host = host_and_port(environment_value(variable));
     if (host.empty() || host_rule_problem(host)) continue;
-    policy.network.allow.push_back({.text = host, .origin = {.file = std::string("$") + variable, .preset = true}});
+    policy.network.allow.push_back(
+        {.text = host, .origin = {.file = std::string("$") + variable, .preset = true}});
   }
 }
 

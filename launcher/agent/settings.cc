@@ -30,7 +30,9 @@ std::optional<toml::table> parse_toml(const std::string& text) {
 // Comparing and printing recurse, so what is nested deeper than any setting is left out.
 nlohmann::json parse_json(const std::string& text) {
   constexpr int kMostDepth = 32;
-  const auto is_shallow = [](int depth, auto /*event*/, nlohmann::json& /*value*/) { return depth < kMostDepth; };
+  const auto is_shallow = [](int depth, auto /*event*/, nlohmann::json& /*value*/) {
+    return depth < kMostDepth;
+  };
   return nlohmann::json::parse(text, is_shallow, false, true);
 }
 

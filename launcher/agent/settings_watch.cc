@@ -35,8 +35,10 @@ constexpr std::string_view kProjectSettings[] = {".claude/settings.json",
 }  // namespace
 
 SettingsWatch::SettingsWatch(const Policy& policy) : workspace_(policy.workspace) {
-  if (policy.agent == "claude") user_file_ = join_path(settings_directory("CLAUDE_CONFIG_DIR", ""), ".claude.json");
-  if (policy.agent == "codex") user_file_ = join_path(settings_directory("CODEX_HOME", ".codex"), "config.toml");
+  if (policy.agent == "claude")
+    user_file_ = join_path(settings_directory("CLAUDE_CONFIG_DIR", ""), ".claude.json");
+  if (policy.agent == "codex")
+    user_file_ = join_path(settings_directory("CODEX_HOME", ".codex"), "config.toml");
   if (!user_file_.empty()) user_text_ = settings_text(user_file_);
 }
 
@@ -52,7 +54,8 @@ void SettingsWatch::note_change(const std::string& path) {
 std::vector<std::string> SettingsWatch::changed() const {
   std::vector<std::string> names(project_files_.begin(), project_files_.end());
   const std::string text = user_file_.empty() ? "" : settings_text(user_file_);
-  if (text != user_text_ && commands_in(text) != commands_in(user_text_)) names.push_back(escaped(user_file_));
+  if (text != user_text_ && commands_in(text) != commands_in(user_text_))
+    names.push_back(escaped(user_file_));
   return names;
 }
 

@@ -18,7 +18,8 @@ class Manual : public Subcommand {
 class Complete : public Subcommand {
  public:
   void declare(Arguments& arguments) override {
-    arguments.rest("WORD", words_, "What follows \"berm\" on a command line, ending with the word to complete");
+    arguments.rest("WORD", words_,
+                   "What follows \"berm\" on a command line, ending with the word to complete");
   }
   int run() override { return fputs(complete(words_).c_str(), stdout) < 0 ? kExitFailure : 0; }
 

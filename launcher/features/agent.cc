@@ -12,7 +12,8 @@ namespace {
 
 class Agent : public Feature {
  public:
-  explicit Agent(Run& run) : settings_(run.policy), warnings_(launch_warnings(run.policy, run.options.command)) {
+  explicit Agent(Run& run)
+      : settings_(run.policy), warnings_(launch_warnings(run.policy, run.options.command)) {
     allow_model_hosts(run.policy);
     for (const std::string& warning : warnings_) log_warning(warning);
   }

@@ -22,7 +22,8 @@ class Collector : public Arguments {
   }
   void option_with_default(const char* names, const char* label, std::string& /*value*/, const char* fallback,
                            const char* help) override {
-    found.push_back({Kind::kOption, split(names, ','), label, std::string(help) + " (" + fallback + " if left out)"});
+    found.push_back(
+        {Kind::kOption, split(names, ','), label, std::string(help) + " (" + fallback + " if left out)"});
   }
   void positional(const char* label, std::string& /*value*/, const char* help) override {
     found.push_back({Kind::kPositional, {}, label, help});
@@ -41,8 +42,8 @@ std::vector<CommandEntry> command_catalogue() {
   for (const SubcommandRegistration* command : all_subcommands()) {
     Collector collector;
     command->make()->declare(collector);
-    catalogue.push_back(
-        {split(command->name, ' '), command->summary, split(command->examples, '\n'), std::move(collector.found)});
+    catalogue.push_back({split(command->name, ' '), command->summary, split(command->examples, '\n'),
+                         std::move(collector.found)});
   }
   return catalogue;
 }

@@ -18,7 +18,8 @@ using Kind = Parameter::Kind;
 
 // The words of a help text like "sealed (the default) or preload". None if it is any other kind of text.
 Words choices_in(std::string help) {
-  if (const size_t open = help.find(" ("); open != std::string::npos) help.erase(open, help.find(')') - open + 1);
+  if (const size_t open = help.find(" ("); open != std::string::npos)
+    help.erase(open, help.find(')') - open + 1);
   const size_t last = help.rfind(" or ");
   if (last == std::string::npos) return {};
   Words choices = split(help.replace(last, 3, ","), ',');
@@ -31,7 +32,8 @@ Words choices_in(std::string help) {
 
 const Parameter* find_option(const CommandEntry& command, const std::string& name) {
   for (const Parameter& parameter : command.parameters) {
-    if (parameter.kind == Kind::kOption && std::count(parameter.names.begin(), parameter.names.end(), name) > 0)
+    if (parameter.kind == Kind::kOption &&
+        std::count(parameter.names.begin(), parameter.names.end(), name) > 0)
       return &parameter;
   }
   return nullptr;
@@ -52,7 +54,8 @@ class Completer {
     std::set<std::string> seen;
     for (const CommandEntry& command : command_catalogue()) {
       const size_t common = std::min(command.name.size(), before_.size());
-      if (!std::equal(command.name.begin(), command.name.begin() + static_cast<ptrdiff_t>(common), before_.begin()))
+      if (!std::equal(command.name.begin(), command.name.begin() + static_cast<ptrdiff_t>(common),
+                      before_.begin()))
         continue;
       if (common == command.name.size()) {
         offer_arguments(command);
@@ -103,7 +106,8 @@ class Completer {
 
   void offer_rest(const CommandEntry& command, size_t first) {
     const Parameter* rest = find_nth(command, Kind::kRest, 0);
-    if (rest != nullptr) shell_adds_ = rest->label == "CMD" ? "command " + std::to_string(first + 1) : "files";
+    if (rest != nullptr)
+      shell_adds_ = rest->label == "CMD" ? "command " + std::to_string(first + 1) : "files";
   }
 
   void offer_values(const Parameter& parameter) {

@@ -76,7 +76,8 @@ TEST_P(Agents, ModelHostsOutlastNetworkOnly) {
 }
 
 TEST_P(Agents, AChangeToTheProjectsSettingsIsPointedOut) {
-  EXPECT_THAT(as("claude", "mkdir .claude; echo x > .claude/notes.md"), AllOf(Succeeds(), Not(Says("without berm"))));
+  EXPECT_THAT(as("claude", "mkdir .claude; echo x > .claude/notes.md"),
+              AllOf(Succeeds(), Not(Says("without berm"))));
   EXPECT_THAT(as("claude", "echo {} > a.tmp; mv a.tmp .claude/settings.json; echo {} > opencode.json"),
               AllOf(Succeeds(), Says("changed .claude/settings.json, opencode.json, from which")));
 }
@@ -118,7 +119,8 @@ TEST_P(OwnSandboxes, CodexHasOneUnlessItIsTurnedOff) {
                                                {"--version"}}) {
     EXPECT_EQ(warning(Words{"codex"} + words + Words{"--no-daemon"}), "") << words[0];
   }
-  write("~/.codex/config.toml", "# sandbox_mode = 'danger-full-access'\n[other]\nsandbox_mode = 'danger-full-access'\n");
+  write("~/.codex/config.toml",
+        "# sandbox_mode = 'danger-full-access'\n[other]\nsandbox_mode = 'danger-full-access'\n");
   write("~/.codex/open.config.toml", "sandbox_mode = 'danger-full-access'\n");
   EXPECT_THAT(warning({"codex"}), warns);
   EXPECT_EQ(warning({"codex", "exec", "-p", "open"}), "");

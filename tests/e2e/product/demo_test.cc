@@ -17,7 +17,8 @@ class Demo : public testing::Test, public Sandbox {
 };
 
 TEST_F(Demo, StopsTheScriptAndUndoesIt) {
-  if (const std::string reason = reason_to_skip({.mode = Mode::kSealed}); !reason.empty()) GTEST_SKIP() << reason;
+  if (const std::string reason = reason_to_skip({.mode = Mode::kSealed}); !reason.empty())
+    GTEST_SKIP() << reason;
   const auto home_before = tree("~/");
   EXPECT_THAT(demo(), AllOf(StopsAndUndoes(), Prints(": sealed, policy standard")));
   EXPECT_THAT(list(), IsEmpty());

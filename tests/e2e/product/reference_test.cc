@@ -27,9 +27,11 @@ class Reference : public testing::Test, public Sandbox {
     ASSERT_TRUE(shell.wait_for_output("ready>"));
     expect_completed(shell, "berm pol\texp\twr\ttea\t", "berm policy explain write team.yaml");
     expect_completed(shell, "berm run --mode=pre\t-p stri\t", "berm run --mode=preload -p strict");
-    expect_completed(shell, "berm run --set budget.max_del\t3 --obs\t", "berm run --set budget.max_deletes=3 --observe");
+    expect_completed(shell, "berm run --set budget.max_del\t3 --obs\t",
+                     "berm run --set budget.max_deletes=3 --observe");
     expect_completed(shell, "berm run -C som\tx", "berm run -C some dir/x");
-    expect_completed(shell, "berm run --set a=b -- sha256s\ttea\t", "berm run --set a=b -- sha256sum team.yaml");
+    expect_completed(shell, "berm run --set a=b -- sha256s\ttea\t",
+                     "berm run --set a=b -- sha256sum team.yaml");
   }
 
   static constexpr const char* kPrompt = "show() { echo \"[$*]\"; }; PS1='ready>'\n";
@@ -61,7 +63,8 @@ TEST_F(Reference, BashCompletes) {
 
 TEST_F(Reference, ZshCompletes) {
   write("~/functions/_berm", read(source_path("launcher/reference/zsh.zsh")));
-  write("~/.zshrc", std::string("fpath+=~/functions; autoload compinit; compinit -u -D; bindkey -e; ") + kPrompt);
+  write("~/.zshrc",
+        std::string("fpath+=~/functions; autoload compinit; compinit -u -D; bindkey -e; ") + kPrompt);
   set_env("TERM", "vt100");
   try_shell({"zsh", "-d", "-i"});
 }
@@ -70,7 +73,8 @@ TEST_F(Reference, TheManPageHasEveryCommandAndIsGoodRoff) {
   write("berm.1", berm({"manual"}).out);
   const Result page = plain({"groff", "-man", "-Tascii", "-ww", "-P-cbou", "-rLL=200n", "berm.1"});
   EXPECT_EQ(page.err, "");
-  EXPECT_THAT(page, AllOf(Prints("-p, --policy FILE"), Prints("budget.max_deletes"), Prints("berm policy check")));
+  EXPECT_THAT(page,
+              AllOf(Prints("-p, --policy FILE"), Prints("budget.max_deletes"), Prints("berm policy check")));
   const Words commands = completions({""});
   ASSERT_GT(commands.size(), 20U);
   for (size_t i = 1; i < commands.size(); ++i) EXPECT_THAT(page, Prints("\n   berm " + commands[i]));
