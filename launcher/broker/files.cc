@@ -76,7 +76,7 @@ class Operation {
         (call_.flags & O_PATH) != 0 || first_.kind == FileKind::kDirectory || !first_.path.starts_with('/');
     if (may_continue() && (unconfined || is_granted(first_.path, Access::kRead))) return Reply::go_on();
     if (const auto refusal = refuse_borrowed_rights()) return *refusal;
-    return deliver(perform(services_, trap_, request_, action_, first_, second_));
+    return Reply::result(perform(services_, trap_, request_, action_, first_, second_));
   }
 
   // What the broker could open but the caller must not, whatever the policy says.
@@ -108,8 +108,12 @@ class Operation {
   std::optional<Reply> refuse_unnamed() {
     if (!first_.unlinked || !is_recorded(action_.target.match.path_class)) return std::nullopt;
     // Unless it is a directory that is gone, or an O_TMPFILE, which was charged when it was linked.
-    const bool was_nameless = name_of(first_.path) == "#" + std::to_string(first_.status.st_ino);
-    if (first_.status.st_nlink == 0 || (was_nameless && action_.op != Op::kWrite)) {
+    const bool was_nameless = name_of(first_.path) == "#" + std::to_string(first_.status.st_ino) &&
+                              services_.linked.holds(first_.status);
+    const bool stays_recorded =
+        action_.op == Op::kMetadata ||
+        (action_.op == Op::kLink && is_recorded(action_.destination.match.path_class));
+    if (first_.status.st_nlink == 0 || (was_nameless && stays_recorded)) {
       action_.target.kind = FileKind::kAnonymous;
       gate_.annotate(action_, trap_);
       return std::nullopt;
@@ -129,6 +133,12 @@ class Operation {
     if (action_.op != Op::kRename && action_.op != Op::kExchange) return false;
     return moves(action_.target, action_.destination) ||
            (action_.op == Op::kExchange && moves(action_.destination, action_.target));
+  }
+
+  // Landlock would go on letting the program give an O_TMPFILE from scratch a name there too.
+  bool links_from_scratch(const Image& image) const {
+    return action_.op == Op::kLink && first_.kind == FileKind::kAnonymous && is_recorded(action_) &&
+           match_path(image, first_.path).path_class == PathClass::kScratch;
   }
 
   // Nothing, if the paths changed under it and it must start over.
@@ -156,7 +166,8 @@ class Operation {
     gate_.annotate(action_, trap_);
     if (const auto refusal = refuse_unnamed()) return refusal;
     if (const auto refusal = refuse_borrowed_rights()) return refusal;
-    if (would_move_grant(image) && check_paths(action_).allowed()) return Reply::error(EXDEV);
+    if ((would_move_grant(image) || links_from_scratch(image)) && check_paths(action_).allowed())
+      return Reply::error(EXDEV);
     return decide_and_perform(image);
   }
 
@@ -187,29 +198,19 @@ class Operation {
       settle(image, ledger, action_, verdict, false);
       return trap_.refuse(ruling);
     }
-    long result = perform(services_, trap_, request_, action_, first_, second_);
+    const long result = perform(services_, trap_, request_, action_, first_, second_);
     const bool lost_race = result == -EEXIST && call_.opens() && (call_.flags & O_EXCL) == 0;
-    const Reply reply = deliver(result);
-    // With no descriptor to be had, the kernel would have made no file.
-    if (result >= 0 && reply.value == -EMFILE && action_.op == Op::kCreate &&
-        action_.makes == FileKind::kFile && unlinkat(first_.parent.get(), first_.name.c_str(), 0) == 0) {
-      result = -EMFILE;
+    if (result == 0 && action_.op == Op::kLink && first_.kind == FileKind::kAnonymous && admitted) {
+      services_.linked.remember(first_.status);
     }
     settle(image, ledger, action_, verdict, result >= 0);
     if (admitted) gate_.finish(admission, result < 0 ? static_cast<int>(-result) : 0);
-    return lost_race ? std::nullopt : std::optional(reply);
+    return lost_race ? std::nullopt : std::optional(Reply::result(result));
   }
 
   static uint64_t process_key(pid_t pid) {
     return static_cast<uint64_t>(pid) << 32 |
            (process_info(pid).value_or(ProcessInfo{}).start_time & UINT32_MAX);
-  }
-
-  Reply deliver(long result) {
-    if (result < 0 || !call_.opens()) return Reply::result(result);
-    const Fd opened(static_cast<int>(result));
-    const int error = trap_.inject(opened.get(), (call_.flags & O_CLOEXEC) != 0);
-    return error == 0 ? Reply{Reply::Kind::kSent} : Reply::error(error);
   }
 
   Services& services_;

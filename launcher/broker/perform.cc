@@ -1,12 +1,14 @@
 #include "launcher/broker/perform.h"
 
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/sysmacros.h>
 
 #include <csignal>
 
 #include "launcher/broker/identity.h"
 #include "launcher/process/process.h"
+#include "launcher/process/relay.h"
 #include "policy/engine/matcher.h"
 #include "policy/engine/open_flags.h"
 #include "policy/engine/raw_syscall.h"
@@ -31,8 +33,11 @@ class Performer {
 
   long run() {
     if (action_.op == Op::kCreate) {
-      const WithCallersUmask umask(trap_);
-      return request_.perform ? request_.perform(first_) : create();
+      const long result = [this] {
+        const WithCallersUmask umask(trap_);
+        return request_.perform ? request_.perform(first_) : create();
+      }();
+      return call_.opens() ? hand_over_new(result) : result;
     }
     if (request_.perform) return request_.perform(first_);
     switch (call_.verb) {
@@ -58,6 +63,18 @@ class Performer {
   std::string file() const { return descriptor_path(first_.file.get()); }
 
   int open_flags() const { return call_.flags | O_CLOEXEC | O_NOCTTY; }
+
+  long hand_over(const Fd& opened) const {
+    return trap_.inject(opened.get(), (call_.flags & O_CLOEXEC) != 0);
+  }
+
+  long hand_over_new(long opened) const {
+    if (opened < 0) return opened;
+    const long number = hand_over(Fd(static_cast<int>(opened)));
+    // With no descriptor to be had, the kernel would have made no file.
+    if (number < 0 && action_.makes == FileKind::kFile) unlinkat(first_.parent.get(), first_.name.c_str(), 0);
+    return number;
+  }
 
   long create() {
     const int parent = first_.parent.get();
@@ -102,31 +119,69 @@ class Performer {
     const bool is_own_terminal = S_ISCHR(mode) && first_.status.st_rdev == makedev(5, 0);
     const std::string path = is_own_terminal ? terminal_of_caller() : file();
     if (path.empty()) return -ENXIO;
+    // An open that fails for want of a descriptor must not have emptied the file.
+    const int access = call_.flags & O_ACCMODE;
+    const int deferred = first_.kind == FileKind::kFile && (access == O_WRONLY || access == O_RDWR)
+                             ? call_.flags & O_TRUNC
+                             : 0;
     const auto reopen = [&] {
-      return raw_syscall(SYS_openat, AT_FDCWD, path.c_str(), open_flags() & ~(O_NOFOLLOW | O_CREAT));
+      return raw_syscall(SYS_openat, AT_FDCWD, path.c_str(),
+                         open_flags() & ~(O_NOFOLLOW | O_CREAT | deferred));
     };
     const bool may_block = (S_ISFIFO(mode) || (S_ISCHR(mode) && major(first_.status.st_rdev) != 1)) &&
                            (call_.flags & O_NONBLOCK) == 0;
-    return may_block ? trap_.blocking(reopen) : reopen();
+    const long result = may_block ? trap_.blocking(reopen) : reopen();
+    if (result < 0) return result;
+    const Fd opened(static_cast<int>(result));
+    const long number = hand_over(opened);
+    const long emptied = number >= 0 && deferred != 0 ? raw_syscall(SYS_ftruncate, opened.get(), 0) : 0;
+    return emptied < 0 ? emptied : number;
+  }
+
+  long move(int flags) const {
+    return raw_syscall(SYS_renameat2, first_.parent.get(), first_.name.c_str(), second_.parent.get(),
+                       second_.name.c_str(), flags);
   }
 
   long rename() {
-    const auto move = [&](int flags) {
-      return raw_syscall(SYS_renameat2, first_.parent.get(), first_.name.c_str(), second_.parent.get(),
-                         second_.name.c_str(), flags);
-    };
     const bool from_scratch = action_.target.match.path_class == PathClass::kScratch;
-    if (first_.kind == FileKind::kDirectory || !from_scratch || second_.kind != FileKind::kAbsent) {
-      const long result = move(call_.flags);
-      if (result == 0 && first_.kind == FileKind::kDirectory)
-        services_.cage.grants().move(first_.path, second_.path);
-      return result;
+    if (first_.kind != FileKind::kDirectory && from_scratch && action_.op == Op::kRename)
+      return move_file_from_scratch();
+    const long result = move(call_.flags);
+    if (result == 0 && first_.kind == FileKind::kDirectory)
+      services_.cage.grants().move(first_.path, second_.path);
+    return result;
+  }
+
+  // The program can change what is in scratch at any moment, so nothing that was seen there is trusted.
+  long move_file_from_scratch() {
+    const int parent = second_.parent.get();
+    const char* const name = second_.name.c_str();
+    // It may be a whole tree by now, but a directory cannot replace a file.
+    const bool holds_place = second_.kind == FileKind::kAbsent;
+    if (const long error = holds_place ? raw_syscall(SYS_mknodat, parent, name, S_IFREG, 0) : 0; error != 0)
+      return error;
+    const long result = move(0);
+    if (result != 0 && holds_place) unlinkat(parent, name, 0);
+    // It may have gained a second name there, through which it could be written unseen.
+    struct stat moved {};
+    if (result == 0 && is_recorded(action_.destination.match.path_class) &&
+        fstatat(parent, name, &moved, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(moved.st_mode) &&
+        moved.st_nlink > 1) {
+      replace_with_copy(parent, name, moved);
     }
-    // The program can swap a file in scratch for a whole tree at any time. A directory cannot replace a file.
-    const long result = raw_syscall(SYS_mknodat, second_.parent.get(), second_.name.c_str(), S_IFREG, 0);
-    const long moved = result == 0 ? move(0) : result;
-    if (result == 0 && moved != 0) raw_syscall(SYS_unlinkat, second_.parent.get(), second_.name.c_str(), 0);
-    return moved;
+    return result;
+  }
+
+  static void replace_with_copy(int parent, const char* name, const struct stat& status) {
+    Relay::about_to_block();
+    const Fd shared(openat(parent, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+    unlinkat(parent, name, 0);
+    const Fd copy(openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    for (off_t at = 0;
+         at < status.st_size && sendfile(copy.get(), shared.get(), &at, status.st_size - at) > 0;) {
+    }
+    fchmod(copy.get(), status.st_mode & 0777);
   }
 
   long truncate() {

@@ -6,7 +6,7 @@
 namespace berm {
 
 // Makes a call that has been allowed, on what was pinned, as the caller. Returns -errno on failure; an open
-// returns a descriptor of the broker's.
+// returns the descriptor's number in the caller.
 long perform(Services& services, Trap& trap, const FileRequest& request, const Action& action,
              const Pinned& first, const Pinned& second);
 

@@ -2,19 +2,41 @@
 
 // The handlers of trapped calls, one for each Handling, and what they share.
 
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <atomic>
 #include <string>
 
 #include "launcher/broker/path_locks.h"
 #include "launcher/broker/trap.h"
 #include "launcher/confine/cage.h"
 #include "launcher/gate/run.h"
+#include "policy/engine/hash.h"
 
 namespace berm {
+
+// The last few files that were made with O_TMPFILE and then given a guarded name. Their descriptors never
+// learn that name. Thread-safe.
+class LinkedFiles {
+ public:
+  void remember(const struct stat& status) { keys_[next_++ % std::size(keys_)] = key_of(status); }
+  bool holds(const struct stat& status) const {
+    return std::count(std::begin(keys_), std::end(keys_), key_of(status)) != 0;
+  }
+
+ private:
+  static uint64_t key_of(const struct stat& status) { return mix(status.st_dev, status.st_ino); }
+
+  std::atomic<uint64_t> keys_[128] = {};
+  std::atomic<size_t> next_ = 0;
+};
 
 struct Services {
   Run& run;
   Cage& cage;
   PathLocks locks;
+  LinkedFiles linked;
 };
 
 Reply serve_file(Services& services, Trap& trap);

@@ -221,16 +221,15 @@ Reply Trap::refuse(const Ruling& ruling) const {
   return Reply::error(ruling.error);
 }
 
-int Trap::inject(int fd, bool close_on_exec) const {
+long Trap::inject(int fd, bool close_on_exec) const {
   const seccomp_notif_addfd request{.id = id_,
-                                    .flags = SECCOMP_ADDFD_FLAG_SEND,
+
                                     .srcfd = static_cast<uint32_t>(fd),
                                     .newfd_flags = close_on_exec ? O_CLOEXEC : 0U};
-  return ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &request) >= 0 ? 0 : errno;
+  return raw_syscall(SYS_ioctl, listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
 }
 
 void Trap::send(const Reply& reply) const {
-  if (reply.kind == Reply::Kind::kSent) return;
   seccomp_notif_resp response{.id = id_};
   if (reply.kind == Reply::Kind::kContinue) {
     response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;

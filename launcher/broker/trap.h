@@ -21,7 +21,6 @@ struct Reply {
   enum class Kind : uint8_t {
     kResult,
     kContinue,  // the kernel makes the call, reading its arguments anew: see landlock_suffices()
-    kSent,      // Trap::inject has answered
   };
 
   static Reply result(long value) { return {Kind::kResult, value}; }  // -errno for a failure
@@ -77,8 +76,9 @@ class Trap : public Caller {
   // Prints the ruling's line on the caller's stderr, and returns its error.
   Reply refuse(const Ruling& ruling) const;
 
-  // Answers with a copy of `fd`. Returns 0, or the errno with which the call must still be answered.
-  int inject(int fd, bool close_on_exec) const;
+  // Gives the caller a copy of `fd`, and returns its number there, or -errno. The call is not answered in the
+  // same step, so that the broker can close its own first: that would keep a lock or a FIFO open.
+  long inject(int fd, bool close_on_exec) const;
   void send(const Reply& reply) const;
 
  private:

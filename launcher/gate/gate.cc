@@ -35,9 +35,10 @@ std::vector<std::pair<uint64_t, uint64_t>> inherited_files() {
   return files;
 }
 
-// Thread libraries and browsers set these on themselves.
+// Thread libraries, browsers and runtimes set these on themselves.
 bool is_own_process_setting(std::string_view path, pid_t pid) {
-  return (name_of(path) == "comm" || name_of(path) == "oom_score_adj") &&
+  const std::string_view name = name_of(path);
+  return (name == "comm" || name == "oom_score_adj" || name == "coredump_filter") &&
          is_within(path, "/proc/" + std::to_string(pid));
 }
 
@@ -194,6 +195,7 @@ Ruling Gate::wait_out(Event& event, Op op, Caller& caller, uint64_t delay_ns) {
 Ruling Gate::admit(Admission& admission, uint64_t delay_ns) {
   Change& change = admission.change;
   const Action& action = change.action;
+  if (splits_links(action) && !run_.options.observe) return {.error = EXDEV};
   admission.event = event_for(action, change.caller);
   Event& event = admission.event;
   Ruling ruling = wait_out(event, action.op, change.caller, delay_ns);

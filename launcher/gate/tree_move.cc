@@ -13,6 +13,16 @@
 
 namespace berm {
 
+bool splits_links(const Action& action) {
+  const auto in_scratch = [](const Target& end) { return end.match.path_class == PathClass::kScratch; };
+  if (action.op != Op::kRename || action.target.kind == FileKind::kDirectory ||
+      in_scratch(action.target) == in_scratch(action.destination)) {
+    return false;
+  }
+  struct stat status {};
+  return lstat(std::string(action.target.path).c_str(), &status) != 0 || status.st_nlink > 1;
+}
+
 TreeMove::TreeMove(Run& run, const Action& action, Caller& caller)
     : run_(run), image_(run.gate.rules().image), action_(action), caller_(caller) {}
 
@@ -100,6 +110,7 @@ Ruling TreeMove::check_entry(Entry& entry) {
     return {};
   }
   const bool crosses = before.path_class == PathClass::kScratch || action_.op == Op::kExchange ||
+                       splits_links(action) ||
                        (after.path_class == PathClass::kScratch && !is_new(action.target));
   return crosses && !run_.options.observe ? refuse_crossing() : charge(entry);
 }

@@ -14,6 +14,10 @@ namespace berm {
 
 struct Run;
 
+// Whether a rename would leave one file with names both inside and outside scratch, so that it could be
+// written unseen.
+bool splits_links(const Action& action);
+
 // Renaming a directory renames every path beneath it. This checks each of them under its new name, charges
 // those that change class, and moves the ledger's entries along.
 class TreeMove {
