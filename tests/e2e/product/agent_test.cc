@@ -34,16 +34,17 @@ TEST_P(Agents, SaveTheirStateButNotTheirSettings) {
                          {"opencode", ".config/opencode", "opencode.json"}};
   for (const Words& one : cases) {
     SCOPED_TRACE(one[0]);
-    const std::string directory = "~/" + one[1];
-    const std::string settings = directory + "/" + one[2];
-    const std::string save = "mkdir -p " + directory + "/log && echo x > " + directory + "/log/a";
+    const std::string settings = path("~/" + one[1] + "/" + one[2]);
+    set_env("STATE", path("~/" + one[1]));
+    set_env("SETTINGS", settings);
+    const std::string save = "mkdir -p $STATE/log && echo x > $STATE/log/a";
     EXPECT_THAT(as("other", save), Refuses("filesystem.read_only"));
     EXPECT_THAT(as(one[0], save, {"-p", "read-only"}), AllOf(Succeeds(), Says("read-only + " + one[0])));
-    EXPECT_THAT(as(one[0], "echo x > " + settings), Refuses("preset " + one[0]));
+    EXPECT_THAT(as(one[0], "echo x > $SETTINGS"), Refuses("preset " + one[0]));
     EXPECT_FALSE(exists(settings));
     write(settings);
-    EXPECT_THAT(as(one[0], "cd " + directory + " && echo x > new && mv new " + one[2]), Refuses());
-    EXPECT_THAT(as(one[0], "mv " + directory + " $TMPDIR/old && mkdir " + directory), Fails());
+    EXPECT_THAT(as(one[0], "echo x > $STATE/new && mv $STATE/new $SETTINGS"), Refuses());
+    EXPECT_THAT(as(one[0], "mv $STATE $TMPDIR/old && mkdir $STATE"), Fails());
     EXPECT_EQ(read(settings), "original\n");
   }
 }
