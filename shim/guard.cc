@@ -11,8 +11,8 @@
 #include "policy/engine/pass.h"
 #include "shim/context.h"
 #include "shim/conversation.h"
-#include "shim/quick_open.h"
 #include "shim/resolve.h"
+#include "shim/shortcuts.h"
 
 namespace berm::shim {
 namespace {
@@ -194,7 +194,7 @@ long guard(const Syscall& syscall, Cancel cancel) {
       *reinterpret_cast<const char*>(call.values[0]) == '\0') {
     return -ENOENT;
   }
-  const long result = call.verb == Verb::kOpen ? open_if_scratch(run, call, cancel) : kUndecided;
+  const long result = change_if_scratch(run, syscall, call, cancel);
   return result != kUndecided ? result : change_in_preload(run, syscall, call, cancel);
 }
 

@@ -151,6 +151,7 @@ class Walk {
   }
 
   long step_dots(std::string_view name, bool last) {
+    if (name == "." && !last) return kGoOn;
     // Even these need the right to search the directory.
     const size_t size = path_.size();
     path_ << "/.";

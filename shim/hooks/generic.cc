@@ -2,6 +2,7 @@
 
 #include "shim/guard.h"
 #include "shim/program.h"
+#include "shim/shortcuts.h"
 #include "shim/sockets.h"
 
 namespace berm::shim {
@@ -17,6 +18,9 @@ long dispatch(const Syscall& syscall) {
   switch (syscall.number) {
     case SYS_futex:  // by far the most frequent
       return perform(syscall);
+    case SYS_chdir:
+    case SYS_fchdir:
+      return change_directory(syscall);
     case SYS_execve:
       return exec_program({AT_FDCWD, argument<const char*>(syscall, 0), argument<Words>(syscall, 1),
                            argument<Words>(syscall, 2)});

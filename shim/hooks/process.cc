@@ -1,4 +1,4 @@
-// The start and the end of a process.
+// The start and the end of a process, and its working directory.
 
 #include <unistd.h>
 
@@ -10,6 +10,7 @@
 #include "shim/hook.h"
 #include "shim/kernel.h"
 #include "shim/memory.h"
+#include "shim/shortcuts.h"
 
 namespace berm::shim {
 namespace {
@@ -57,6 +58,10 @@ void report_exit(int status, void* /*unused*/) {
 }
 
 }  // namespace
+
+BERM_HOOK(int, chdir, (const char* path)) { return finish(change_directory(make_syscall(SYS_chdir, path))); }
+
+BERM_HOOK(int, fchdir, (int fd)) { return finish(change_directory(make_syscall(SYS_fchdir, fd))); }
 
 BERM_HOOK(void, _exit, (int status)) {
   report_exit(status, nullptr);
