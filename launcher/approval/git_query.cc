@@ -24,11 +24,11 @@ std::string unquoted(std::string_view name) {
   constexpr std::string_view kLetters = "abtnvfr";
   std::string bytes;
   for (size_t at = 0; at < name.size(); ++at) {
-    if (name[at] != '\\' || at + 1 == name.size()) {
-      bytes += name[at];
-    } else if (const size_t letter = kLetters.find(name[++at]); letter != std::string_view::npos) {
+    const bool is_escape = name[at] == '\\' && at + 1 < name.size();
+    if (is_escape) ++at;
+    if (const size_t letter = kLetters.find(name[at]); is_escape && letter != std::string_view::npos) {
       bytes += static_cast<char>('\a' + letter);
-    } else if (name[at] >= '0' && name[at] <= '3') {
+    } else if (is_escape && name[at] >= '0' && name[at] <= '3') {
       bytes += static_cast<char>(strtol(std::string(name.substr(at, 3)).c_str(), nullptr, 8));
       at += 2;
     } else {
