@@ -22,7 +22,7 @@ Operation::End end_of(const Target& target, int directory) {
 Refusal refusal_for(const KeepFailure& failure) {
   const bool full = failure.error == ENOSPC || failure.error == EDQUOT;
   return {.error = failure.error,
-          .rule = failure.over_limit ? "undo.max_size" : "undo.enabled",
+          .rule = failure.over_limit ? "undo.max_size" : "undo",
           .reason = "it could not be undone: " + failure.reason + ".",
           .advice = failure.over_limit ? "Leave it, or ask the user to raise undo.max_size."
                     : full             ? "Stop, and ask the user to free some disk space or run `berm gc`."

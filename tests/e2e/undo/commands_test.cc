@@ -131,8 +131,7 @@ TEST_P(Journal, RefusesOnAFullDiskAndCanStillUndo) {
     berm undo)";
   const Result result = plain(unshare + Words{"sh", "-c", script, "sh"} +
                               wrapped({"sh", "-c", "rm fits too_large; echo x > small"}));
-  EXPECT_THAT(result, AllOf(Exits(0), Refuses("No space left"), Prints("small\ntoo_large\n"),
-                            Says("cannot be wholly taken back")));
+  EXPECT_THAT(result, AllOf(Exits(0), Refuses("No space left"), Prints("small\ntoo_large\n")));
   EXPECT_EQ(tree(), before);
 }
 

@@ -1,7 +1,9 @@
 // Undo on a tree that others have touched since.
 
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <random>
 
 #include "launcher/journal/line_diff.h"
@@ -189,6 +191,28 @@ TEST_F(Undoing, IsRefusedWhileAnotherUndoOfTheRunIsAtWork) {
     EXPECT_THAT([&] { undo(); }, ThrowsMessage<Error>(HasSubstr("another berm")));
   }});
   EXPECT_TRUE(tried);
+}
+
+TEST_F(Undoing, GoesOnWithoutAJournalOfItsOwnButOverwritesNoLaterEdit) {
+  write("a", "old");
+  write("b", "old");
+  begin();
+  put("a", "new");
+  put("b", "new");
+  end();
+  write("b", "mine");
+  // Room for the restored files, and not for the undo's record.
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tight{10, usual.rlim_max};
+  const auto handler = signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tight);
+  const UndoReport report = undo({.force = true});
+  setrlimit(RLIMIT_FSIZE, &usual);
+  signal(SIGXFSZ, handler);
+  EXPECT_THAT(report.warnings, ElementsAre(HasSubstr("cannot be wholly taken back")));
+  EXPECT_THAT(skipped(report), HasSubstr("b: its present version cannot be kept"));
+  EXPECT_EQ(read("a") + read("b"), "oldmine");
 }
 
 TEST(LineDiffs, AreUnified) {
