@@ -103,6 +103,30 @@ attempt(lambda: socket(AF_PACKET, SOCK_DGRAM))
   EXPECT_FALSE(stream.was_reached());
 }
 
+TEST_P(Hosts, SealedModeRefusesSourceRoutes) {
+  if (!sealed()) GTEST_SKIP() << "preload mode does not look at socket options";
+  // The options hold only padding, and so would be harmless.
+  const std::string routes = R"(
+attempt(lambda: socket().setsockopt(IPPROTO_IP, IP_OPTIONS, bytes(4)))
+attempt(lambda: socket(type=SOCK_DGRAM).sendmsg([b"x"], [(IPPROTO_IP, IP_RETOPTS, bytes(4))], 0, ("192.0.2.1", 9)))
+)";
+  EXPECT_THAT(python(routes), Answers("ok ok"));
+  policy("network: {only: [192.0.2.1]}");
+  EXPECT_THAT(python(routes), Answers("EACCES EACCES"));
+}
+
+TEST_P(Hosts, ANameServerOnALinkLocalAddressStaysReachable) {
+  const Listener name_server("169.254.7.7:53", SOCK_DGRAM);
+  const std::string query =
+      R"(attempt(lambda: socket(type=SOCK_DGRAM).sendto(b"query", ("169.254.7.7", 53))))";
+  EXPECT_THAT(python(query), Answers("EACCES"));
+  const std::string usual = read("/etc/resolv.conf");
+  set_name_servers("nameserver 169.254.7.7\n");
+  EXPECT_THAT(python(query), Answers("ok"));
+  set_name_servers(usual);
+  EXPECT_TRUE(name_server.was_reached());
+}
+
 TEST_P(Hosts, FastOpenReachesAnAllowedHost) {
   const WebServer server("192.0.2.1:80");
   policy("network: {only: [192.0.2.1]}");

@@ -95,6 +95,13 @@ void PrivateNetwork::SetUp() {
   EndToEnd::SetUp();
 }
 
+void PrivateNetwork::set_name_servers(const std::string& text) {
+  // Through /run, which is private whatever became of the mount over /etc.
+  const std::string real = real_path("/etc/resolv.conf");
+  const std::string file = real.starts_with("/run/") ? real : "/run/resolv.conf";
+  if (truncate(file.c_str(), 0) != 0 || !put(file.c_str(), text)) throw_errno(file);
+}
+
 Words PrivateNetwork::python_command(const std::string& statements) const {
   return {"python3", "-BIS", "-c", kPrelude + statements};
 }

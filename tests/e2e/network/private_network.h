@@ -27,6 +27,9 @@ class PrivateNetwork : public EndToEnd {
   // errno's name.
   Result python(const std::string& statements, const Words& options = {}) const;
   Words python_command(const std::string& statements) const;
+
+  // Rewrites the private /etc/resolv.conf, for this test and those after it.
+  static void set_name_servers(const std::string& text);
 };
 
 // A socket bound to "192.0.2.1:80", "/a/path" or "@name", and listening if it is a stream.

@@ -44,15 +44,19 @@ TEST_P(Sockets, ErrorsThatWouldComeAnywayStayAsTheyAre) {
 
 TEST_P(Sockets, ADatagramToOneOutsideIsRefused) {
   const Listener outside(path("~/log.sock"), SOCK_DGRAM);
-  policy("network: {only: []}");
-  EXPECT_THAT(python(R"(
+  for (const char* yaml : {"extends: standard", "network: {only: []}"}) {
+    policy(yaml);
+    EXPECT_THAT(python(R"(
 inside = socket(AF_UNIX, SOCK_DGRAM)
 inside.bind("inside.sock")
 for name in "../home/log.sock", "inside.sock":
     attempt(lambda: socket(AF_UNIX, SOCK_DGRAM).sendto(b"x", name))
     attempt(lambda: socket(AF_UNIX, SOCK_DGRAM).sendmsg([b"x"], [], 0, name))
+os.remove("inside.sock")
 )"),
-              Answers("EACCES EACCES ok ok"));
+                Answers("EACCES EACCES ok ok"))
+        << yaml;
+  }
   EXPECT_FALSE(outside.was_reached());
 }
 
