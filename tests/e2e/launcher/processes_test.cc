@@ -125,8 +125,9 @@ TEST_P(Terminal, AProgramThatStopsItselfStopsTheJob) {
 
 TEST_P(Terminal, AShellInsideHasJobControl) {
   write("job", "echo ready; read line; echo got $line");
+  write("~/.bashrc", "PS1=inner:");
   Child shell = start_shell();
-  shell.feed("$RUN env PS1=inner\\\\: bash --norc --noediting -i\n");
+  shell.feed("$RUN bash --noediting -i\n");
   ASSERT_TRUE(shell.wait_for_output("inner:"));
   shell.feed("sh job\n");
   ASSERT_TRUE(shell.wait_for_output("ready"));

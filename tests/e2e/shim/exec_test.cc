@@ -95,6 +95,26 @@ TEST_P(Exec, SpawnActionsAreCountedLikeOpens) {
   EXPECT_THAT(tree("sub"), ElementsAre(testing::Pair("one", "file 644 hello\n")));
 }
 
+TEST_P(Exec, StartsAMuslProgramWithoutLoaderNoise) {
+  write("parent.c", "#include <unistd.h>\nint main(int n, char** v) { return execv(v[1], v + 1); }\n");
+  ASSERT_THAT(plain({"musl-gcc", "parent.c", "-o", "parent"}), Succeeds());
+  for (const Words& starter : {Words{}, Words{"env"}}) {
+    const Result result = run(starter + Words{"./parent", driver(), "write a", refused_call_}, {"-q"});
+    EXPECT_THAT(result, AllOf(Exits(0), Not(Says("libberm.so"))));
+    EXPECT_THAT(result, sealed() ? Answers("ok EACCES") : Says("parent"));
+  }
+}
+
+TEST_P(Exec, StartsA32BitProgramOrSaysWhyNot) {
+  const std::string program = "/lib32/libc.so.6";  // prints its version
+  if (!exists(program) || plain({program}).exit_code != 0) GTEST_SKIP() << "NO 32-BIT PROGRAM RUNS HERE";
+  for (const Words& starter : {Words{}, Words{"env"}}) {
+    const Result result = run(starter + Words{program}, {"-q"});
+    EXPECT_THAT(result, AllOf(Says("berm: "), Not(Says("ld.so"))));
+    EXPECT_THAT(result, AnyOf(Prints("GNU C Library"), AllOf(Fails(), Says("--mode preload"))));
+  }
+}
+
 using PreloadMode = EndToEnd;
 BERM_SUITE(PreloadMode, preload_only());
 
