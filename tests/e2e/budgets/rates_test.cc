@@ -39,6 +39,17 @@ TEST_P(Rates, DenyExecsPastTheBurst) {
               AllOf(AnyOf(Answers("EDQUOT*3,ok*3"), Answers("EDQUOT*4,ok*2")), Refuses("rate.execs")));
 }
 
+TEST_P(Rates, DenyConnectsPastTheBurst) {
+  policy("rate: {connects: 2/h, on_exceed: deny}");
+  write("client.py", R"(
+import errno, socket
+server = socket.create_server(("127.0.0.1", 0))
+for _ in range(3):
+    print(errno.errorcode.get(socket.socket().connect_ex(server.getsockname()), "ok"))
+)");
+  EXPECT_THAT(run({"python3", "client.py"}), AllOf(Answers("ok ok EDQUOT"), Refuses("rate.connects")));
+}
+
 TEST_P(Rates, DelayNobodyButTheCaller) {
   policy("rate: {changes: 1/h}");
   write("node_modules/a");

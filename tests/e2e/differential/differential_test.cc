@@ -32,13 +32,24 @@ class Differential : public EndToEnd {
     return outcome;
   }
 
+  // The broker refuses to change a guarded file that has lost its name, as Broker.* shows.
+  static Words without_lost_names(const Words& script) {
+    Words kept;
+    for (const std::string& call : script) {
+      if (call.find("{f}") != std::string::npos) kept.emplace_back("replace_if_name_lost {f}");
+      kept.push_back(call);
+    }
+    return kept;
+  }
+
   void compare(const std::string& settings, bool locks_out = true) {
     constexpr uint64_t kOperationsInAScript = 1000;
     policy("budget: {max_files: none, max_deletes: none}\n" + settings);
     const uint64_t first = setting("BERM_TEST_SEED", 1);
     const uint64_t scripts = setting("BERM_TEST_OPERATIONS", 3000) / kOperationsInAScript;
     for (uint64_t seed = first; seed < first + std::max<uint64_t>(scripts, 1); ++seed) {
-      const Words script = Generator(seed, {path(arena_), sealed(), locks_out}).script(kOperationsInAScript);
+      Words script = Generator(seed, {path(arena_), sealed(), locks_out}).script(kOperationsInAScript);
+      if (sealed() && settings.find("scratch") == std::string::npos) script = without_lost_names(script);
       const Outcome native = play({"sh"}, script), bounded = play(wrapped({"sh"}), script);
       const Words expected = native.result.lines(), answers = bounded.result.lines();
       ASSERT_EQ(expected.size(), script.size()) << native.result.err;

@@ -20,6 +20,19 @@ TEST_P(Classes, StandardGuardsTheWorkspaceAndHidesSecrets) {
               Answers("ok EACCES EACCES EACCES original original EACCES"));
 }
 
+TEST_P(Classes, SecretsStayHiddenFromInsideTheirDirectory) {
+  write("~/.ssh/key");
+  write("~/.ssh/config");
+  EXPECT_THAT(drive({"chdir " + path("~/.ssh"), "read key", "read config", "execv {self} read key"}),
+              Answers("ok EACCES original EACCES ok"));
+}
+
+TEST_P(Classes, DevicesCanBeWrittenButNotRemoved) {
+  // Asked and not tried, since a mistake would harm the machine.
+  EXPECT_THAT(berm({"policy", "explain", "write", "/dev/null"}), Exits(0));
+  EXPECT_THAT(berm({"policy", "explain", "delete", "/dev/null"}), Exits(1));
+}
+
 TEST_P(Classes, BaseAllowsOnlyDevicesAndThePrivateTempDirectory) {
   policy("extends: base");
   write("a");

@@ -120,6 +120,14 @@ TEST_P(Broker, ServesOthersWhenARefusedCallersStderrIsFull) {
               AllOf(Exits(0), Answers("ok ok")));
 }
 
+// The kernel would allow it, but the file's other names may be anywhere.
+TEST_P(Broker, RefusesToChangeAFileByANameThatItHasLost) {
+  write("a");
+  EXPECT_THAT(drive({"link a b", "f=open b", "fchmod {f} 0640", "unlink b", "fchmod {f} 0600"}),
+              AllOf(Answers("ok ok ok ok EACCES"), Refuses("lost the name")));
+  EXPECT_EQ(mode_of("a"), 0640U);
+}
+
 TEST_P(Broker, AnswersACallerThatHasNoDescriptorFree) {
   write("a");
   EXPECT_THAT(drive({"setrlimit rlimit_nofile 3", "write a", "write b", "unlink missing"}),

@@ -113,6 +113,15 @@ int set_no_dump_attribute(int fd) {
   return ioctl(fd, FS_IOC_SETFLAGS, &flags);
 }
 
+// Puts a memfd in the place of a descriptor whose file has lost its name. A new O_TMPFILE never had one.
+int replace_if_name_lost(int fd) {
+  const std::string name = berm::read_link(berm::descriptor_path(fd)).value_or("");
+  struct stat status {};
+  if (fstat(fd, &status) != 0) return -1;
+  const bool never_named = status.st_nlink == 0 && name.find("/#") != std::string::npos;
+  return never_named || !name.ends_with(" (deleted)") ? 0 : dup2(Fd(memfd_create("stand-in", 0)).get(), fd);
+}
+
 std::string shown(const std::optional<std::string>& content) {
   if (!content) return answer_for(-1);
   return berm::escaped(content->ends_with('\n') ? content->substr(0, content->size() - 1) : *content);
@@ -239,6 +248,7 @@ const Family<Primitive> kDescriptors = {
     {"close", calls(close)},
     {"close_range", calls(close_range)},
     {"flock", calls<int, int, int>(flock)},
+    {"replace_if_name_lost", calls(replace_if_name_lost)},
     {"dup2", calls(dup2)},
     {"chdir", calls(chdir)},
     {"fchdir", calls(fchdir)},
