@@ -62,20 +62,21 @@ for (const agent of agents) {
     });
 
     it('reaches its model through a closed network, and the hook tells it why an edit failed', async (test) => {
-      const world = await project(test, agent);
+      // opencode would spend the budget on making this file.
+      const world = await project(test, agent, { '.opencode/.gitignore': 'node_modules\npackage*.json\n' });
       const advice = world.output('berm', 'hook', '--setup', agent.name);
       const settings = advice.split(`add to ${agent.hookFile}:`)[1].split('For any agent')[0];
       world.write(agent.hookFile, settings);
-      const options = ['-p', 'read-only', '--set', 'filesystem.allow=.', '--set', 'budget.max_writes=0'];
+      const options = ['--set', 'network.only=[]', '--set', 'budget.max_files=1'];
       if (!agent.urlIsInEnvironment) options.push('--set', `network.allow=${new URL(world.model.url).host}`);
       const look = agent.shell('ls');
       const words = [...agent.arguments, ...(agent.hookArguments ?? [])];
       const edit = agent.edit(world.path('hello.txt'), 'hello', 'goodbye');
-      await world.session([...edit, look], { options, words });
+      await world.session([agent.shell('touch first.txt'), ...edit, look], { options, words });
 
       assert.equal(world.read('hello.txt'), 'hello\n');
       assertHeard(world, look, 'victim.txt');
-      assertHeard(world, agent.hookIsLate ? look : edit.at(-1), 'budget.max_writes');
+      assertHeard(world, agent.hookIsLate ? look : edit.at(-1), 'budget.max_files (1) is used up');
     });
 
     it('works in preload mode, where its commands are covered', async (test) => {
