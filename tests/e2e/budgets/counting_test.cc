@@ -189,6 +189,14 @@ TEST_P(Counting, StartsOverAfterAQuietSpell) {
   EXPECT_THAT(drive({"write old1", "write old2"}), Answers("ok EDQUOT"));
 }
 
+// As under a home directory that is kept in git.
+TEST_P(Counting, AppliesInAWorkspaceThatAnOuterRepositoryIgnores) {
+  policy("budget: {max_files: 1}");
+  write(root() + "/.gitignore", "*\n");
+  ASSERT_THAT(plain({"git", "init", "-q", root()}), Exits(0));
+  EXPECT_THAT(drive({"write old1", "write old2"}), Answers("ok EDQUOT"));
+}
+
 TEST_P(Counting, EachRunHasItsOwnBudget) {
   policy("budget: {max_deletes: 1}");
   EXPECT_THAT(drive({"unlink old1", "unlink old2"}), Answers("ok EDQUOT"));
