@@ -18,7 +18,9 @@ class Collector : public Arguments {
   }
   void option(const char* names, const char* label, std::vector<std::string>& /*values*/,
               const char* help) override {
-    found.push_back({Kind::kOption, split(names, ','), label, std::string(help) + " (may be repeated)"});
+    std::string text = help;
+    if (text.find("repeated") == std::string::npos) text += " (may be repeated)";
+    found.push_back({Kind::kOption, split(names, ','), label, text});
   }
   void option_with_default(const char* names, const char* label, std::string& /*value*/, const char* fallback,
                            const char* help) override {
