@@ -11,6 +11,7 @@ target_compile_options(berm_shim PRIVATE
   -ftls-model=initial-exec -Wframe-larger-than=1536)
 target_link_options(berm_shim PRIVATE
   -Wl,-z,defs -Wl,--exclude-libs,ALL -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions.map
+  -Wl,-Bsymbolic-functions
   -Wl,-z,now # lazy binding needs more stack than some callers have
   -Wl,-z,noseparate-code -Wl,--hash-style=gnu -Wl,-O1 # fewer mappings to make in every process
 )

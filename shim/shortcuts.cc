@@ -32,17 +32,14 @@ struct AsWritten {
 
 AsWritten class_as_written(const Image& image, int directory, std::string_view path) {
   if (climbs(path)) return {};
-  Cursor cursor(image);
-  bool may_be_device = path.find("dev/") != std::string_view::npos;
-  if (!path.starts_with('/')) {
-    char buffer[768];
-    Text base(buffer, sizeof buffer);
-    if (descriptor_name(directory, base) != 0 || !base.view().starts_with('/')) return {};
-    cursor.walk(base.view());
-    may_be_device |= base.view().starts_with("/dev");
-  }
+  const bool names_dev = path.find("dev/") != std::string_view::npos;
+  if (path.starts_with('/')) return {match_path(image, path).path_class, names_dev};
+  char buffer[768];
+  Text base(buffer, sizeof buffer);
+  if (descriptor_name(directory, base) != 0 || !base.view().starts_with('/')) return {};
+  Cursor cursor(image, base.view());
   cursor.walk(path);
-  return {cursor.match().path_class, may_be_device};
+  return {cursor.match().path_class, names_dev || base.view().starts_with("/dev")};
 }
 
 enum class Whereabouts : uint8_t { kUnknown, kNeverHidden, kHasBeenHidden };
@@ -107,7 +104,7 @@ bool is_scratch_descriptor(int fd) {
 long act_on_entry(const Syscall& syscall, const FileCall& call) {
   const std::string_view path = path_of(call);
   const size_t slash = path.rfind('/');
-  if (slash == std::string_view::npos) return perform(syscall);
+  if (slash == std::string_view::npos || head(path, slash) == ".") return perform(syscall);
   char parent[512];
   if (slash + 1 == path.size() || (Text(parent, sizeof parent) << head(path, slash + 1)).overflowed())
     return kUndecided;

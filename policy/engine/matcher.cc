@@ -2,9 +2,30 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace berm {
 namespace {
+
+// Names are short, and a call to memcmp or memchr would cost more than the work.
+bool same_bytes(const char* a, const char* b, size_t size) {
+  if (size < 8) return std::equal(a, a + size, b, [](char x, char y) { return x == y; });
+  for (size_t at = 0; at + 8 < size; at += 8) {
+    if (load_word<uint64_t>(a + at) != load_word<uint64_t>(b + at)) return false;
+  }
+  return load_word<uint64_t>(a + size - 8) == load_word<uint64_t>(b + size - 8);
+}
+
+const char* find_slash(const char* at, const char* end) {
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  for (; end - at >= 8; at += 8) {
+    const uint64_t word = load_word<uint64_t>(at) ^ (kOnes * '/');
+    if (const uint64_t zeros = (word - kOnes) & ~word & (kOnes << 7); zeros != 0)
+      return at + std::countr_zero(zeros) / 8;
+  }
+  while (at < end && *at != '/') ++at;
+  return at;
+}
 
 template <typename Visit>
 void follow_edges(const Image& image, uint32_t parent, Anchor anchor, uint64_t text_hash,
@@ -13,7 +34,9 @@ void follow_edges(const Image& image, uint32_t parent, Anchor anchor, uint64_t t
   for (uint64_t slot = hash; image.edge(slot).child != 0; ++slot) {
     const Edge& edge = image.edge(slot);
     if (edge.check != hash >> 32 || edge.parent != parent || edge.anchor != anchor) continue;
-    if (anchor == Anchor::kWhole ? image.text(edge) == name : glob_matches(image.text(edge), name)) {
+    if (anchor == Anchor::kWhole
+            ? edge.length == name.size() && same_bytes(image.text(edge).data(), name.data(), name.size())
+            : glob_matches(image.text(edge), name)) {
       visit(edge.child);
     }
   }
@@ -68,19 +91,32 @@ bool glob_matches(std::string_view pattern, std::string_view name) {
   return p == pattern.size();
 }
 
-Cursor::Cursor(const Image& image) : image_(&image) {
+Cursor::Cursor(const Image& image) : image_(&image) { start(); }
+
+Cursor::Cursor(const Image& image, std::string_view path) : image_(&image) {
+  const Bookmark& mark = *image.at<Bookmark>(Bookmark::kOffset);
+  const size_t length = mark.length;
+  if (length != 0 && path.size() >= length && (path.size() == length || path[length] == '/') &&
+      same_bytes(path.data(), image.at<char>(Bookmark::kOffset + sizeof mark), length)) {
+    *this = mark.cursor;
+    image_ = &image;
+    path.remove_prefix(length);
+  } else {
+    start();
+  }
+  walk(path);
+}
+
+void Cursor::start() {
   activate(kPathRoot);
   settle();
 }
 
-Cursor::Cursor(const Image& image, std::string_view path) : Cursor(image) { walk(path); }
-
-void Cursor::walk(std::string_view path) {
+[[gnu::flatten]] void Cursor::walk(std::string_view path) {
   const char* at = path.data();
   const char* const end = at + path.size();
   while (at < end && (count_ != 0 || (match_.flags & kRuleMayMakeDirectory) != 0)) {
-    const auto* slash = static_cast<const char*>(memchr(at, '/', end - at));
-    const char* const stop = slash != nullptr ? slash : end;
+    const char* const stop = find_slash(at, end);
     if (stop - at > 1 || (stop != at && *at != '.')) descend({at, static_cast<size_t>(stop - at)});
     at = stop + 1;
   }
@@ -88,7 +124,9 @@ void Cursor::walk(std::string_view path) {
 
 void Cursor::activate(uint32_t index) {
   do {
-    if (std::find(active_, active_ + count_, index) != active_ + count_) return;
+    for (uint32_t i = 0; i < count_; ++i) {
+      if (active_[i] == index) return;
+    }
     if (count_ == kMaxActive) {
       overflowed_ = true;
       return;
@@ -99,17 +137,23 @@ void Cursor::activate(uint32_t index) {
 }
 
 void Cursor::descend(std::string_view name) {
-  uint32_t before[kMaxActive];
-  const uint32_t count = count_;
-  for (uint32_t i = 0; i < count; ++i) before[i] = active_[i];
-  count_ = 0;
   match_.flags &=
       static_cast<uint8_t>(~kRuleMayMakeDirectory);  // it holds for one name, not for those beneath
   const uint64_t name_hash = hash_text(name, 0);
+  uint32_t reached[kMaxActive];
+  uint32_t found = 0;
+  const uint32_t count = std::exchange(count_, 0);
   for (uint32_t i = 0; i < count; ++i) {
-    if ((image_->node(before[i]).flags & kNodeAnyDepth) != 0) activate(before[i]);
-    follow(*image_, before[i], name, name_hash, [this](uint32_t child) { activate(child); });
+    const uint32_t index = active_[i];
+    if ((image_->node(index).flags & kNodeAnyDepth) != 0) active_[count_++] = index;
+    follow(*image_, index, name, name_hash, [&](uint32_t child) {
+      overflowed_ |= found == kMaxActive;
+      if (!overflowed_) reached[found++] = child;
+    });
   }
+  // No rule ends at a `**`, so only a node that was just reached can change the match.
+  if (found == 0) return;
+  for (uint32_t i = 0; i < found; ++i) activate(reached[i]);
   settle();
 }
 

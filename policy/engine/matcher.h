@@ -37,6 +37,9 @@ class Cursor {
   // A path that keeps more patterns than this alive at once is denied.
   static constexpr uint32_t kMaxActive = 32;
 
+  friend struct Bookmark;
+
+  void start();
   void activate(uint32_t index);
   void settle();
 
@@ -47,6 +50,20 @@ class Cursor {
   uint32_t active_[kMaxActive];
 };
 
+// Most paths lie in the workspace, so the image holds the cursor for it, just after its header. The
+// workspace's path follows this.
+struct Bookmark {
+  static constexpr size_t kOffset = sizeof(Image);
+
+  // `image` must not have its bookmark yet.
+  Bookmark(const Image& image, std::string_view path) : cursor(image, path), length(path.size()) {
+    cursor.image_ = nullptr;
+  }
+
+  Cursor cursor;
+  size_t length;  // 0 if there is none
+};
+
 Match match_path(const Image& image, std::string_view path);
 
 // Whether one name matches an edge of kTempRoot or kDenyLeafRoot.
@@ -54,7 +71,7 @@ bool name_matches(const Image& image, uint32_t root, std::string_view name);
 
 // Where an edge lies in the table, given the hash_text(…, 0) of its name or anchor.
 inline uint64_t edge_hash(uint32_t parent, Anchor anchor, uint64_t text_hash) {
-  return mix(text_hash, uint64_t{parent} << 2 | static_cast<uint64_t>(anchor));
+  return text_hash + (uint64_t{parent} << 2 | static_cast<uint64_t>(anchor)) * 0x9e3779b97f4a7c15;
 }
 
 }  // namespace berm

@@ -49,14 +49,14 @@ class Builder {
     for (const Rule& rule : policy.filesystem.temp) child(kTempRoot, rule.text, true);
   }
 
-  std::vector<uint64_t> finish(const Limits& limits) const {
+  std::vector<uint64_t> finish(const Policy& policy) const {
     std::vector<Edge> table(std::bit_ceil(edges_.size() * 3 + 1));
     for (const auto& [hash, edge] : edges_) {
       uint64_t slot = hash;
       while (table[slot & (table.size() - 1)].child != 0) ++slot;
       table[slot & (table.size() - 1)] = edge;
     }
-    std::vector<uint64_t> words((sizeof(Image) + 7) / 8);
+    std::vector<uint64_t> words((Bookmark::kOffset + sizeof(Bookmark) + policy.workspace.size() + 7) / 8);
     const auto append = [&](const auto& items) {
       const size_t offset = words.size() * 8;
       const size_t size = items.size() * sizeof items[0];
@@ -64,13 +64,16 @@ class Builder {
       if (size > 0) memcpy(reinterpret_cast<char*>(words.data()) + offset, items.data(), size);
       return static_cast<uint32_t>(offset);
     };
-    Image image{.limits = limits, .edge_mask = static_cast<uint32_t>(table.size() - 1)};
+    Image image{.limits = policy.limits, .edge_mask = static_cast<uint32_t>(table.size() - 1)};
     image.nodes_offset = append(nodes_);
     image.matches_offset = append(matches_);
     image.text_offset = append(text_);
     image.edges_offset = append(table);
     image.size = static_cast<uint32_t>(words.size() * 8);
-    memcpy(words.data(), &image, sizeof image);
+    auto* const bytes = reinterpret_cast<char*>(words.data());
+    const Bookmark mark(*new (bytes) Image(image), policy.workspace);
+    new (bytes + Bookmark::kOffset) Bookmark(mark);
+    policy.workspace.copy(bytes + Bookmark::kOffset + sizeof mark, mark.length);
     return words;
   }
 
@@ -157,6 +160,6 @@ class Builder {
 
 }  // namespace
 
-CompiledImage::CompiledImage(const Policy& policy) : words_(Builder(policy).finish(policy.limits)) {}
+CompiledImage::CompiledImage(const Policy& policy) : words_(Builder(policy).finish(policy)) {}
 
 }  // namespace berm
