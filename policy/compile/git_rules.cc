@@ -60,7 +60,9 @@ class GitRules {
     GitIgnore ignore(layout, config);
     for (const Rule& rule : draft_.preset.scratch_if_ignored) {
       const std::string path = join_path(draft_.workspace, rule.text);
-      if (builder_.literal_class(path) != PathClass::kGuarded || !ignore.ignores(path, true)) continue;
+      if (builder_.literal_class(path) != PathClass::kGuarded ||
+          !ignore.ignores_in(draft_.workspace, path, true))
+        continue;
       if (builder_.resolver().resolve(path).real != path) continue;
       builder_.append({PathClass::kScratch, path, "", 0, rule.text, rule.origin});
     }

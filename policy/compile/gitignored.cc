@@ -2,7 +2,8 @@
 
 namespace berm {
 
-Gitignored::Gitignored(const Policy& policy) : path_class_(policy.filesystem.gitignored) {
+Gitignored::Gitignored(const Policy& policy)
+    : workspace_(policy.workspace), path_class_(policy.filesystem.gitignored) {
   if (path_class_ == PathClass::kGuarded) return;
   if (const auto layout = find_git_layout(policy.workspace)) {
     ignore_ = std::make_unique<GitIgnore>(*layout, GitConfig(*layout));
@@ -13,7 +14,9 @@ void Gitignored::reclass(Action& action) const {
   if (!active()) return;
   // An end of any class is asked about, since asking is what keeps the ignore files above it.
   const auto reclass_end = [&](Target& end, FileKind kind) {
-    if (end.kind == FileKind::kAnonymous || !ignore_->ignores(end.path, kind == FileKind::kDirectory)) return;
+    if (end.kind == FileKind::kAnonymous ||
+        !ignore_->ignores_in(workspace_, end.path, kind == FileKind::kDirectory))
+      return;
     if (end.match.path_class == PathClass::kGuarded) end.match.path_class = path_class_;
   };
   ignore_->before_change(action.target.path);

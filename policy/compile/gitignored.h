@@ -20,6 +20,7 @@ class Gitignored {
   void reclass(Action& action) const;
 
  private:
+  std::string workspace_;
   PathClass path_class_;
   std::unique_ptr<GitIgnore> ignore_;
 };

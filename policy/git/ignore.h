@@ -25,6 +25,12 @@ class GitIgnore {
   // `path` is real and absolute, and need not exist. Nothing in a submodule is ignored.
   bool ignores(std::string_view path, bool is_directory);
 
+  // The same for a run. A repository above the workspace that tracks nothing in it, such as one of dotfiles
+  // that ignores `*`, has no say: it would lift every budget.
+  bool ignores_in(std::string_view workspace, std::string_view path, bool is_directory) {
+    return ignores(path, is_directory) && (workspace == layout_.work_tree || tracks(workspace));
+  }
+
   // Whether the path is tracked, holds something tracked, or lies in a submodule.
   bool tracks(std::string_view path);
 
