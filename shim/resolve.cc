@@ -126,11 +126,17 @@ class Walk {
   long step(std::string_view name, bool last) {
     if (last && !rest_.empty()) ending_.slash = true;
     if (name == "." || name == "..") return step_dots(name, last);
+    if (last && ending_.slash && argument_.creates) {
+      const long error = step_dots(".", true);
+      return error == kGoOn ? -EISDIR : error;
+    }
     const size_t parent_size = path_.size();
     if ((path_ << "/" << name).overflowed()) return -ENAMETOOLONG;
     if (last) ending_.last = PathEnding::kName;
     const long error = look(AT_SYMLINK_NOFOLLOW);
     target_.path = path_.view();
+    ending_.too_long = last && error == -ENAMETOOLONG && argument_.lookup == Lookup::kEntry;
+    if (ending_.too_long) return 0;
     if (error != 0) return last && error == -ENOENT ? check_parent_remains(parent_size) : error;
     const bool follows = !last || argument_.lookup == Lookup::kFollow ||
                          (argument_.lookup == Lookup::kNoFollow && ending_.slash);

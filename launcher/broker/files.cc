@@ -224,6 +224,20 @@ class Operation {
   Prospect prospect_;
 };
 
+// The loader opens the system's libraries for every program, with no pass. Where reads are trapped only so
+// that new files can be served or a pattern matched, those need no resolving: Landlock holds the rest.
+bool is_plain_system_read(const Services& services, const FileRequest& request) {
+  const std::string& path = request.first;
+  const FileCall& call = request.call;
+  if (call.verb != Verb::kOpen || open_may_change(call.flags) || services.run.policy.audit.reads ||
+      services.run.options.observe || !landlock_suffices(services.cage.pass(), call) ||
+      path.find("..") != std::string::npos) {
+    return false;
+  }
+  const bool is_system = is_within(path, "/lib") || is_within(path, "/usr/lib") || path == "/etc/ld.so.cache";
+  return is_system && match_path(services.run.gate.rules().image, path).path_class == PathClass::kReadOnly;
+}
+
 }  // namespace
 
 Reply serve_request(Services& services, Trap& trap, const FileRequest& request) {
@@ -243,6 +257,7 @@ Reply serve_file(Services& services, Trap& trap) {
     return Reply::go_on();
   }
   if (error != 0) return refuse_unreadable(services, trap, error);
+  if (!asked && is_plain_system_read(services, request)) return Reply::go_on();
   const auto& times = request.times;
   if (times && (*times)[0].tv_nsec == UTIME_OMIT && (*times)[1].tv_nsec == UTIME_OMIT)
     return Reply::result(0);

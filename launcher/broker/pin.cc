@@ -32,7 +32,8 @@ int take_entry(Pinned& pinned, Lookup lookup) {
     result = pinned.file ? fstat(pinned.file.get(), &pinned.status) : -1;
   }
   pinned.kind = result == 0 ? kind_of(pinned.status.st_mode) : FileKind::kAbsent;
-  return result == 0 || errno == ENOENT ? 0 : errno;
+  pinned.ending.too_long = result != 0 && errno == ENAMETOOLONG && lookup == Lookup::kEntry;
+  return result == 0 || errno == ENOENT || pinned.ending.too_long ? 0 : errno;
 }
 
 // The usual path has no symlink, dot or doubled slash, and one openat2 proves that its text is real.
@@ -148,9 +149,20 @@ class Walk {
 
   int step(const std::string& name, bool last) {
     if (last) pinned_.ending.last = PathEnding::kName;
+    if (last && pinned_.ending.slash && argument_.creates) {
+      const int error = step_dots(".", true);
+      return error == kGoOn ? EISDIR : error;
+    }
+    if (!last && !has(RESOLVE_NO_XDEV)) {
+      Fd directory(openat(here_.get(), name.c_str(), kPinFlags | O_NOFOLLOW | O_DIRECTORY));
+      depth_ += directory ? 1 : 0;
+      if (directory) return move_to(std::move(directory));
+    }
     Fd next(openat(here_.get(), name.c_str(), kPinFlags | O_NOFOLLOW));
     struct stat status {};
-    if (!next || fstat(next.get(), &status) != 0) return last && errno == ENOENT ? finish(name) : errno;
+    if (!next || fstat(next.get(), &status) != 0) {
+      return last && (errno == ENOENT || errno == ENAMETOOLONG) ? finish(name) : errno;
+    }
     const bool follows = !last || argument_.lookup == Lookup::kFollow ||
                          (argument_.lookup == Lookup::kNoFollow && pinned_.ending.slash);
     if (S_ISLNK(status.st_mode) && follows) return follow(name, next, status, last);

@@ -1,6 +1,7 @@
 // A trapped exec. The broker cannot start a program for the caller, so it decides on its copy of the
 // arguments and answers CONTINUE: rules about commands are `checked`, not `sealed`.
 
+#include <elf.h>
 #include <linux/limits.h>
 #include <sys/syscall.h>
 
@@ -8,7 +9,6 @@
 #include <cstring>
 #include <unordered_map>
 
-#include "launcher/broker/identity.h"
 #include "launcher/broker/pin.h"
 #include "launcher/broker/services.h"
 #include "launcher/process/process.h"
@@ -72,6 +72,13 @@ class WordReader {
   int error_ = 0;
 };
 
+bool is_32_bit(const Pinned& program) {
+  // The system's own are known not to be, and are most of what is started.
+  if (is_within(program.path, "/usr/bin")) return false;
+  const std::string start = read_file(descriptor_path(program.file.get()), EI_NIDENT).value_or("");
+  return start.size() == EI_NIDENT && start.starts_with(ELFMAG) && start[EI_CLASS] == ELFCLASS32;
+}
+
 // For programs that are about to fail in a way that would not mention berm.
 std::string forewarning(const Services& services, const Pinned& program) {
   const std::string name = escaped(name_of(program.path));
@@ -80,6 +87,11 @@ std::string forewarning(const Services& services, const Pinned& program) {
   if ((program.status.st_mode & S_ISUID) != 0 && program.status.st_uid != geteuid() &&
       (name == "sudo" || name == "su" || name == "doas" || name == "pkexec")) {
     return "berm: " + name + " cannot gain privileges in a sealed run. Ask the user to run that command.\n";
+  }
+  if (is_32_bit(program)) {
+    return "berm: " + name +
+           " is a 32-bit program, which cannot run in a sealed run. The user can start berm with --mode "
+           "preload.\n";
   }
   if (program.kind != FileKind::kFile || services.cage.grants().covers(program.path, Grants::Access::kRead))
     return "";
@@ -103,23 +115,21 @@ Reply serve_exec(Services& services, Trap& trap) {
   }
   Exec exec{.caller = trap};
   Pinned program;
-  {
-    const AsCaller as_caller(trap);
-    int error = pin(trap, argument, text, 0, program);
-    exec.path = program.path;
-    if (error == 0 && program.kind == FileKind::kSymlink) {
-      argument.lookup = Lookup::kFollow;
-      error = (flags & AT_SYMLINK_NOFOLLOW) != 0 ? ELOOP : pin(trap, argument, text, 0, program);
-    }
-    if (error != 0) return Reply::error(error);
+  // With the broker's own rights, since the kernel will check the caller's.
+  int error = pin(trap, argument, text, 0, program);
+  exec.path = program.path;
+  if (error == 0 && program.kind == FileKind::kSymlink) {
+    argument.lookup = Lookup::kFollow;
+    error = (flags & AT_SYMLINK_NOFOLLOW) != 0 ? ELOOP : pin(trap, argument, text, 0, program);
   }
+  if (error != 0) return Reply::error(error);
   // A search of PATH tries many names that cannot be started; those are no events.
   if (program.kind == FileKind::kAbsent) return Reply::error(ENOENT);
   if (program.ending.slash && program.kind != FileKind::kDirectory) return Reply::error(ENOTDIR);
   if (!S_ISREG(program.status.st_mode) || (program.status.st_mode & 0111) == 0) return Reply::error(EACCES);
 
   WordReader reader(trap);
-  int error = reader.read(trap.argument(first + 1), exec.argv);
+  error = reader.read(trap.argument(first + 1), exec.argv);
   if (error == 0) error = reader.read(trap.argument(first + 2), exec.environment);
   if (error != 0) return refuse_unreadable(services, trap, error);
   exec.real_path = program.path;

@@ -60,16 +60,20 @@ class Planner {
 
   // Whether the rule lets the program make or read something in a split directory.
   bool may_appear_unreadable(const PathRule& rule) const {
-    const bool reads_by_glob = rule.path_class == PathClass::kReadOnly && !rule.glob.empty();
+    // Beneath a deny rule, a pattern reopens nothing.
+    const bool reads_by_glob = rule.path_class == PathClass::kReadOnly && !rule.glob.empty() &&
+                               match_path(image_, rule.base).rule == kNoRule;
     if (!is_changeable(rule.path_class) && !reads_by_glob) return false;
     if (is_within(rule.base, "/dev") || grants_.names(parent_of(rule.base), Access::kRead)) return false;
+    // A preset's package cache gets a spare if it is missing.
+    if (rule.origin.preset && policy_.agent.empty() && rule.glob.empty() &&
+        rule.path_class == PathClass::kScratch && !split_.contains(rule.base)) {
+      return false;
+    }
+    // A file's grant is lost when it is replaced.
     struct stat status {};
-    if (stat(rule.base.c_str(), &status) == 0)
-      return !S_ISDIR(status.st_mode) || !grants_.names(rule.base, Access::kRead);
-    // A preset's missing cache directory will get a spare.
-    const bool is_cache = rule.origin.preset && policy_.agent.empty() && rule.glob.empty() &&
-                          rule.path_class == PathClass::kScratch;
-    return !is_cache && !grants_.names(rule.base, Access::kRead);
+    return !grants_.names(rule.base, Access::kRead) || stat(rule.base.c_str(), &status) != 0 ||
+           !S_ISDIR(status.st_mode);
   }
 
   template <typename Visit>

@@ -116,7 +116,6 @@ Prospect describe_open(int flags, PathEnding ending, Action& action) {
   const FileKind kind = action.target.kind;
   const bool creates = (flags & (O_CREAT | O_PATH)) == O_CREAT;
   action.op = Op::kRead;
-  if (creates && ending.slash && ending.last == PathEnding::kName) return foregone(EISDIR);
   if (kind == FileKind::kAbsent) {
     action.op = Op::kCreate;
     return creates && !ending.parent_removed ? Prospect{} : foregone(ENOENT);
@@ -137,6 +136,7 @@ Prospect describe_open(int flags, PathEnding ending, Action& action) {
 }
 
 Prospect describe_new_name(const Target& end, PathEnding ending, bool directory) {
+  if (ending.too_long) return foregone(ENAMETOOLONG);
   if (end.exists() || ending.last != PathEnding::kName) return foregone(EEXIST);
   return (ending.slash && !directory) || ending.parent_removed ? foregone(ENOENT) : Prospect{};
 }
@@ -148,7 +148,7 @@ Prospect describe_unlink(bool directory, PathEnding ending, const Target& target
                     : ending.last == PathEnding::kDotDot ? ENOTEMPTY
                                                          : EBUSY);
   }
-  if (!target.exists()) return foregone(ENOENT);
+  if (!target.exists()) return foregone(ending.too_long ? ENAMETOOLONG : ENOENT);
   const int mismatch = is_directory(target) ? EISDIR : ENOTDIR;
   if (!directory && ending.slash) return foregone(mismatch);
   return {.error = directory == is_directory(target) ? 0 : mismatch};
@@ -162,13 +162,14 @@ Prospect describe_rename(int flags, PathEnding first, PathEnding second, Action&
   action.op = exchange ? Op::kExchange : Op::kRename;
   if (first.last != PathEnding::kName) return foregone(EBUSY);
   if (second.last != PathEnding::kName) return foregone(keeps ? EEXIST : EBUSY);
-  if (!source.exists() || second.parent_removed) return foregone(ENOENT);
+  if (!source.exists()) return foregone(first.too_long ? ENAMETOOLONG : ENOENT);
+  if (second.too_long || second.parent_removed) return foregone(second.too_long ? ENAMETOOLONG : ENOENT);
   if (keeps && destination.exists()) return foregone(EEXIST);
   if (exchange && !destination.exists()) return foregone(ENOENT);
-  if (second.slash && !is_directory(exchange ? destination : source)) return foregone(ENOTDIR);
-  if (first.slash && !is_directory(source)) return foregone(ENOTDIR);
   if (is_above(source, destination)) return foregone(EINVAL);
   if (is_above(destination, source)) return foregone(exchange ? EINVAL : ENOTEMPTY);
+  if (second.slash && !is_directory(exchange ? destination : source)) return foregone(ENOTDIR);
+  if (first.slash && !is_directory(source)) return foregone(ENOTDIR);
   if (!destination.exists()) return {};
   if (source.device == destination.device && source.inode == destination.inode) return foregone(0);
   if (exchange || is_directory(source) == is_directory(destination)) return {};
@@ -224,6 +225,7 @@ bool decode(const Syscall& syscall, FileCall& call) {
 
 void set_open_flags(FileCall& call, int flags, mode_t mode) {
   call.flags = flags;
+  call.first.creates = (flags & (O_CREAT | O_PATH)) == O_CREAT;
   call.mode = open_takes_mode(flags) ? mode & 07777 : 0;
   call.first.lookup = open_follows(flags) ? Lookup::kFollow : Lookup::kNoFollow;
 }

@@ -65,6 +65,7 @@ struct PathArgument {
   Lookup lookup = Lookup::kEntry;
   bool may_be_empty = false;   // AT_EMPTY_PATH
   bool in_root = false;        // openat2's RESOLVE_IN_ROOT: `directory` stands for "/"
+  bool creates = false;        // O_CREAT: a trailing slash is EISDIR, before the last name is looked at
   bool is_descriptor = false;  // there is no path: `directory` is the file
 };
 
@@ -95,6 +96,7 @@ struct PathEnding {
   enum Last : uint8_t { kName, kDot, kDotDot, kRoot };
   Last last = kName;
   bool slash = false;
+  bool too_long = false;        // the last name of a Lookup::kEntry is; rename reports other faults first
   bool parent_removed = false;  // such a directory holds nothing and takes nothing
 };
 
