@@ -1,1 +1,1 @@
-berm_module(launcher_commands launcher_tracker launcher_audit launcher_journal launcher_command_line)
+berm_module(launcher_commands launcher_tracker launcher_audit launcher_command_line)

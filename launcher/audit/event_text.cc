@@ -35,12 +35,6 @@ std::string subject_of(const Event& event, std::string_view workspace) {
   return event.target.empty() ? shown(event.path) : shown(event.path) + " -> " + shown(event.target);
 }
 
-std::string clipped(std::string text, size_t longest) {
-  if (text.size() <= longest) return text;
-  while (longest > 0 && (text[longest] & 0xc0) == 0x80) --longest;
-  return text.substr(0, longest) + "...";
-}
-
 std::string time_of_day(uint64_t unix_ns) {
   const auto seconds = static_cast<time_t>(unix_ns / kSecond);
   tm parts{};

@@ -14,9 +14,6 @@ namespace berm {
 // What the event is about: a command line, a host, or paths from the workspace.
 std::string subject_of(const Event& event, std::string_view workspace);
 
-// At most `longest` bytes of UTF-8, and "..." if there was more.
-std::string clipped(std::string text, size_t longest);
-
 // "14:03:59", in local time.
 std::string time_of_day(uint64_t unix_ns);
 

@@ -4,6 +4,7 @@
 
 #include "launcher/event/secrets.h"
 #include "policy/support/clock.h"
+#include "policy/support/display.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
 
@@ -12,10 +13,7 @@ namespace {
 
 std::string shortened(std::string text) {
   constexpr size_t kLongest = 300;
-  if (text.size() <= kLongest) return text;
-  size_t end = kLongest;
-  while ((static_cast<unsigned char>(text[end]) & 0xc0) == 0x80) --end;
-  return text.substr(0, end) + "...";
+  return clipped(std::move(text), kLongest);
 }
 
 std::string shown(const Policy& policy, std::string_view path) {

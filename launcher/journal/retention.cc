@@ -134,15 +134,4 @@ std::vector<Collected> collect_runs(const std::function<uint64_t(const RunRecord
   return dropped;
 }
 
-std::string size_text(uint64_t bytes) {
-  if (bytes < 1000) return std::to_string(bytes) + " B";
-  constexpr const char* kUnits[] = {"kB", "MB", "GB", "TB", "PB", "EB"};
-  double value = static_cast<double>(bytes) / 1000;
-  size_t unit = 0;
-  for (; value >= 999.95; value /= 1000) ++unit;
-  char text[32];
-  snprintf(text, sizeof text, "%.1f %s", value, kUnits[unit]);
-  return text;
-}
-
 }  // namespace berm

@@ -32,7 +32,4 @@ struct Collected {
 std::vector<Collected> collect_runs(const std::function<uint64_t(const RunRecord&)>& keep_ns,
                                     uint64_t allowed, bool dry_run);
 
-// "12 B", "3.4 MB".
-std::string size_text(uint64_t bytes);
-
 }  // namespace berm

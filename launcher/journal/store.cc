@@ -9,6 +9,7 @@
 
 #include "launcher/journal/retention.h"
 #include "launcher/process/relay.h"
+#include "policy/support/display.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"

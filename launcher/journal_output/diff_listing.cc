@@ -11,6 +11,7 @@
 #include "launcher/audit/reader.h"
 #include "launcher/command_line/diagnostics.h"
 #include "launcher/command_line/output.h"
+#include "policy/support/display.h"
 #include "policy/support/error.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"

@@ -12,6 +12,7 @@
 #include "launcher/command_line/output.h"
 #include "launcher/journal/format.h"
 #include "policy/support/clock.h"
+#include "policy/support/display.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
 

@@ -4,6 +4,7 @@
 
 #include "launcher/audit/event_text.h"
 #include "launcher/report/digest.h"
+#include "policy/support/display.h"
 
 namespace berm {
 namespace {

@@ -32,7 +32,7 @@ std::string duration_text(uint64_t nanoseconds) {
                   {{3600 * kSecond, "h"}, {60 * kSecond, "min"}, {kSecond, "s"}, {kMillisecond, "ms"}});
 }
 
-std::string size_text(uint64_t bytes) {
+std::string limit_text(uint64_t bytes) {
   return in_units(
       bytes, {{1'000'000'000, "GB"}, {1 << 30, "GiB"}, {1'000'000, "MB"}, {1 << 20, "MiB"}, {1, " bytes"}});
 }
@@ -140,7 +140,7 @@ Excess ResourceMonitor::excess(Resource resource, std::optional<ProcessInfo> pro
   const bool memory = resource == Resource::kMemory;
   return {resource,
           std::string(key_for(resource)) + " (" +
-              (memory ? size_text(limits_.memory) : std::to_string(limits_.processes)) + ") is used up.",
+              (memory ? limit_text(limits_.memory) : std::to_string(limits_.processes)) + ") is used up.",
           memory ? "Work on less at a time, or ask the user to raise the limit."
                  : "Run fewer jobs at once, or ask the user to raise the limit.",
           std::move(process)};

@@ -5,6 +5,7 @@
 #include "launcher/audit/event_text.h"
 #include "launcher/command_line/subcommand.h"
 #include "policy/support/clock.h"
+#include "policy/support/display.h"
 #include "policy/support/text.h"
 
 namespace berm {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "launcher/audit/event_text.h"
+#include "policy/support/display.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
 
