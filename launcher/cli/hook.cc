@@ -29,12 +29,25 @@ std::string take_refusals() {
   }
 }
 
-// The agent describes the event on stdin, and takes only a reply that names it.
-std::string event_name(const AgentHook& hook) {
+// The agent describes the event on stdin.
+nlohmann::json read_event() {
   const std::string input = isatty(STDIN_FILENO) != 0 ? "" : read_all(STDIN_FILENO).value_or("");
-  const nlohmann::json event = nlohmann::json::parse(input, nullptr, false);
-  const auto name = event.find("hook_event_name");
-  return name != event.end() && name->is_string() ? name->get<std::string>() : split(hook.events, ' ').back();
+  return nlohmann::json::parse(input, nullptr, false);
+}
+
+std::string text_at(const nlohmann::json& event, const char* pointer) {
+  const nlohmann::json::json_pointer where(pointer);
+  return event.contains(where) && event[where].is_string() ? event[where].get<std::string>() : "";
+}
+
+nlohmann::json reply_to(const AgentHook& hook, const nlohmann::json& event, const std::string& text) {
+  // Of a tool that failed Gemini CLI passes on only the error, which a denial replaces.
+  const std::string error = hook.agent == "gemini" ? text_at(event, "/tool_response/error/message") : "";
+  if (!error.empty()) return {{"decision", "deny"}, {"reason", error + "\n" + text}};
+  // An agent takes only a reply that names the event.
+  std::string name = text_at(event, "/hook_event_name");
+  if (name.empty()) name = split(hook.events, ' ').back();
+  return {{"hookSpecificOutput", {{"hookEventName", name}, {"additionalContext", text}}}};
 }
 
 class Hook : public Subcommand {
@@ -50,12 +63,10 @@ class Hook : public Subcommand {
       return 0;
     }
     const AgentHook& hook = agent_hook(agent_);
-    const std::string event = hook.events.empty() ? "" : event_name(hook);
+    const nlohmann::json event = hook.events.empty() ? nlohmann::json() : read_event();
     const std::string text = take_refusals();
     if (text.empty()) return 0;
-    const nlohmann::json reply{
-        {"hookSpecificOutput", {{"hookEventName", event}, {"additionalContext", text}}}};
-    print_line(hook.events.empty() ? text : reply.dump());
+    print_line(hook.events.empty() ? text : reply_to(hook, event, text).dump());
     return 0;
   }
 

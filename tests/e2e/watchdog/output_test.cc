@@ -115,6 +115,14 @@ TEST_P(AgentOutput, AHookHandsOverEachRefusalOnce) {
   EXPECT_THAT(result.lines()[3], StartsWith("- refused delete of kept"));
 }
 
+TEST_P(AgentOutput, GeminiHearsOfARefusalInTheErrorOfAToolThatFailed) {
+  const Result result = run_shell(R"(
+    touch ~/outside; echo '{"tool_response": {"error": {"message": "EACCES"}}}' | berm hook gemini)");
+  const Json reply = Json::parse(result.out);
+  EXPECT_EQ(reply["decision"], "deny");
+  EXPECT_THAT(reply["reason"].get<std::string>(), AllOf(StartsWith("EACCES\n"), HasSubstr("refused create")));
+}
+
 TEST_P(AgentOutput, AHookWorksThroughAnOpenBreakerAndNamesAHaltedCommandOnce) {
   policy("watchdog: {breaker: {failures: 1}}");
   EXPECT_THAT(agent("cmd false >&2; cmd 'ls; date; id' >&2; setsid -w sh -c 'berm hook opencode'").lines(),
