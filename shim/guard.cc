@@ -11,6 +11,7 @@
 #include "policy/engine/pass.h"
 #include "shim/context.h"
 #include "shim/conversation.h"
+#include "shim/path_lock.h"
 #include "shim/resolve.h"
 #include "shim/shortcuts.h"
 
@@ -76,10 +77,14 @@ long obtain_verdict(const Context& run, Conversation& supervisor, Inspection& se
   }
 }
 
-long change_in_preload(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel) {
+// kUndecided if a path changed between its inspection and its lock.
+long try_change(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel) {
+  const uint64_t changes = run.mailbox->changes;
   Inspection seen(run, call);
   if (!seen.decidable()) return seen.error != 0 ? seen.error : -seen.prospect.error;
   {
+    PathLock lock(*run.mailbox, seen.action);
+    if (lock.changed_since(changes)) return kUndecided;
     Conversation supervisor(*run.mailbox);
     Verdict verdict;
     if (const long error = obtain_verdict(run, supervisor, seen, verdict); error != 0) return error;
@@ -91,6 +96,7 @@ long change_in_preload(const Context& run, const Syscall& syscall, const FileCal
       const long refusal = supervisor.ask(Ask::kAdmit, seen.action);
       const long result = refusal != 0 ? refusal : perform(syscall);
       settle(*run.image, *run.ledger, seen.action, verdict, result >= 0);
+      if (result >= 0) lock.note_change();
       if (refusal == 0) supervisor.tell(Ask::kFinish, result);
       return result;
     }
@@ -98,6 +104,12 @@ long change_in_preload(const Context& run, const Syscall& syscall, const FileCal
   // A FIFO or a terminal may block, and the thread be cancelled there.
   seen.space.release();
   return perform(syscall, cancel);
+}
+
+long change_in_preload(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel) {
+  long result = kUndecided;
+  while (result == kUndecided) result = try_change(run, syscall, call, cancel);
+  return result;
 }
 
 // Landlock is unknown to access(2), and so is the policy.

@@ -4,8 +4,8 @@
 //
 // A hook may run before any constructor, after any destructor, in a signal handler, in a forked child of a
 // threaded program, in a vfork child that shares its parent's memory, or on an 8 KiB stack. So: no heap, no
-// locks, no descriptor kept, no path-sized buffer on the stack, and raw system calls in place of libc's.
-// Functions return -errno; only finish() touches errno.
+// lock that a dead or interrupted owner could keep, no descriptor kept, no path-sized buffer on the stack,
+// and raw system calls in place of libc's. Functions return -errno; only finish() touches errno.
 
 #include <dlfcn.h>
 

@@ -46,6 +46,15 @@ uint64_t start_time() {
   return ticks;
 }
 
+bool thread_lives(pid_t tid) {
+  char buffer[96];
+  Text(buffer, sizeof buffer) << "/proc/" << static_cast<unsigned>(tid) << "/stat";
+  const std::string_view text(buffer, read_into(buffer, buffer, sizeof buffer));
+  if (text.empty()) return raw_syscall(SYS_kill, tid, 0) != -ESRCH;
+  const std::string_view state = tail(text, text.rfind(')'));
+  return !state.starts_with(") Z") && !state.starts_with(") X");
+}
+
 long descriptor_name(int fd, Text& text) {
   if (fd == AT_FDCWD) {
     const long size = raw_syscall(SYS_getcwd, text.data(), text.capacity());

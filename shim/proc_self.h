@@ -1,6 +1,8 @@
 #pragma once
 
-// What the shim reads from /proc/self.
+// What the shim reads from /proc.
+
+#include <sys/types.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -15,6 +17,9 @@ char** read_words(const char* path, size_t room);
 
 // In clock ticks since boot; 0 on failure.
 uint64_t start_time();
+
+// False for a thread that is gone, or a zombie.
+bool thread_lives(pid_t tid);
 
 // Replaces `text` with what the kernel calls a descriptor, or the working directory for AT_FDCWD.
 long descriptor_name(int fd, Text& text);

@@ -98,6 +98,14 @@ struct Mailbox {
   std::atomic<uint32_t> asleep;   // the supervisor waits on this word
   std::atomic<bool> crowded;      // a caller found no free slot
   bool spins;                     // there is a second processor to make a short busy wait worthwhile
+  // Locks on paths, by their hash.
+  struct Stripe {
+    std::atomic<pid_t> owner;
+    std::atomic<uint64_t> changed_at;  // the value of `changes` after the last change under it
+  };
+  std::atomic<uint64_t> changes;
+  Stripe stripes[4096];
+
   Slot slots[kSlots];
 
   bool supervisor_lives() const {
@@ -107,7 +115,7 @@ struct Mailbox {
 
 // A run may outlive an upgrade of the library, which must then refuse to join it. Raise the version with any
 // change to a layout here, in image.h or in ledger.h; the sizes catch most that are forgotten.
-inline constexpr uint64_t kSharedVersion = 1;
+inline constexpr uint64_t kSharedVersion = 2;
 inline constexpr uint64_t kSharedMagic = kSharedVersion << 56 ^ sizeof(SharedHeader) << 48 ^
                                          sizeof(Image) << 40 ^ offsetof(Slot, data) << 28 ^ sizeof(Ledger);
 
