@@ -40,6 +40,12 @@ long perform(const Syscall& syscall, Cancel cancel, uint64_t mark) {
   return result;
 }
 
+long perform_uninterrupted(const Syscall& syscall) {
+  long result = -EINTR;
+  while (result == -EINTR) result = perform(syscall);
+  return result;
+}
+
 long ask_broker(const Syscall& syscall, Cancel cancel) {
   for (;;) {
     const long result = perform(syscall, cancel, kAsk);
@@ -48,6 +54,14 @@ long ask_broker(const Syscall& syscall, Cancel cancel) {
     if (interrupted && !restarts(static_cast<int>(signal_number))) return -EINTR;
     if (!interrupted && result != -EINTR) return result;
   }
+}
+
+void block_interrupting_signals() {
+  uint64_t mask = 0;
+  for (int number = 1; number < NSIG; ++number) {
+    if (!restarts(number)) mask |= uint64_t{1} << (number - 1);
+  }
+  raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &mask, nullptr, sizeof mask);
 }
 
 void tell_program(std::string_view text) {

@@ -15,8 +15,14 @@ enum class Cancel : bool { kNo, kYes };
 // The call as it is, or with `mark` as its sixth argument.
 long perform(const Syscall& syscall, Cancel cancel = Cancel::kNo, uint64_t mark = 0);
 
+// For a call that gives EINTR only when a signal gets in before the broker has it.
+long perform_uninterrupted(const Syscall& syscall);
+
 // Sealed mode: puts a call of up to five arguments to the broker, and repeats it if a signal got in first.
 long ask_broker(const Syscall& syscall, Cancel cancel = Cancel::kNo);
+
+// Blocks, in this thread, each signal whose handler would make a call fail with EINTR.
+void block_interrupting_signals();
 
 // Writes to stderr, unless that is a terminal in raw mode.
 void tell_program(std::string_view text);

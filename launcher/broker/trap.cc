@@ -1,6 +1,7 @@
 #include "launcher/broker/trap.h"
 
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <sys/ioctl.h>
 #include <sys/uio.h>
 
@@ -180,6 +181,10 @@ Fd Trap::copy_descriptor(int fd) const {
   // A thread may have a table of its own, or have outlived the first. Linux 6.9 can name it.
   constexpr int kPidfdThread = O_EXCL;
   Fd thread(tid != pid ? static_cast<int>(::syscall(SYS_pidfd_open, tid, kPidfdThread)) : -1);
+  if (!thread && tid != pid && raw_syscall(SYS_kcmp, pid, tid, KCMP_FILES, 0, 0) > 0) {
+    errno = EBADF;  // the first thread's descriptor of that number is another file
+    return {};
+  }
   if (!thread) thread = open_pidfd(pid);
   return berm::copy_descriptor(thread.get(), fd);
 }

@@ -1,6 +1,7 @@
 #include <cstdarg>
 
 #include "shim/guard.h"
+#include "shim/kernel.h"
 #include "shim/program.h"
 #include "shim/shortcuts.h"
 #include "shim/sockets.h"
@@ -18,6 +19,13 @@ long dispatch(const Syscall& syscall) {
   switch (syscall.number) {
     case SYS_futex:  // by far the most frequent
       return perform(syscall);
+    case SYS_kill:
+    case SYS_tkill:
+    case SYS_tgkill:
+    case SYS_rt_sigqueueinfo:
+    case SYS_rt_tgsigqueueinfo:
+    case SYS_pidfd_send_signal:
+      return perform_uninterrupted(syscall);
     case SYS_chdir:
     case SYS_fchdir:
       return change_directory(syscall);

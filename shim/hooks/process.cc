@@ -32,8 +32,7 @@ void report_exit(int status, void* /*unused*/) {
   if (run.header == nullptr || !run.header->reports_exits) return;
   if (run.sealed()) {
     // The broker sees the exit itself, which libc does not expect a signal to interrupt.
-    const uint64_t routine = 1U << (SIGCHLD - 1) | 1U << (SIGWINCH - 1) | 1U << (SIGALRM - 1);
-    raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &routine, nullptr, sizeof routine);
+    block_interrupting_signals();
     return;
   }
   Conversation supervisor(*run.mailbox);
