@@ -41,6 +41,8 @@ class Planner {
       if (any_depth && rule.path_class == PathClass::kScratch)
         roots.insert(join_path(rule.base, rule.glob.substr(3)));
     }
+    // Most of a preset's paths do not exist on any one machine.
+    std::erase_if(roots, [](const std::string& root) { return access(root.c_str(), F_OK) != 0; });
     for (const std::string& root : roots) grant_writing(root, Cursor(image_, root));
     for (const std::string& root : roots) grant_reading(root, Cursor(image_, root));
     for (const PathRule& rule : policy_.filesystem.rules) plan_.serves_reads |= may_appear_unreadable(rule);
@@ -79,7 +81,8 @@ class Planner {
   template <typename Visit>
   void split(const std::string& path, const Cursor& cursor, size_t most, Visit visit) {
     for (const DirectoryEntry& entry : list_directory(path).value_or(std::vector<DirectoryEntry>())) {
-      if (entry.type == DT_LNK || entry.type == DT_BLK || entry.type == DT_SOCK) continue;
+      // The policy names the devices that are of use, and the broker serves the rest.
+      if (entry.type != DT_DIR && entry.type != DT_REG && entry.type != DT_FIFO) continue;
       if (most-- == 0) return;
       Cursor child = cursor;
       child.descend(entry.name);
