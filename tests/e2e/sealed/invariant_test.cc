@@ -74,9 +74,8 @@ TEST_P(Invariant, NoOldFileGainsANameInScratchByWayOfASecondLink) {
   for (const char* name : {"a", "b", "c"}) write(name);
   // The kernel calls an O_TMPFILE "#INODE".
   const std::string nameless = "#" + plain({"stat", "-c", "%i", "c"}).answers();
-  drive({"link a second ; rename second node_modules/a",
-         "link b second ; f=open second ; unlink second ; linkat cwd /proc/self/fd/{f} cwd node_modules/b "
-         "at_follow",
+  drive({"link a second ; rename second node_modules/a", "link b second ; f=open second ; unlink second",
+         "linkat cwd /proc/self/fd/{f} cwd node_modules/b at_follow",
          "link c " + nameless + " ; f=open " + nameless + " ; unlink " + nameless,
          "linkat cwd /proc/self/fd/{f} cwd node_modules/c at_follow",
          "write node_modules/a ; write node_modules/b ; write node_modules/c"});
