@@ -77,7 +77,7 @@ TEST_P(Hosts, ASetUidProgramGainsNothingAndIsExplained) {
 }
 
 TEST_P(Hosts, DoctorReportsWhatTheKernelHas) {
-  EXPECT_THAT(berm({"doctor", "--text"}), AllOf(Exits(0), Prints("Landlock"), Prints("seccomp"),
+  EXPECT_THAT(berm({"doctor", "--text"}), AllOf(Exits(0), Prints("landlock"), Prints("seccomp"),
                                                 Prints("ABI " + std::to_string(landlock_abi()))));
   EXPECT_THAT(berm({"doctor", "--json"}).out, StartsWith("{"));
   set_env("BERM_TEST_LANDLOCK_ABI", "1");
