@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "policy/engine/pass.h"
@@ -61,7 +62,7 @@ void join_run(std::string_view directory) {
   }
   // Copied piece by piece, since another thread may already be reading it.
   const size_t name = strlen(kRunVariable);
-  memcpy(run_variable, kRunVariable, name);
+  std::copy_n(kRunVariable, name, run_variable);
   run_variable[name] = '=';
   memcpy(run_variable + name + 1, directory.data(), directory.size());
 
