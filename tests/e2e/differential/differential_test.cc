@@ -6,14 +6,10 @@
 #include "generator.h"
 #include "policy/support/text.h"
 #include "tests/harness/end_to_end.h"
+#include "tests/harness/setting.h"
 
 namespace berm::test {
 namespace {
-
-uint64_t setting(const char* name, uint64_t otherwise) {
-  const std::string value = environment_value(name);
-  return value.empty() ? otherwise : std::stoull(value);
-}
 
 class Differential : public EndToEnd {
  protected:
