@@ -139,8 +139,7 @@ class Kills : public EndToEnd {
     return changed(now, "");
   }
 
-  // Whether workers change the same files. Only the broker makes such changes take turns.
-  const bool contend_ = setting("BERM_TEST_CONTEND", sealed() ? 1 : 0) != 0;
+  bool contend_ = false;  // the workers change the same files
   std::mt19937_64 random_;
   Tree original_;
 };
@@ -153,9 +152,10 @@ TEST_P(Kills, LeaveBudgetsUndoAndAuditWhole) {
   for (uint64_t seed = first; seed < first + kills && !HasFailure(); ++seed) {
     SCOPED_TRACE("BERM_TEST_SEED=" + std::to_string(seed));
     random_.seed(seed);
+    contend_ = below(4) != 0;
     const size_t max_files = 4 + below(30), max_deletes = 1 + below(max_files / 2);
-    policy("budget: {max_files: " + std::to_string(max_files) + ", max_deletes: " + std::to_string(max_deletes) +
-           "}");
+    policy("budget: {max_files: " + std::to_string(max_files) +
+           ", max_deletes: " + std::to_string(max_deletes) + "}");
     remove(state());
     ASSERT_NO_FATAL_FAILURE(run_and_kill(static_cast<Victim>(seed % kVictims)));
     changes += check_aftermath(max_files, max_deletes);
