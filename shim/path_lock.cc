@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "policy/engine/decide.h"
 #include "policy/engine/hash.h"
 #include "policy/engine/raw_syscall.h"
 #include "shim/proc_self.h"
@@ -10,14 +11,32 @@
 namespace berm::shim {
 namespace {
 
-void acquire(const Mailbox& mailbox, Mailbox::Stripe& stripe, pid_t self) {
-  constexpr long kLongestPause = 10'000'000;
-  timespec pause{0, 20'000};
-  for (pid_t owner = 0; !stripe.owner.compare_exchange_strong(owner, self);) {
-    if (owner == self || !mailbox.supervisor_lives() || !thread_lives(owner)) continue;
-    raw_syscall(SYS_nanosleep, &pause, nullptr);
-    pause.tv_nsec = std::min(pause.tv_nsec * 2, kLongestPause);
-    owner = 0;
+// Sleeps a little longer each time.
+class Pause {
+ public:
+  void operator()() {
+    constexpr long kLongest = 10'000'000;
+    raw_syscall(SYS_nanosleep, &length_, nullptr);
+    length_.tv_nsec = std::min(length_.tv_nsec * 2, kLongest);
+  }
+
+ private:
+  timespec length_{0, 20'000};
+};
+
+uint64_t hash_path(std::string_view path) { return hash_text(path, 0); }
+
+uint64_t bloom_bits(uint64_t hash) {
+  return uint64_t{1} << (hash & 63) | uint64_t{1} << (hash >> 6 & 63) | uint64_t{1} << (hash >> 12 & 63);
+}
+
+// Calls `visit` with the hash of each directory above the action's paths.
+template <typename Visit>
+void for_each_above(const Action& action, Visit visit) {
+  for (const std::string_view path : {action.target.path, action.destination.path}) {
+    for (size_t end = path.find('/', 1); end != std::string_view::npos; end = path.find('/', end + 1)) {
+      visit(hash_path({path.data(), end}));
+    }
   }
 }
 
@@ -26,36 +45,89 @@ void acquire(const Mailbox& mailbox, Mailbox::Stripe& stripe, pid_t self) {
 PathLock::PathLock(Mailbox& mailbox, const Action& action) : mailbox_(mailbox) {
   if (!is_recorded(action)) return;
   const auto stripe_of = [&](const Target& end) {
-    return &mailbox.stripes[hash_text(end.path, 0) % std::size(mailbox.stripes)];
+    return &mailbox.stripes[hash_path(end.path) % std::size(mailbox.stripes)];
   };
   Mailbox::Stripe* const first = stripe_of(action.target);
   Mailbox::Stripe* const second = has_destination(action.op) ? stripe_of(action.destination) : first;
   // Always in the same order, so that two renames cannot wait for each other.
   stripes_[0] = std::min(first, second);
-  if (first != second) stripes_[1] = std::max(first, second);
-  const auto self = static_cast<pid_t>(raw_syscall(SYS_gettid));
-  for (Mailbox::Stripe* const stripe : stripes_) {
-    if (stripe != nullptr) acquire(mailbox, *stripe, self);
-  }
+  stripes_[1] = std::max(first, second);
+  self_ = static_cast<pid_t>(raw_syscall(SYS_gettid));
+  moves_ = moves_directory(action);
+  moves_ ? lock_for_move(action) : lock_for_change(action);
 }
 
 PathLock::~PathLock() {
-  for (Mailbox::Stripe* const stripe : stripes_) {
-    if (stripe != nullptr) stripe->owner.store(0, std::memory_order_release);
+  if (self_ == 0) return;
+  release_paths();
+  if (!moves_) return;
+  for (auto& name : mailbox_.moving) name = 0;
+  mailbox_.mover.owner.store(0, std::memory_order_release);
+}
+
+// A move and a change each announce themselves and then look for the other, so one of them sees it.
+void PathLock::lock_for_move(const Action& action) {
+  acquire(mailbox_.mover);
+  acquire_paths();
+  const uint64_t names[] = {hash_path(action.target.path), hash_path(action.destination.path)};
+  std::copy_n(names, 2, mailbox_.moving);
+  for (const Mailbox::Stripe& stripe : mailbox_.stripes) {
+    const auto lies_beneath = [&](uint64_t name) { return (bloom_bits(name) & ~stripe.above) == 0; };
+    for (Pause pause; std::any_of(names, names + 2, lies_beneath) && holds_up(stripe.owner);) pause();
   }
+}
+
+void PathLock::lock_for_change(const Action& action) {
+  uint64_t above = 0;
+  for_each_above(action, [&](uint64_t hash) { above |= bloom_bits(hash); });
+  for (Pause pause;; pause()) {
+    acquire_paths();
+    stripes_[0]->above = above;
+    bool is_moving = false;
+    if (mailbox_.mover.owner != 0) {
+      for_each_above(action, [&](uint64_t hash) {
+        is_moving |= hash == mailbox_.moving[0] || hash == mailbox_.moving[1];
+      });
+    }
+    if (!is_moving || !holds_up(mailbox_.mover.owner)) return;
+    release_paths();
+  }
+}
+
+bool PathLock::holds_up(pid_t owner) const {
+  return owner != 0 && owner != self_ && mailbox_.supervisor_lives() && thread_lives(owner);
+}
+
+void PathLock::acquire(Mailbox::Stripe& stripe) const {
+  Pause pause;
+  for (pid_t owner = 0; !stripe.owner.compare_exchange_strong(owner, self_);) {
+    if (!holds_up(owner)) continue;
+    pause();
+    owner = 0;
+  }
+  stripe.above.store(0, std::memory_order_relaxed);
+}
+
+void PathLock::acquire_paths() const {
+  acquire(*stripes_[0]);
+  if (stripes_[1] != stripes_[0]) acquire(*stripes_[1]);
+}
+
+void PathLock::release_paths() const {
+  stripes_[0]->owner.store(0, std::memory_order_release);
+  if (stripes_[1] != stripes_[0]) stripes_[1]->owner.store(0, std::memory_order_release);
 }
 
 bool PathLock::changed_since(uint64_t changes) const {
-  return std::any_of(std::begin(stripes_), std::end(stripes_), [&](const Mailbox::Stripe* stripe) {
-    return stripe != nullptr && stripe->changed_at > changes;
-  });
+  return self_ != 0 && std::max({stripes_[0]->changed_at.load(), stripes_[1]->changed_at.load(),
+                                 mailbox_.mover.changed_at.load()}) > changes;
 }
 
 void PathLock::note_change() {
+  if (self_ == 0) return;
   const uint64_t changes = ++mailbox_.changes;
-  for (Mailbox::Stripe* const stripe : stripes_) {
-    if (stripe != nullptr) stripe->changed_at = changes;
-  }
+  for (Mailbox::Stripe* const stripe : stripes_) stripe->changed_at = changes;
+  if (moves_) mailbox_.mover.changed_at = changes;
 }
 
 }  // namespace berm::shim

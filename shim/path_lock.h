@@ -8,8 +8,9 @@
 namespace berm::shim {
 
 // Preload mode: keeps other processes off an action's paths from its decision to its end, so that the version
-// which the journal keeps is the one that the call replaces. A lock whose owner has died, or which a signal
-// handler finds held by its own thread, is taken over.
+// which the journal keeps is the one that the call replaces. The rename of a directory also excludes every
+// change beneath either of its names. A lock whose owner has died, or which a signal handler finds held by
+// its own thread, is taken over.
 class PathLock {
  public:
   // Does nothing for an action that is not recorded.
@@ -23,8 +24,17 @@ class PathLock {
   void note_change();
 
  private:
+  void lock_for_move(const Action& action);
+  void lock_for_change(const Action& action);
+  void acquire(Mailbox::Stripe& stripe) const;
+  void acquire_paths() const;
+  void release_paths() const;
+  bool holds_up(pid_t owner) const;
+
   Mailbox& mailbox_;
   Mailbox::Stripe* stripes_[2] = {};
+  pid_t self_ = 0;
+  bool moves_ = false;
 };
 
 }  // namespace berm::shim

@@ -42,12 +42,6 @@ bool is_own_process_setting(std::string_view path, pid_t pid) {
          is_within(path, "/proc/" + std::to_string(pid));
 }
 
-bool moves_directory(const Action& action) {
-  if (action.op == Op::kExchange && action.destination.kind == FileKind::kDirectory) return true;
-  return (action.op == Op::kRename || action.op == Op::kExchange) &&
-         action.target.kind == FileKind::kDirectory;
-}
-
 // Under --observe, what a path rule would have refused goes ahead, and can be undone.
 void open_up(Target& end) {
   if (is_changeable(end.match.path_class)) return;

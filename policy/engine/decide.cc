@@ -114,10 +114,14 @@ bool would_refuse(const Image& image, Ledger* ledger, const Action& action) {
          (ledger == nullptr || !made_in_run(*ledger, target));
 }
 
+bool moves_directory(const Action& action) {
+  if (action.op == Op::kExchange && is_directory(action.destination)) return true;
+  return (action.op == Op::kRename || action.op == Op::kExchange) && is_directory(action.target);
+}
+
 bool needs_admission(const Image& image, const Action& action) {
   if (is_recorded(action)) return true;
-  if (action.op != Op::kRename && action.op != Op::kExchange) return false;
-  if (!is_directory(action.target) && !is_directory(action.destination)) return false;
+  if (!moves_directory(action)) return false;
   return !Cursor(image, action.target.path).same_beneath(Cursor(image, action.destination.path));
 }
 

@@ -70,6 +70,9 @@ Verdict check_paths(const Action& action);
 // null if the caller has none; the answer then errs toward yes.
 bool would_refuse(const Image& image, Ledger* ledger, const Action& action);
 
+// Whether the action gives a directory another name.
+bool moves_directory(const Action& action);
+
 // Whether the supervisor must see the action before it happens: it is recorded, or it moves a directory to
 // where other rules hold.
 bool needs_admission(const Image& image, const Action& action);

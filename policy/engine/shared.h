@@ -98,12 +98,15 @@ struct Mailbox {
   std::atomic<uint32_t> asleep;   // the supervisor waits on this word
   std::atomic<bool> crowded;      // a caller found no free slot
   bool spins;                     // there is a second processor to make a short busy wait worthwhile
-  // Locks on paths, by their hash.
+  // Locks on paths, by their hash; see shim/path_lock.h.
   struct Stripe {
     std::atomic<pid_t> owner;
     std::atomic<uint64_t> changed_at;  // the value of `changes` after the last change under it
+    std::atomic<uint64_t> above;       // a Bloom filter of the directories above the owner's paths
   };
   std::atomic<uint64_t> changes;
+  Stripe mover;                     // held to rename a directory
+  std::atomic<uint64_t> moving[2];  // the hashes of that directory's two names, or 0
   Stripe stripes[4096];
 
   Slot slots[kSlots];
@@ -115,7 +118,7 @@ struct Mailbox {
 
 // A run may outlive an upgrade of the library, which must then refuse to join it. Raise the version with any
 // change to a layout here, in image.h or in ledger.h; the sizes catch most that are forgotten.
-inline constexpr uint64_t kSharedVersion = 2;
+inline constexpr uint64_t kSharedVersion = 3;
 inline constexpr uint64_t kSharedMagic = kSharedVersion << 56 ^ sizeof(SharedHeader) << 48 ^
                                          sizeof(Image) << 40 ^ offsetof(Slot, data) << 28 ^ sizeof(Ledger);
 

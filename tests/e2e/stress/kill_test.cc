@@ -54,9 +54,7 @@ class Kills : public EndToEnd {
     const std::string folder = " folder" + share, moved = " moved" + share, file = any_file(share);
     const size_t choice = below(20);
     if (choice < 4) return "unlink " + any("doomed/" + share + "-");
-    // In preload mode, a directory's rename does not wait for changes beneath it.
-    if (choice == 4 && (sealed() || !contend_))
-      return "rename" + (below(2) == 0 ? folder + moved : moved + folder);
+    if (choice == 4) return "rename" + (below(2) == 0 ? folder + moved : moved + folder);
     if (choice < 7) return "unlink " + file;
     if (choice < 12) return "write " + file + " " + any("text");
     if (choice < 17) return "rename " + file + " " + any_file(share);
