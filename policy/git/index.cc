@@ -6,6 +6,8 @@
 #include <cctype>
 #include <cstdint>
 
+#include "policy/git/index_format.h"
+#include "policy/git/index_search.h"
 #include "policy/git/plain_file.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -13,17 +15,9 @@
 namespace berm {
 namespace {
 
-constexpr size_t kMaxIndexSize = 1 << 30;
-constexpr size_t kHeaderSize = 12;
-constexpr size_t kModeOffset = 24;
-constexpr size_t kStatSize = 40;
-constexpr uint32_t kHasMoreFlags = 0x4000;
+using namespace index_format;
 
-uint32_t big_endian(std::string_view bytes) {
-  uint32_t value = 0;
-  for (const unsigned char byte : bytes) value = value << 8 | byte;
-  return value;
-}
+constexpr size_t kMaxIndexSize = 1 << 30;
 
 // Version 4 starts a name with the number of bytes to drop from the one before it.
 size_t take_varint(std::string_view& bytes) {
@@ -89,26 +83,32 @@ bool GitIndex::read_entries(std::string_view bytes, bool may_be_split) {
     const size_t length = bytes.find('\0');
     if (dropped > name.size() || length == std::string_view::npos) return false;
     name.erase(name.size() - dropped).append(bytes.substr(0, length));
-    const size_t padded = version == 4 ? length + 1 : ((fixed + length + 8) & ~size_t{7}) - fixed;
+    const size_t padded = version == 4 ? length + 1 : padded_entry_size(fixed, length) - fixed;
     if (padded > bytes.size() || names_.size() > kMaxIndexSize) return false;
     bytes.remove_prefix(padded);
     names_.append(name).push_back('\0');
     if (!S_ISREG(mode) && !S_ISLNK(mode)) opaque_.push_back(name.substr(0, name.find_last_not_of('/') + 1));
   }
-  while (may_be_split && bytes.size() >= 8) {
-    const std::string_view data = bytes.substr(8, big_endian(bytes.substr(4, 4)));
+  while (may_be_split && bytes.size() >= kExtensionHeaderSize) {
+    const std::string_view data = bytes.substr(kExtensionHeaderSize, big_endian(bytes.substr(4, 4)));
     const std::string_view hash = data.substr(0, hash_size_);
     // A split index also lists what it has dropped from the shared one. Those paths count as tracked here.
     if (bytes.starts_with("link") && hash.find_first_not_of('\0') != std::string_view::npos) {
       const auto shared = read_plain_file(join_path(git_dir_, "sharedindex." + hex_of(hash)), kMaxIndexSize);
       return shared && read_entries(*shared, false);
     }
-    bytes.remove_prefix(8 + data.size());
+    bytes.remove_prefix(kExtensionHeaderSize + data.size());
   }
   return true;
 }
 
 bool GitIndex::tracks(std::string_view path) {
+  // Start-up asks about a few paths, and must not take longer for a large repository. A run that asks about
+  // many is better served from memory.
+  constexpr int kMostSearches = 32;
+  if (file_ && !fold_case_ && ++searches_ <= kMostSearches) {
+    if (const auto found = search_index(file_.get(), hash_size_, path)) return *found;
+  }
   load();
   if (damaged_) return true;
   std::string key(path);

@@ -31,6 +31,7 @@ class GitIndex {
   bool fold_case_;
   Fd file_;
   bool damaged_;
+  int searches_ = 0;
   std::string names_;                     // each ends in a NUL
   std::vector<std::string_view> sorted_;  // views of names_
   std::vector<std::string> opaque_;       // submodules, and the directories of a sparse index

@@ -26,6 +26,7 @@ bool read_index(std::string_view input) {
   directory.write("index", input);
   GitIndex index(directory.path(), 20, input.size() % 2 == 0);
   index.tracks("src/a");
+  index.load();
   // No entry can have a NUL, so only a damaged index, or a submodule above it, tracks this.
   return !index.tracks("\0"s);
 }

@@ -1,8 +1,11 @@
+#include <fcntl.h>
+
 #include <random>
 #include <set>
 
 #include "loading.h"
 #include "policy/git/ignore.h"
+#include "policy/git/index_search.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
 
@@ -124,6 +127,46 @@ TEST_F(Git, RulesAndIndexStayAsTheyWere) {
   for (const char* name : {"a.c", "sub/a.c", "new/a.c", "tracked.o"})
     EXPECT_FALSE(ignore.ignores(path(name), false)) << name;
   for (const char* name : {"a.o", "sub/a.log"}) EXPECT_TRUE(ignore.ignores(path(name), false)) << name;
+}
+
+TEST_F(Git, SearchingAnIndexAgreesWithReadingItWhole) {
+  std::mt19937 random(1);
+  std::set<std::string> asked = {"", "!", "~", "d1", "d1/e1", "module/a/b", "module.", "\xc3\xa9"};
+  std::string entries = "160000 " + std::string(40, '1') + "\tmodule\n";
+  for (int i = 0; i < 3000; ++i) {
+    const std::string folder =
+        "d" + std::to_string(random() % 40) + (i % 3 == 0 ? "/e" : "-") + std::to_string(random() % 9);
+    const std::string name = folder + "/" + std::string(1 + random() % (i % 200 == 0 ? 3000 : 20), 'f');
+    entries += (i % 2 == 0 ? "100644 " : "120000 ") + std::string(40, '2') + "\t" + name + "\n";
+    if (i % 10 == 0) asked.insert({folder, folder + "0", name, name + "g", name + "/g"});
+  }
+  ASSERT_EQ(plain({"git", "update-index", "--index-info"}, entries).exit_code, 0);
+  write("later");
+  for (const char* change : {"true", "git write-tree --missing-ok", "git add -N later"}) {
+    shell(change);
+    GitIndex whole(path(".git"), 20, false);
+    whole.load();
+    const Fd file(open(path(".git/index").c_str(), O_RDONLY));
+    size_t tracked = 0;
+    for (const std::string& name : asked) {
+      ASSERT_EQ(search_index(file.get(), 20, name), whole.tracks(name)) << name << " after " << change;
+      tracked += whole.tracks(name) ? 1 : 0;
+    }
+    EXPECT_GT(tracked, 300U);
+    EXPECT_GT(asked.size() - tracked, 300U);
+  }
+}
+
+TEST_F(Git, AnIndexThatCannotBeSearchedIsReadWhole) {
+  write("build/kept");
+  shell("git add build && cp .git/index plain");
+  for (const char* change : {"git update-index --index-version 4", "git update-index --split-index",
+                             "truncate -s -30 .git/index", "echo more >> .git/index"}) {
+    shell(std::string("cp plain .git/index && ") + change);
+    const Fd file(open(path(".git/index").c_str(), O_RDONLY));
+    EXPECT_EQ(search_index(file.get(), 20, "build"), std::nullopt) << change;
+    EXPECT_TRUE(GitIndex(path(".git"), 20, false).tracks("build")) << change;
+  }
 }
 
 TEST_F(Git, BuildDirectoriesAreScratchOnlyIfIgnoredAndUntracked) {
