@@ -15,6 +15,8 @@ Fixtures::Fixtures(const std::string& build)
       workload(build + "/libexec/berm/berm-workload"),
       static_workload(build + "/bench/berm-workload-static"),
       decisions(build + "/bench/berm-decisions"),
+      floor(build + "/bench/berm-floor"),
+      empty_library(build + "/bench/berm-empty.so"),
       root_(build + "/bench") {
   clearenv();
   setenv("PATH", "/usr/bin:/bin", 1);

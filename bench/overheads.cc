@@ -17,10 +17,12 @@ struct Row {
   const char* figure;
   std::function<Trial()> trial;
   bool is_static = false;
+  const char* sealed_floor = "sealed";  // see floor.cc
 };
 
-// In the order of kWrapperNames. Each peer is set to see what berm sees, or to confine as much as it can.
-std::vector<Wrapper> wrappers_for(const Fixtures& fixtures, const std::string& workspace) {
+// In the order of Overhead::nanoseconds. Each peer is set to see what berm sees, or to confine as much as it
+// can.
+std::vector<Wrapper> wrappers_for(const Fixtures& fixtures, const Row& row, const std::string& workspace) {
   const std::string temp = environment_value("TMPDIR");
   return {
       {"native", {}},
@@ -30,7 +32,9 @@ std::vector<Wrapper> wrappers_for(const Fixtures& fixtures, const std::string& w
        {"bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--bind", workspace, workspace, "--bind", temp, temp,
         "--unshare-all"}},
       {"strace", {"strace", "-f", "--seccomp-bpf", "-qq", "-o", "/dev/null", "-e", "trace=%file,connect"}},
-      {"proot", {"proot"}}};
+      {"proot", {"proot"}},
+      {"preload's floor", {fixtures.floor, "preload", fixtures.empty_library}},
+      {"sealed's floor", {fixtures.floor, row.sealed_floor, fixtures.empty_library}}};
 }
 
 std::vector<Row> rows(Fixtures& fixtures) {
@@ -62,11 +66,11 @@ std::vector<Row> rows(Fixtures& fixtures) {
       {"create+close+unlink in scratch", 1.10, 1.20, "cycle", calls({dynamic, "cycle", "1000", "tmp"})},
       {"the same in a new node_modules", 1.10, 1.20, "cycle",
        calls({dynamic, "cycle", "1000", "node_modules"})},
-      {"the same on a guarded path", 2.0, 3.5, "cycle", calls({dynamic, "cycle", "1000"})},
+      {"the same on a guarded path", 2.0, 3.5, "cycle", calls({dynamic, "cycle", "1000"}), false, "brokered"},
       {"spawn and wait", 1.15, 1.25, "exec", calls({dynamic, "exec", "60"})},
       {"static program: open+close", 0, 0, "open", calls({fixed, "open", "5000"}), true},
       {"static program: scratch cycle", 0, 0, "cycle", calls({fixed, "cycle", "1000", "tmp"}), true},
-      {"static program: guarded cycle", 0, 0, "cycle", calls({fixed, "cycle", "1000"}), true},
+      {"static program: guarded cycle", 0, 0, "cycle", calls({fixed, "cycle", "1000"}), true, "brokered"},
       {"parallel C++ build", 1.03, 1.05, "wall", build},
       {"git status, 100,000 files", 1.10, 1.20, "wall",
        [&fixtures] {
@@ -89,7 +93,7 @@ std::vector<Overhead> measure_overheads(Fixtures& fixtures, const std::string& f
     fprintf(stderr, "measuring: %s\n", row.work);
     const Trial trial = row.trial();
     Overhead& overhead = overheads.emplace_back(Overhead{row.work, row.preload_target, row.sealed_target});
-    for (const Figures& figures : run_interleaved(wrappers_for(fixtures, trial.directory), trial)) {
+    for (const Figures& figures : run_interleaved(wrappers_for(fixtures, row, trial.directory), trial)) {
       overhead.nanoseconds.push_back(figures.contains(row.figure) ? std::optional(figures.at(row.figure))
                                                                   : std::nullopt);
     }

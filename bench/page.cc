@@ -20,7 +20,10 @@ std::string cell(const Overhead& overhead, size_t wrapper) {
   if (target == 0) return ratio_text(*ratio);
   // Judged as printed.
   const bool met = std::lround(*ratio * 100) <= std::lround(target * 100);
-  return ratio_text(*ratio) + (met ? " (target " : " (**misses** ") + ratio_text(target) + ")";
+  if (met) return ratio_text(*ratio) + " (target " + ratio_text(target) + ")";
+  const auto floor = ratio_of(overhead, std::size(kWrapperNames) + wrapper - 1);
+  return ratio_text(*ratio) + " (**misses** " + ratio_text(target) +
+         (floor ? "; floor " + ratio_text(*floor) : "") + ")";
 }
 
 std::string number(double value) { return std::to_string(std::lround(value)); }

@@ -31,6 +31,8 @@ class Fixtures {
   const std::string workload;
   const std::string static_workload;
   const std::string decisions;
+  const std::string floor;
+  const std::string empty_library;
 
  private:
   // Returns whether the repository is new.
@@ -45,7 +47,7 @@ struct Overhead {
   std::string work;
   double preload_target = 0;  // 0 if there is none
   double sealed_target = 0;
-  std::vector<std::optional<double>> nanoseconds;  // by wrapper, native first
+  std::vector<std::optional<double>> nanoseconds;  // by kWrapperNames, then the floor of each mode
 };
 
 // Any other figure.
