@@ -37,13 +37,13 @@ Cage::Cage(const Policy& policy, const Image& image, const Options& options)
     : abi_(usable_abi()),
       ruleset_(abi_),
       plan_(plan_grants(policy, image, ruleset_, grants_)),
-      pass_{.reads = !policy.filesystem.seal_reads, .truncation = abi_ >= kLandlockTruncation},
-      rules_(syscall_rules(
-          {.pass = pass_,
-           .traps_reads = plan_.checks_reads || plan_.serves_reads || policy.audit.reads || options.observes,
-           .traps_signals = abi_ < kLandlockScopes,
-           .traps_datagrams = options.traps_datagrams,
-           .traps_exits = options.traps_exits})) {
+      filter_{
+          .pass = {.reads = !policy.filesystem.seal_reads, .truncation = abi_ >= kLandlockTruncation},
+          .traps_reads = plan_.checks_reads || plan_.serves_reads || policy.audit.reads || options.observes,
+          .traps_signals = abi_ < kLandlockScopes,
+          .traps_datagrams = options.traps_datagrams,
+          .traps_exits = options.traps_exits},
+      rules_(syscall_rules(filter_)) {
   constexpr int kSpares = 4;
   make_spares(options.run_directory, kSpares, ruleset_, grants_);
 }
@@ -55,14 +55,13 @@ void Cage::let_read(const std::string& path) {
 }
 
 int Cage::enter() const {
-  const FilterProgram program = compile_filter(rules_);
   // With no_new_privs, no exec gives a capability back.
   Capabilities held = Capabilities::get();
   held = {held.effective & kKeptCapabilities, held.permitted & kKeptCapabilities,
           held.inheritable & kKeptCapabilities};
   if (!held.set() || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) throw_errno("cannot give up privileges");
   if (!ruleset_.enforce()) throw_cannot_seal("Landlock refused the ruleset (" + error_text(errno) + ")");
-  const int listener = install_filter(program);
+  const int listener = install_filter(prebuilt_filter(filter_));
   if (listener < 0) throw_cannot_seal(filter_failure(errno));
   return listener;
 }

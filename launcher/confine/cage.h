@@ -32,7 +32,7 @@ class Cage {
   int enter() const;
 
   const Plan& plan() const { return plan_; }
-  const PassTerms& pass() const { return pass_; }
+  const PassTerms& pass() const { return filter_.pass; }
   const std::vector<SyscallRule>& rules() const { return rules_; }
   Grants& grants() { return grants_; }
 
@@ -41,7 +41,7 @@ class Cage {
   Ruleset ruleset_;
   Grants grants_;
   Plan plan_;
-  PassTerms pass_;
+  FilterOptions filter_;
   std::vector<SyscallRule> rules_;
 };
 

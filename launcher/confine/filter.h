@@ -13,6 +13,9 @@ using FilterProgram = std::vector<sock_filter>;
 // Throws Error.
 FilterProgram compile_filter(const std::vector<SyscallRule>& rules);
 
+// The filter for syscall_rules(options), as it was compiled when berm was built.
+FilterProgram prebuilt_filter(const FilterOptions& options);
+
 // Installs the filter on the calling thread, which must have no_new_privs set. Returns the listener, or -1
 // with errno set.
 int install_filter(const FilterProgram& program);

@@ -51,7 +51,23 @@ struct FilterOptions {
   bool traps_signals = false;
   bool traps_datagrams = false;
   bool traps_exits = false;
+
+  // Each combination has a number.
+  static constexpr unsigned kVariants = 64;
+  static constexpr FilterOptions numbered(unsigned number) {
+    const auto bit = [number](int index) { return (number >> index & 1) != 0; };
+    return {{bit(0), bit(1)}, bit(2), bit(3), bit(4), bit(5)};
+  }
+  constexpr unsigned number() const {
+    unsigned number = 0;
+    for (const bool bit :
+         {traps_exits, traps_datagrams, traps_signals, traps_reads, pass.truncation, pass.reads})
+      number = number << 1 | (bit ? 1 : 0);
+    return number;
+  }
 };
+
+static_assert(1U << sizeof(FilterOptions) == FilterOptions::kVariants, "a new option needs its bit");
 
 std::vector<SyscallRule> syscall_rules(const FilterOptions& options);
 

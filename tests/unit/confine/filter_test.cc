@@ -61,11 +61,9 @@ uint32_t expected(const std::vector<SyscallRule>& rules, const Syscall& syscall)
 
 class Filter : public testing::TestWithParam<int> {
  protected:
-  bool bit(int index) const { return (GetParam() >> index & 1) != 0; }
-
-  const FilterOptions options{{bit(0), bit(1)}, bit(2), bit(3), bit(3), bit(3)};
+  const FilterOptions options = FilterOptions::numbered(GetParam());
   const std::vector<SyscallRule> rules = syscall_rules(options);
-  const FilterProgram program = compile_filter(rules);
+  const FilterProgram program = prebuilt_filter(options);
 };
 
 TEST_P(Filter, DoesWhatTheTableSays) {
@@ -108,7 +106,7 @@ TEST_P(Filter, KnowsNoOtherArchitectureAndNoNewerCall) {
   EXPECT_EQ(evaluate(program, {kLastAuditedSyscall + 1}), kAbsent);
 }
 
-INSTANTIATE_TEST_SUITE_P(EveryKernelAndPolicy, Filter, testing::Range(0, 16));
+INSTANTIATE_TEST_SUITE_P(EveryKernelAndPolicy, Filter, testing::Range<int>(0, FilterOptions::kVariants));
 
 }  // namespace
 }  // namespace berm
