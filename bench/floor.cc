@@ -2,7 +2,8 @@
 // so no policy, journal or audit. It protects nothing, and shows how fast any tool of this design could be.
 //
 //   preload   LIBRARY is preloaded
-//   sealed    also Landlock, and a filter that traps each exec, which is answered CONTINUE
+//   sealed    also Landlock, and a filter that traps each exec and each change of a file's times, which
+//             are answered CONTINUE
 //   brokered  also traps each create and unlink, and performs it as written
 
 #include <fcntl.h>
@@ -49,6 +50,7 @@ int confine_this_thread(bool brokers) {
   // A rule on an argument keeps the kernel from caching the answer for openat, as berm's do.
   const Condition trapped_open = brokers ? Condition{2, O_CREAT, O_CREAT} : Condition{5, UINT64_MAX, kAsk};
   std::vector<SyscallRule> rules = {{SYS_execve, Handling::kExec},
+                                    {SYS_utimensat, Handling::kFile},
                                     {SYS_openat, Handling::kFile, {trapped_open}}};
   if (brokers) rules.push_back({kUnlink, Handling::kFile});
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || !ruleset.enforce()) throw_errno("Landlock");
@@ -76,7 +78,7 @@ long perform(int listener, const seccomp_notif& call) {
     seccomp_notif call{};
     if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) continue;
     seccomp_notif_resp response{.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
-    if (call.data.nr != SYS_execve) {
+    if (call.data.nr != SYS_execve && call.data.nr != SYS_utimensat) {
       const long result = perform(listener, call);
       response = {.id = call.id, .val = result, .error = result < 0 ? static_cast<int>(result) : 0};
     }

@@ -82,8 +82,9 @@ inline std::string_view tail(std::string_view text, size_t start) {
   return text;
 }
 
-// Takes the text up to the next separator off the front of `rest`.
-inline std::string_view take_until(std::string_view& rest, std::string_view separators) {
+// Takes the text up to the next separator off the front of `rest`. `separators` is one character, or several.
+template <typename Separators>
+std::string_view take_until(std::string_view& rest, Separators separators) {
   const std::string_view part = head(rest, rest.find_first_of(separators));
   rest = tail(rest, part.size() + 1);
   return part;

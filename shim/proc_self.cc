@@ -40,9 +40,9 @@ uint64_t start_time() {
   std::string_view rest(buffer, read_into("/proc/self/stat", buffer, sizeof buffer));
   rest = tail(rest, rest.rfind(')'));
   constexpr int kFieldsBefore = 20;
-  for (int field = 0; field < kFieldsBefore; ++field) take_until(rest, " ");
+  for (int field = 0; field < kFieldsBefore; ++field) take_until(rest, ' ');
   uint64_t ticks = 0;
-  for (const char digit : take_until(rest, " ")) ticks = ticks * 10 + (digit - '0');
+  for (const char digit : take_until(rest, ' ')) ticks = ticks * 10 + (digit - '0');
   return ticks;
 }
 

@@ -74,7 +74,7 @@ long search_path(int directory, const char* name, Start start) {
   const std::string_view path = variable != nullptr ? variable : "/bin:/usr/bin";
   size_t longest = 0;
   for (std::string_view rest = path; !rest.empty();) {
-    const size_t size = take_until(rest, ":").size();
+    const size_t size = take_until(rest, ':').size();
     if (size > longest && size < PATH_MAX) longest = size;
   }
   const size_t capacity = longest + file.size() + 2;
@@ -82,7 +82,7 @@ long search_path(int directory, const char* name, Start start) {
   long failure = -ENOENT;
   for (size_t at = 0; at <= path.size();) {
     std::string_view rest = tail(path, at);
-    const std::string_view entry = take_until(rest, ":");
+    const std::string_view entry = take_until(rest, ':');
     at += entry.size() + 1;
     if ((Text(buffer, capacity) << entry << (entry.empty() ? "" : "/") << file).overflowed()) continue;
     // A refusal by the policy ends the search: another copy of the program would only be refused again.

@@ -117,7 +117,7 @@ class Walk {
     if (fd < 0) return;
     raw_syscall(SYS_close, fd);
     for (std::string_view names = parents; !names.empty();) {
-      const std::string_view name = take_until(names, "/");
+      const std::string_view name = take_until(names, '/');
       if (!name.empty() && name != ".") path_ << "/" << name;
     }
     rest_ = tail(rest_, last);

@@ -66,7 +66,7 @@ bool starts_in_the_open(const Context& run, int directory) {
 // The directory's own name then need not be looked up.
 bool avoids_denied_names(const Image& image, std::string_view path) {
   while (!path.empty()) {
-    const std::string_view name = take_until(path, "/");
+    const std::string_view name = take_until(path, '/');
     if (name.empty() || name == ".." || name_matches(image, kDenyLeafRoot, name)) return false;
   }
   return true;

@@ -178,6 +178,11 @@ int Trap::read_string(uint64_t address, size_t limit, std::string& text) const {
 }
 
 Fd Trap::copy_descriptor(int fd) const {
+  // Opening a pidfd costs several times the copy. One that is kept is tied to its process, not to the id.
+  thread_local std::pair<pid_t, Fd> recent;
+  if (tid == pid && recent.first == pid) {
+    if (Fd copy = berm::copy_descriptor(recent.second.get(), fd)) return copy;
+  }
   // A thread may have a table of its own, or have outlived the first. Linux 6.9 can name it.
   constexpr int kPidfdThread = O_EXCL;
   Fd thread(tid != pid ? static_cast<int>(::syscall(SYS_pidfd_open, tid, kPidfdThread)) : -1);
@@ -186,7 +191,8 @@ Fd Trap::copy_descriptor(int fd) const {
     return {};
   }
   if (!thread) thread = open_pidfd(pid);
-  return berm::copy_descriptor(thread.get(), fd);
+  recent = {tid, std::move(thread)};
+  return berm::copy_descriptor(recent.second.get(), fd);
 }
 
 const ThreadStatus& Trap::status() {

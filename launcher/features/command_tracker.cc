@@ -56,7 +56,9 @@ class CommandTracking : public Feature, public CommandTracker {
   void spawned(Caller& caller, pid_t child) override { note_spawned(caller.tid, child); }
 
   void describe(Event& event) override {
-    if (event.command == 0) event.command = command_of(event.pid);
+    // The review of an exec has looked already, and looking costs reads of /proc.
+    const bool reviewed = event.verdict == Outcome::kAllowed && event.action == name_for(Op::kExec);
+    if (event.command == 0 && !reviewed) event.command = command_of(event.pid);
   }
 
   void observe(const Event& event) override {
