@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <future>
 #include <optional>
 
 #include "launcher/broker/broker.h"
@@ -170,11 +169,6 @@ class Supervisor {
     broker_.reset();
     mailbox_.reset();
     run_.control.stop();
-    // Tidying up and closing the audit both wait for the file system, and need not wait for each other.
-    const auto tidied = std::async(std::launch::async | std::launch::deferred, [this] {
-      if (cage_) cage_->grants().remove_spares();
-      remove_tree(temp_.path());
-    });
 
     Ending ending{.exit_code = exit_code.value_or(kExitFailure)};
     if (const auto stop = tree_.stop_request(); stop && !exit_code) {
