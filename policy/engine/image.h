@@ -33,6 +33,7 @@ struct Node {
   uint32_t deny_rank = 0;
   uint32_t any_depth = 0;  // the `**` child, or 0
   uint16_t flags = 0;
+  uint64_t name_bits = 0;           // name_bit() of each literal edge, which rules most names out unhashed
   uint64_t anchor_lengths[3] = {};  // by Anchor from kPrefix on: bit N says that an anchor has length N
 };
 

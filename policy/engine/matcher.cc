@@ -60,10 +60,11 @@ void follow_globs(const Image& image, uint32_t parent, std::string_view name, Vi
 
 // Calls `visit` with each child of `parent` that `name` leads to.
 template <typename Visit>
-void follow(const Image& image, uint32_t parent, std::string_view name, uint64_t name_hash, Visit visit) {
-  const uint16_t flags = image.node(parent).flags;
-  if ((flags & kNodeHasNames) != 0) follow_edges(image, parent, Anchor::kWhole, name_hash, name, visit);
-  if ((flags & kNodeHasGlobs) != 0) follow_globs(image, parent, name, visit);
+void follow(const Image& image, uint32_t parent, std::string_view name, Visit visit) {
+  const Node& node = image.node(parent);
+  if ((node.name_bits & name_bit(name)) != 0)
+    follow_edges(image, parent, Anchor::kWhole, hash_text(name, 0), name, visit);
+  if ((node.flags & kNodeHasGlobs) != 0) follow_globs(image, parent, name, visit);
 }
 
 }  // namespace
@@ -139,14 +140,13 @@ void Cursor::activate(uint32_t index) {
 void Cursor::descend(std::string_view name) {
   match_.flags &=
       static_cast<uint8_t>(~kRuleMayMakeDirectory);  // it holds for one name, not for those beneath
-  const uint64_t name_hash = hash_text(name, 0);
   uint32_t reached[kMaxActive];
   uint32_t found = 0;
   const uint32_t count = std::exchange(count_, 0);
   for (uint32_t i = 0; i < count; ++i) {
     const uint32_t index = active_[i];
     if ((image_->node(index).flags & kNodeAnyDepth) != 0) active_[count_++] = index;
-    follow(*image_, index, name, name_hash, [&](uint32_t child) {
+    follow(*image_, index, name, [&](uint32_t child) {
       overflowed_ |= found == kMaxActive;
       if (!overflowed_) reached[found++] = child;
     });
@@ -201,7 +201,7 @@ Match match_path(const Image& image, std::string_view path) { return Cursor(imag
 
 bool name_matches(const Image& image, uint32_t root, std::string_view name) {
   bool found = false;
-  follow(image, root, name, hash_text(name, 0), [&](uint32_t) { found = true; });
+  follow(image, root, name, [&](uint32_t) { found = true; });
   return found;
 }
 

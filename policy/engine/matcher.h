@@ -69,6 +69,10 @@ Match match_path(const Image& image, std::string_view path);
 // Whether one name matches an edge of kTempRoot or kDenyLeafRoot.
 bool name_matches(const Image& image, uint32_t root, std::string_view name);
 
+inline uint64_t name_bit(std::string_view name) {
+  return uint64_t{1} << ((name.size() * 11 + (name.empty() ? 0 : name.back())) & 63);
+}
+
 // Where an edge lies in the table, given the hash_text(…, 0) of its name or anchor.
 inline uint64_t edge_hash(uint32_t parent, Anchor anchor, uint64_t text_hash) {
   return text_hash + (uint64_t{parent} << 2 | static_cast<uint64_t>(anchor)) * 0x9e3779b97f4a7c15;

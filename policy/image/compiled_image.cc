@@ -142,6 +142,7 @@ class Builder {
     found->second = new_node(glob ? 0 : nodes_[parent].flags & kNodeLiteral);
     const auto [anchor, key] = glob ? anchor_of(name) : std::pair(Anchor::kWhole, std::string_view(name));
     nodes_[parent].flags |= glob ? kNodeHasGlobs : kNodeHasNames;
+    if (!glob) nodes_[parent].name_bits |= name_bit(name);
     if (glob) nodes_[parent].anchor_lengths[static_cast<size_t>(anchor) - 1] |= uint64_t{1} << key.size();
     const uint64_t hash = edge_hash(parent, anchor, hash_text(key, 0));
     edges_.emplace_back(
