@@ -24,6 +24,8 @@ std::string_view request_text(const Slot& slot) {
   return {slot.data, std::min<size_t>(slot.data_size, sizeof slot.data)};
 }
 
+Ruling garbled() { return {EINVAL, "berm: refused a call whose request was damaged in shared memory.\n"}; }
+
 bool has_second_processor() {
   cpu_set_t allowed;
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) > 1;
@@ -37,12 +39,21 @@ struct MailboxServer::Session : Caller {
 
   bool gave_up() override { return ending || slot.interrupted || !thread_lives(tid); }
 
-  void take_action() {
+  // False if the slot holds no action, as after a stray write by the program.
+  bool take_action(const Policy& policy) {
     action = slot.action;
     paths = request_text(slot);
     const std::string_view text = paths;
-    action.target.path = text.substr(0, slot.action.target.path.size());
+    action.target.path = text.substr(0, action.target.path.size());
     action.destination.path = text.substr(action.target.path.size());
+    const auto is_sound = [&](const Target& end, bool used) {
+      return end.kind <= FileKind::kAnonymous && end.match.path_class <= PathClass::kScratch &&
+             (end.match.rule == kNoRule || end.match.rule < policy.filesystem.rules.size()) &&
+             (!used || end.kind == FileKind::kAnonymous || end.path.starts_with('/'));
+    };
+    return text.find('\0') == std::string_view::npos && action.op <= Op::kLink &&
+           action.makes <= FileKind::kAnonymous && is_sound(action.target, true) &&
+           is_sound(action.destination, has_destination(action.op));
   }
 
   const Slot& slot;
@@ -161,14 +172,18 @@ Ruling MailboxServer::answer(Slot& slot, Session& session) {
           request_text(slot).copy(reinterpret_cast<char*>(&connect.address), sizeof connect.address));
       return gate.connect(connect);
     }
-    default:
+    case Ask::kAnnotate:
+    case Ask::kAppeal:
+    case Ask::kAdmit:
+    case Ask::kRead:
       return answer_change(slot, session);
   }
+  return garbled();
 }
 
 Ruling MailboxServer::answer_change(Slot& slot, Session& session) {
   Gate& gate = run_.gate;
-  session.take_action();
+  if (!session.take_action(gate.rules().policy)) return garbled();
   Action& action = session.action;
   if (slot.ask == Ask::kRead) return gate.read(action, session);
   if (!std::exchange(session.annotated, true)) gate.annotate(action, session);
@@ -190,7 +205,7 @@ Ruling MailboxServer::answer_exec(const Slot& slot, Session& session) {
   std::vector<std::string> words = split(request_text(slot), '\0');
   words.pop_back();
   constexpr size_t kBeforeArguments = 2;
-  if (words.size() < kBeforeArguments + slot.argument_count) return {.error = EINVAL};
+  if (words.size() < kBeforeArguments + slot.argument_count) return garbled();
   const auto arguments = std::make_move_iterator(words.begin() + kBeforeArguments);
   Exec exec{.caller = session,
             .path = words[0],

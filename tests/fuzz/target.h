@@ -24,10 +24,12 @@ Target git_config_target();
 Target git_index_target();
 Target proxy_target();
 Target control_target();
+Target mailbox_target();
+Target broker_target();
 
 inline std::vector<Target> all_targets() {
-  return {policy_target(),    glob_target(),  command_target(), git_config_target(),
-          git_index_target(), proxy_target(), control_target()};
+  return {policy_target(), glob_target(),    command_target(), git_config_target(), git_index_target(),
+          proxy_target(),  control_target(), mailbox_target(), broker_target()};
 }
 
 inline void require(bool holds, const char* promise) {
