@@ -88,6 +88,23 @@ TEST_P(Approvals, ARejectionSpendsNothingAndOthersRunOn) {
   EXPECT_THAT(list(), ElementsAre("f1", "new"));
 }
 
+TEST_P(Approvals, ADirectoryIsNotRenamedFromUnderAHeldChange) {
+  write_files("dir/sub/f", 2);
+  const auto before = tree();
+  ask_for("delete");
+  Child agent = start_shell("rm dir/sub/f1 & read go; echo moving; mv dir moved && wait $!");
+  const std::string id = held(agent);
+  agent.feed("go\n");
+  ASSERT_TRUE(agent.wait_for_output("moving"));
+  usleep(100'000);
+  EXPECT_THAT(list(), ElementsAre("dir"));
+  EXPECT_THAT(berm({"approve", id}), Exits(0));
+  EXPECT_THAT(agent.finish(), Exits(0));
+  EXPECT_THAT(list("moved/sub"), ElementsAre("f2"));
+  EXPECT_THAT(berm({"undo"}), Succeeds());
+  EXPECT_EQ(tree(), before);
+}
+
 TEST_P(Approvals, AnExhaustedBudgetCanAsk) {
   write_files("f", 6);
   answer_by("exit 0", "budget: {max_deletes: 2, max_files: 3, on_exceed: ask}\napproval: {");
