@@ -128,7 +128,8 @@ bool MailboxServer::serve_one() {
   Slot& slot = mailbox_.slots[queue_.back()];
   Session& session = *sessions_[queue_.back()];
   queue_.pop_back();
-  session.serving = true;
+  // Another thread may have served this session last; the exchange takes over what that one wrote.
+  session.serving.exchange(true);
   if (slot.first) {
     session.pid = slot.pid;
     session.tid = slot.tid;
@@ -137,15 +138,14 @@ bool MailboxServer::serve_one() {
   }
   const bool awaited = slot.ask != Ask::kFinish && slot.ask != Ask::kSpawned;
   const Ruling ruling = run_.gate.shielded([&] { return answer(slot, session); });
+  slot.error = ruling.error;
+  slot.line_size = static_cast<uint32_t>(ruling.line.copy(slot.data, sizeof slot.data));
   session.serving = false;
   if (!awaited) {
     slot.tid.store(0, std::memory_order_release);
-    return true;
-  }
-  slot.error = ruling.error;
-  slot.line_size = static_cast<uint32_t>(ruling.line.copy(slot.data, sizeof slot.data));
-  if (slot.state.exchange(Slot::kAnswered) == Slot::kAskedAndAsleep)
+  } else if (slot.state.exchange(Slot::kAnswered) == Slot::kAskedAndAsleep) {
     raw_syscall(SYS_futex, &slot.state, FUTEX_WAKE, 1);
+  }
   return true;
 }
 

@@ -58,7 +58,7 @@ class Search {
   // Entries bear no mark, but other bytes do not have a mode, a length and padding that all fit.
   Entry entry_at(size_t offset) {
     const std::string_view bytes = bytes_at(offset);
-    const Entry none{.offset = offset};
+    Entry none{.offset = offset};
     size_t fixed = kStatSize + hash_size_ + 2;
     if (bytes.size() < fixed + 2) return none;
     const uint32_t mode = big_endian(bytes.substr(kModeOffset, 4));
