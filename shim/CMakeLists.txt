@@ -15,4 +15,7 @@ target_link_options(berm_shim PRIVATE
   -Wl,-z,now # lazy binding needs more stack than some callers have
   -Wl,-z,noseparate-code -Wl,--hash-style=gnu -Wl,-O1 # fewer mappings to make in every process
 )
+if(BERM_SANITIZE)
+  berm_sanitize_shim(berm_shim)
+endif()
 install(TARGETS berm_shim LIBRARY DESTINATION lib)

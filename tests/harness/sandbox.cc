@@ -27,6 +27,11 @@ bool everyone_can_reach(std::string_view path) {
   return path == "/" || everyone_can_reach(parent_of(path));
 }
 
+std::string build_under_test() {
+  const std::string chosen = environment_value("BERM_TEST_BUILD");
+  return real_path(chosen.empty() ? BERM_BUILD_DIR : chosen);
+}
+
 std::string make_root() {
   const std::string parent = environment_value("BERM_TEST_ROOT");
   std::string root = (parent.empty() ? "/tmp" : parent) + "/berm-test-XXXXXX";
@@ -37,7 +42,7 @@ std::string make_root() {
 }  // namespace
 
 Sandbox::Sandbox(const Variant& variant)
-    : variant_(variant), root_(make_root()), prefix_(real_path(BERM_BUILD_DIR)), directory_(workspace()) {
+    : variant_(variant), root_(make_root()), prefix_(build_under_test()), directory_(workspace()) {
   give_to_user(root_);
   make_directory(workspace());
   make_directory(home());

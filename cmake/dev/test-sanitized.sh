@@ -1,0 +1,37 @@
+# shellcheck shell=bash disable=SC2154 # sourced by ./dev
+# usage: test-sanitized address|thread [ARGS...]  the tests under ASan and UBSan, or TSan; ARGS go to ctest
+case ${1:-} in
+  address) sanitizers=address,undefined ;;
+  thread) sanitizers=thread ;;
+  *)
+    echo "dev: test-sanitized takes address or thread" >&2
+    exit 2
+    ;;
+esac
+build_all
+"$top/cmake/fetch_promtool.sh" "$build/tools"
+
+plain=$build
+build=$top/build-$1
+shift
+units=()
+for suite in "$top"/tests/unit/*/; do units+=("unit_$(basename "$suite")"); done
+configure -DBERM_TESTS=ON -DBERM_SANITIZE="$sanitizers"
+cmake --build "$build" --parallel "$(nproc)" --target berm berm_shim "${units[@]}" >&2
+
+# The end-to-end tests and the programs that they run are the ordinary build's.
+rm -rf "$build/reports" "$build/tests/programs/bin"
+mkdir -m 1777 "$build/reports"
+cp -a "$plain/tests/programs/bin" "$build/tests/programs"
+cp -a "$plain/libexec" "$plain/tools" "$build"
+
+status=0
+options=(--parallel "$(nproc)" --output-on-failure "$@")
+ctest --test-dir "$build" "${options[@]}" --exclude-regex '^e2e_' || status=1
+BERM_TEST_BUILD=$build ctest --test-dir "$plain" "${options[@]}" --exclude-regex '^unit_' || status=1
+for report in "$build"/reports/*; do
+  [[ -e $report ]] || continue
+  cat "$report" >&2
+  status=1
+done
+exit "$status"
