@@ -147,6 +147,8 @@ void Cursor::descend(std::string_view name) {
     const uint32_t index = active_[i];
     if ((image_->node(index).flags & kNodeAnyDepth) != 0) active_[count_++] = index;
     follow(*image_, index, name, [&](uint32_t child) {
+      // An inner anchor leads to its child once for each place where it occurs in the name.
+      if (std::find(reached, reached + found, child) != reached + found) return;
       overflowed_ |= found == kMaxActive;
       if (!overflowed_) reached[found++] = child;
     });

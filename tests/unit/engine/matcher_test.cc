@@ -43,6 +43,12 @@ TEST(Matcher, TheDeepestRuleWinsThenTheLaterLayerThenTheStricterClass) {
             PathClass::kReadOnly);
 }
 
+TEST(Matcher, APatternThatFitsANameInManyPlacesCountsOnce) {
+  const std::vector<PathRule> rules = {rule(PathClass::kGuarded, "/w"),
+                                       rule(PathClass::kScratch, "/w", "*-*")};
+  EXPECT_EQ(class_of(rules, "/w/" + std::string(100, '-')), PathClass::kScratch);
+}
+
 TEST(Matcher, OnlyALiteralPathReopensBeneathADeny) {
   const std::vector<PathRule> rules = {rule(PathClass::kDeny, "/w/secret"),
                                        rule(PathClass::kScratch, "/w", "**/cache", 1),
