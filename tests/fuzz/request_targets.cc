@@ -59,7 +59,6 @@ bool send_control_request(std::string_view input) {
   require(static_cast<bool>(connection), "the supervisor still listens");
   send(connection.get(), input.data(), input.size(), MSG_NOSIGNAL);
   shutdown(connection.get(), SHUT_WR);
-  // Reading on to the end could meet the reset that a second, unread line causes.
   std::string line;
   char buffer[4096];
   while (!line.ends_with('\n')) {
@@ -67,6 +66,10 @@ bool send_control_request(std::string_view input) {
     if (count < 0 && errno == EINTR) continue;
     require(count > 0, "every request is answered");
     line.append(buffer, count);
+  }
+  // libFuzzer looks for leaks between inputs, so the connection's thread must have finished. The end may come
+  // as a reset, if a second line was left unread.
+  while (recv(connection.get(), buffer, sizeof buffer, 0) < 0 && errno == EINTR) {
   }
   const json reply = json::parse(line, nullptr, false);
   require(reply.is_object() && line.find('\n') == line.size() - 1, "a reply is one line of JSON");
