@@ -51,7 +51,7 @@ std::vector<Row> rows(Fixtures& fixtures) {
   const auto build = [&fixtures] {
     const std::string workspace = fixtures.project();
     return Trial{
-        {"make", "-j" + std::to_string(std::thread::hardware_concurrency())}, workspace, 5, [workspace] {
+        {"make", "-j" + std::to_string(std::thread::hardware_concurrency())}, workspace, 9, [workspace] {
           remove_tree(workspace + "/build");
         }};
   };
