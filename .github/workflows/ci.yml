@@ -19,7 +19,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        command: [test, lint, test-package]
+        command: [test, lint, test-package, cross, test-sanitized address]
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     # Debian 12 fixes the versions of the compiler and the linters. The tests make namespaces and trace their
