@@ -168,12 +168,35 @@ class Walk {
     return kGoOn;
   }
 
+  // Links have made the path longer than the walk has room for. A loop does so before it reaches their limit.
+  long outgrown() {
+    const auto* const written = reinterpret_cast<const char*>(argument_.address);
+    return status_of(argument_.directory, written, 0) == -ELOOP ? -ELOOP : -ENAMETOOLONG;
+  }
+
+  // Whether all that is left is one name in a removed directory, to which a descriptor's link still leads.
+  bool take_from_removed(std::string_view directory) {
+    // follow() has moved it there.
+    std::string_view rest(space_->pending + PATH_MAX, rest_.size());
+    rest = tail(rest, rest.find_first_not_of('/'));
+    const std::string_view name = head(rest, rest.find('/'));
+    if (name == "." || name == ".." || name.size() > NAME_MAX ||
+        rest.find_first_not_of('/', name.size()) != std::string_view::npos || look() != 0 ||
+        !S_ISDIR(status_.st_mode) || status_.st_nlink != 0) {
+      return false;
+    }
+    path_.resize(0);
+    target_.path = (path_ << directory << "/" << name).view();
+    ending_ = {.slash = name.size() < rest.size(), .parent_removed = true};
+    return true;
+  }
+
   long follow(size_t parent_size, bool last) {
     constexpr int kMostLinks = 40;
     if (++links_ > kMostLinks) return -ELOOP;
     // The link's text goes in front of what is left to walk.
     char* const pending = space_->pending;
-    if (rest_.size() > PATH_MAX) return -ENAMETOOLONG;
+    if (rest_.size() > PATH_MAX) return outgrown();
     memmove(pending + PATH_MAX, rest_.data(), rest_.size());
     const long size = raw_syscall(SYS_readlinkat, from(), here(), pending, PATH_MAX);
     if (size < 0) return size;
@@ -186,6 +209,7 @@ class Walk {
       describe_descriptor(status_, path_ << text, target_);
       return 0;
     }
+    if (path_.view().starts_with("/proc/") && text.ends_with(kDeleted) && take_from_removed(text)) return 0;
     cut(text.starts_with('/') ? root_size_ : parent_size);
     memmove(pending + size, pending + PATH_MAX, rest_.size());
     rest_ = {pending, size + rest_.size()};

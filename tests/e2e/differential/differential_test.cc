@@ -80,6 +80,24 @@ TEST_P(Differential, WithReadsCheckedToo) {
           "\nundo: {enabled: false}");
 }
 
+TEST_P(Differential, WhereACallHasTwoFaults) {
+  const Words script = {"symlinkat loop/" + std::string(200, 'x') + " cwd loop",
+                        "symlinkat none cwd link",
+                        "g=openat cwd file wronly|creat 0644",
+                        "mkdirat cwd gone 0755",
+                        "d=openat cwd gone rdonly|directory 0",
+                        "unlinkat cwd gone at_removedir",
+                        "unlink loop/a",
+                        "syscall openat2 cwd link how:wronly|opath:0:no_symlinks 24",
+                        "syscall openat2 cwd link/ how:wronly|creat:0644:no_symlinks 24",
+                        "openat cwd /proc/self/fd/{d}/a/ wronly|creat 0644",
+                        "rename /proc/self/fd/{d}/a file/a"};
+  const Words expected = play({"sh"}, script).result.lines();
+  ASSERT_THAT(expected,
+              AllOf(SizeIs(script.size()), Contains("ELOOP"), Contains("EINVAL"), Contains("ENOTDIR")));
+  EXPECT_EQ(play(wrapped({"sh"}), script).result.lines(), expected);
+}
+
 TEST_P(Differential, OnTheOldestKernel) {
   set_env("BERM_TEST_LANDLOCK_ABI", "2");
   compare("filesystem: {scratch: [area]}");
