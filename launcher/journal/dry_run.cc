@@ -26,6 +26,7 @@ void narrow_for_dry_run(Policy& policy) {
     policy.filesystem.gitignored = PathClass::kUncounted;
   policy.network.only.emplace();
   policy.network.sockets.clear();
+  policy.network.dry_run = true;
 }
 
 }  // namespace berm

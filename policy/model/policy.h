@@ -70,6 +70,7 @@ struct Policy {
     std::vector<Rule> deny;
     std::vector<Rule> allow;
     std::vector<Rule> sockets;  // with ~ and variables expanded
+    bool dry_run = false;       // --dry-run emptied `only` and `sockets`, which a refusal then says
   } network;
 
   struct Commands {

@@ -55,7 +55,7 @@ std::optional<std::string> socket_rule_problem(std::string_view text) {
 }
 
 HostRules::HostRules(const Policy::Network& network)
-    : has_only_(network.only.has_value()), restricts_hosts_(has_only_) {
+    : has_only_(network.only.has_value()), restricts_hosts_(has_only_), dry_run_(network.dry_run) {
   if (network.only) {
     for (const Rule& rule : *network.only) add(List::kOnly, rule);
   }
@@ -149,6 +149,8 @@ NetworkVerdict HostRules::judge_lists(const Destination& destination, uint16_t p
       (permit->pattern.kind == HostPattern::Kind::kName && by_address.listed != nullptr)) {
     permit = by_address.listed != nullptr ? by_address.listed : by_name.listed;
   }
+  if (permit == nullptr && dry_run_)
+    return {false, "network.only", std::nullopt, "a dry run closes the network, but for network.allow."};
   if (permit == nullptr) {
     const bool empty = std::none_of(entries_.begin(), entries_.end(),
                                     [](const Entry& entry) { return entry.list == List::kOnly; });
@@ -204,7 +206,8 @@ NetworkVerdict HostRules::judge_socket(const std::string& socket) const {
     }
   }
   return {false, "network.sockets", std::nullopt,
-          "it leads to a process outside the run, and network.sockets does not list it."};
+          dry_run_ ? "it leads to a process outside the run, and a dry run closes network.sockets."
+                   : "it leads to a process outside the run, and network.sockets does not list it."};
 }
 
 bool HostRules::excepts_anything(const Rule& allow) const {

@@ -81,6 +81,7 @@ class HostRules {
   std::vector<SocketEntry> sockets_;
   bool has_only_ = false;
   bool restricts_hosts_ = false;
+  bool dry_run_ = false;
   int last_layer_ = 0;
 };
 
