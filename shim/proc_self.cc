@@ -58,13 +58,14 @@ bool thread_lives(pid_t tid) {
 long descriptor_name(int fd, Text& text) {
   if (fd == AT_FDCWD) {
     const long size = raw_syscall(SYS_getcwd, text.data(), text.capacity());
-    if (size < 0) return size;
-    text.resize(size - 1);
-    return 0;
+    if (size > 0) text.resize(size - 1);
+    // A directory that was removed has a name only in /proc.
+    if (size != -ENOENT) return size < 0 ? size : 0;
   }
-  char link[48];
-  Text(link, sizeof link) << "/proc/thread-self/fd/" << static_cast<unsigned>(fd);
+  char link[48] = "/proc/thread-self/cwd";
+  if (fd != AT_FDCWD) Text(link, sizeof link) << "/proc/thread-self/fd/" << static_cast<unsigned>(fd);
   const long size = raw_syscall(SYS_readlinkat, AT_FDCWD, link, text.data(), text.capacity());
+  if (size < 0 && fd == AT_FDCWD) return -ENOENT;
   if (size < 0) return raw_syscall(SYS_fcntl, fd, F_GETFD) < 0 ? -EBADF : -EACCES;
   if (static_cast<size_t>(size) == text.capacity()) return -ENAMETOOLONG;
   text.resize(size);

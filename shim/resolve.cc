@@ -34,6 +34,9 @@ class Walk {
  public:
   Walk(const PathArgument& argument, const PathSpace& space, char* buffer, Target& target, PathEnding& ending)
       : argument_(argument), space_(space), path_(buffer, PATH_MAX), target_(target), ending_(ending) {}
+  Walk(const Walk&) = delete;
+  Walk& operator=(const Walk&) = delete;
+  ~Walk() { close_base(); }
 
   long run() {
     if (argument_.is_descriptor && argument_.directory < 0) return -EBADF;
@@ -44,10 +47,7 @@ class Walk {
     if (rest_.empty()) return argument_.may_be_empty ? take_descriptor() : -ENOENT;
     if (rest_.size() >= PATH_MAX) return -ENAMETOOLONG;
     if (!rest_.starts_with('/') || argument_.in_root) {
-      if (const long error = descriptor_name(argument_.directory, path_); error != 0) return error;
-      if (!path_.view().starts_with('/')) return argument_.directory == AT_FDCWD ? -ENOENT : -ENOTDIR;
-      if (path_.size() == 1) path_.resize(0);
-      base_size_ = path_.size();
+      if (const long error = name_base(); error != 0) return error;
     }
     if (argument_.in_root) {
       root_size_ = path_.size();
@@ -73,9 +73,9 @@ class Walk {
     return raw_syscall(SYS_newfstatat, directory, path, &status_, flags);
   }
 
-  // While the walk stays beneath where it began, it names files from there, as the kernel does: the
-  // directories above may not be searchable.
-  int from() const { return base_size_ == kLeftBase ? AT_FDCWD : argument_.directory; }
+  // The walk names files from its base, as the kernel does: the directories above may have been removed, or
+  // not be searchable. The base is where it began, until ".." or a link in /proc leads to another.
+  int from() const { return base_size_ == kLeftBase ? AT_FDCWD : base_; }
   const char* here() const {
     if (base_size_ == kLeftBase) return path_.size() == 0 ? "/" : path_.data();
     return path_.data() + std::min(base_size_ + 1, path_.size());
@@ -85,6 +85,28 @@ class Walk {
   void cut(size_t size) {
     path_.resize(size);
     if (size < base_size_) base_size_ = kLeftBase;
+  }
+
+  void close_base() const {
+    if (owns_base_) raw_syscall(SYS_close, base_);
+  }
+
+  // Makes a base of the directory that the path so far leads to. The caller then gives it its name.
+  long rebase() {
+    const long fd = raw_syscall(SYS_openat, from(), here(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0) return fd;
+    close_base();
+    base_ = static_cast<int>(fd);
+    owns_base_ = true;
+    return 0;
+  }
+
+  long name_base() {
+    if (const long error = descriptor_name(base_, path_); error != 0) return error;
+    if (!path_.view().starts_with('/')) return base_ == AT_FDCWD ? -ENOENT : -ENOTDIR;
+    if (path_.size() == 1) path_.resize(0);
+    base_size_ = path_.size();
+    return 0;
   }
 
   long take_descriptor() {
@@ -160,10 +182,14 @@ class Walk {
     if (name == "." && !last) return kGoOn;
     // Even these need the right to search the directory.
     const size_t size = path_.size();
-    path_ << "/.";
-    if (const long error = look(); error != 0) return error;
+    const bool goes_up = name == ".." && size > root_size_;
+    if ((path_ << (goes_up ? "/.." : "/.")).overflowed()) return -ENAMETOOLONG;
+    // With no descriptor to spare, the walk goes on from the root.
+    const bool rebased = goes_up && size == base_size_ && rebase() == 0;
+    if (const long error = rebased ? 0 : look(); error != 0) return error;
     path_.resize(size);
-    if (name == ".." && size > root_size_) cut(path_.view().rfind('/'));
+    if (goes_up) cut(path_.view().rfind('/'));
+    if (rebased) base_size_ = path_.size();
     if (last) ending_.last = name == "." ? PathEnding::kDot : PathEnding::kDotDot;
     return kGoOn;
   }
@@ -172,23 +198,6 @@ class Walk {
   long outgrown() {
     const auto* const written = reinterpret_cast<const char*>(argument_.address);
     return status_of(argument_.directory, written, 0) == -ELOOP ? -ELOOP : -ENAMETOOLONG;
-  }
-
-  // Whether all that is left is one name in a removed directory, to which a descriptor's link still leads.
-  bool take_from_removed(std::string_view directory) {
-    // follow() has moved it there.
-    std::string_view rest(space_->pending + PATH_MAX, rest_.size());
-    rest = tail(rest, rest.find_first_not_of('/'));
-    const std::string_view name = head(rest, rest.find('/'));
-    if (name == "." || name == ".." || name.size() > NAME_MAX ||
-        rest.find_first_not_of('/', name.size()) != std::string_view::npos || look() != 0 ||
-        !S_ISDIR(status_.st_mode) || status_.st_nlink != 0) {
-      return false;
-    }
-    path_.resize(0);
-    target_.path = (path_ << directory << "/" << name).view();
-    ending_ = {.slash = name.size() < rest.size(), .parent_removed = true};
-    return true;
   }
 
   long follow(size_t parent_size, bool last) {
@@ -201,15 +210,24 @@ class Walk {
     const long size = raw_syscall(SYS_readlinkat, from(), here(), pending, PATH_MAX);
     if (size < 0) return size;
     const std::string_view text(pending, size);
-    if (last && path_.view().starts_with("/proc/") &&
-        (text.starts_with('/') || text.find(":[") != std::string_view::npos)) {
-      // A descriptor's link leads to the file itself, whatever its text says.
+    // A descriptor's link leads to the file itself, whatever its text says.
+    const bool is_magic = path_.view().starts_with("/proc/") &&
+                          (text.starts_with('/') || text.find(":[") != std::string_view::npos);
+    if (is_magic && last) {
       if (const long error = look(); error != 0) return error;
       path_.resize(0);
       describe_descriptor(status_, path_ << text, target_);
       return 0;
     }
-    if (path_.view().starts_with("/proc/") && text.ends_with(kDeleted) && take_from_removed(text)) return 0;
+    if (is_magic && !argument_.in_root) {
+      const long error = rebase();
+      if (error == -ENOTDIR) return error;
+      if (error == 0) {
+        rest_ = {pending + PATH_MAX, rest_.size()};
+        const long unnamed = name_base();
+        return unnamed != 0 ? unnamed : kGoOn;
+      }
+    }
     cut(text.starts_with('/') ? root_size_ : parent_size);
     memmove(pending + size, pending + PATH_MAX, rest_.size());
     rest_ = {pending, size + rest_.size()};
@@ -224,6 +242,8 @@ class Walk {
   Target& target_;
   PathEnding& ending_;
   struct stat status_ {};
+  int base_ = argument_.directory;
+  bool owns_base_ = false;
   size_t base_size_ = kLeftBase;
   size_t root_size_ = 0;
   int links_ = 0;

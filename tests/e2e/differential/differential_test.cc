@@ -98,6 +98,38 @@ TEST_P(Differential, WhereACallHasTwoFaults) {
   EXPECT_EQ(play(wrapped({"sh"}), script).result.lines(), expected);
 }
 
+TEST_P(Differential, FromADirectoryThatWasRemoved) {
+  const Words script = {"mkdir outer 0755",   "mkdir outer/gone 0755",
+                        "chdir outer/gone",   "rmdir ../gone",
+                        "mkdir . 0755",       "mkdir inner 0755",
+                        "mkdir ../gone 0755", "rename ../gone /proc/self/cwd/../../moved",
+                        "rmdir ../../outer",  "mkdir ../beside 0755",
+                        "write ../../file"};
+  const Outcome native = play({"sh"}, script), bounded = play(wrapped({"sh"}), script);
+  ASSERT_THAT(native.result.lines(),
+              ElementsAre("ok", "ok", "ok", "ok", "EEXIST", "ENOENT", "ok", "ok", "ok", "ENOENT", "ok"));
+  EXPECT_EQ(bounded.result.lines(), native.result.lines()) << bounded.result.err;
+  EXPECT_EQ(bounded.files, native.files);
+}
+
+TEST_P(Differential, BeneathADirectoryThatCannotBeSearched) {
+  policy("filesystem: {scratch: [area]}");
+  const Words script = {"mkdir locked 0755",
+                        "mkdir locked/a 0755",
+                        "mkdir locked/a/b 0755",
+                        "d=open locked/a opath",
+                        "chdir locked/a/b",
+                        "chmod ../.. 0",
+                        "mkdir ../by-dots 0755",
+                        "mkdir /proc/self/fd/{d}/by-descriptor 0755",
+                        "rename /proc/self/cwd/../by-dots moved",
+                        "chmod " + path(arena_) + "/locked 0755"};
+  const Outcome native = play({"sh"}, script), bounded = play(wrapped({"sh"}), script);
+  ASSERT_THAT(native.result.lines(), AllOf(SizeIs(script.size()), Not(Contains(StartsWith("E")))));
+  EXPECT_EQ(bounded.result.lines(), native.result.lines()) << bounded.result.err;
+  EXPECT_EQ(bounded.files, native.files);
+}
+
 TEST_P(Differential, OnTheOldestKernel) {
   set_env("BERM_TEST_LANDLOCK_ABI", "2");
   compare("filesystem: {scratch: [area]}");
