@@ -174,7 +174,6 @@ long read(const Context& run, const Syscall& syscall, const FileCall& call, Canc
   return result != kUndecided ? result : read_by_ruling(run, syscall, call, cancel);
 }
 
-// Such an open always fails, and the kernel knows best how.
 bool creates_with_slash(const FileCall& call) {
   return call.first.creates && !is_wild(call.first.address) &&
          std::string_view(reinterpret_cast<const char*>(call.first.address)).ends_with('/');
@@ -191,7 +190,9 @@ long read_open_how(const Context& run, FileCall& call) {
   if (run.sealed() || how.resolve == 0 || check_arguments(call) != 0) return 0;
   // The kernel checks the flags before the path, and an empty path then stops it.
   if (raw_syscall(SYS_openat2, -1, "", &how, call.values[1]) == -EINVAL) return -EINVAL;
-  if (creates_with_slash(call)) return 0;
+  // Such an open always fails, and it stops before the last name, which the pin below would follow.
+  if (creates_with_slash(call))
+    return raw_syscall(SYS_openat2, call.first.directory, call.first.address, &how, call.values[1]);
   const open_how pin{.flags = O_PATH | O_CLOEXEC | (open_follows(call.flags) ? 0U : O_NOFOLLOW),
                      .resolve = how.resolve};
   const long fd = raw_syscall(SYS_openat2, call.first.directory, call.first.address, &pin, sizeof pin);
@@ -211,7 +212,6 @@ long guard(const Syscall& syscall, Cancel cancel) {
   if (call.verb == Verb::kAccess) return probe(run, syscall, call);
   if (call.opens() && !open_may_change(call.flags)) return read(run, syscall, call, cancel);
   if (run.sealed()) return change_in_sealed(run, syscall, call, cancel);
-  if (creates_with_slash(call)) return perform(syscall, cancel);
   if (call.verb == Verb::kMakeSymlink && !is_wild(call.values[0]) &&
       *reinterpret_cast<const char*>(call.values[0]) == '\0') {
     return -ENOENT;

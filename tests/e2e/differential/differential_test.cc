@@ -65,6 +65,13 @@ class Differential : public EndToEnd {
     }
   }
 
+  void compare_script(const Words& script, const testing::Matcher<Words>& native_answers) {
+    const Outcome native = play({"sh"}, script), bounded = play(wrapped({"sh"}), script);
+    ASSERT_THAT(native.result.lines(), native_answers);
+    EXPECT_EQ(bounded.result.lines(), native.result.lines()) << bounded.result.err;
+    EXPECT_EQ(bounded.files, native.files);
+  }
+
   const std::string arena_ = "area/arena";
 };
 BERM_SUITE(Differential, every_variant());
@@ -90,12 +97,11 @@ TEST_P(Differential, WhereACallHasTwoFaults) {
                         "unlink loop/a",
                         "syscall openat2 cwd link how:wronly|opath:0:no_symlinks 24",
                         "syscall openat2 cwd link/ how:wronly|creat:0644:no_symlinks 24",
+                        "syscall openat2 cwd link/a/ how:wronly|creat:0644:no_symlinks 24",
                         "openat cwd /proc/self/fd/{d}/a/ wronly|creat 0644",
                         "rename /proc/self/fd/{d}/a file/a"};
-  const Words expected = play({"sh"}, script).result.lines();
-  ASSERT_THAT(expected,
-              AllOf(SizeIs(script.size()), Contains("ELOOP"), Contains("EINVAL"), Contains("ENOTDIR")));
-  EXPECT_EQ(play(wrapped({"sh"}), script).result.lines(), expected);
+  compare_script(script,
+                 AllOf(SizeIs(script.size()), Contains("ELOOP"), Contains("EINVAL"), Contains("ENOTDIR")));
 }
 
 TEST_P(Differential, FromADirectoryThatWasRemoved) {
@@ -105,11 +111,8 @@ TEST_P(Differential, FromADirectoryThatWasRemoved) {
                         "mkdir ../gone 0755", "rename ../gone /proc/self/cwd/../../moved",
                         "rmdir ../../outer",  "mkdir ../beside 0755",
                         "write ../../file"};
-  const Outcome native = play({"sh"}, script), bounded = play(wrapped({"sh"}), script);
-  ASSERT_THAT(native.result.lines(),
-              ElementsAre("ok", "ok", "ok", "ok", "EEXIST", "ENOENT", "ok", "ok", "ok", "ENOENT", "ok"));
-  EXPECT_EQ(bounded.result.lines(), native.result.lines()) << bounded.result.err;
-  EXPECT_EQ(bounded.files, native.files);
+  compare_script(script,
+                 ElementsAre("ok", "ok", "ok", "ok", "EEXIST", "ENOENT", "ok", "ok", "ok", "ENOENT", "ok"));
 }
 
 TEST_P(Differential, BeneathADirectoryThatCannotBeSearched) {
@@ -124,10 +127,7 @@ TEST_P(Differential, BeneathADirectoryThatCannotBeSearched) {
                         "mkdir /proc/self/fd/{d}/by-descriptor 0755",
                         "rename /proc/self/cwd/../by-dots moved",
                         "chmod " + path(arena_) + "/locked 0755"};
-  const Outcome native = play({"sh"}, script), bounded = play(wrapped({"sh"}), script);
-  ASSERT_THAT(native.result.lines(), AllOf(SizeIs(script.size()), Not(Contains(StartsWith("E")))));
-  EXPECT_EQ(bounded.result.lines(), native.result.lines()) << bounded.result.err;
-  EXPECT_EQ(bounded.files, native.files);
+  compare_script(script, AllOf(SizeIs(script.size()), Not(Contains(StartsWith("E")))));
 }
 
 TEST_P(Differential, OnTheOldestKernel) {
