@@ -21,6 +21,26 @@ size_t read_into(const char* path, char* buffer, size_t capacity) {
   return size;
 }
 
+// Ends `text` after the `size` bytes that readlink put there.
+long keep_link(size_t size, Text& text) {
+  if (size == text.capacity()) return -ENAMETOOLONG;
+  text.resize(size);
+  return 0;
+}
+
+long working_directory_name(Text& text) {
+  const long size = raw_syscall(SYS_getcwd, text.data(), text.capacity());
+  if (size == -ENOENT) {
+    // A directory that was removed has a name only in /proc.
+    const long kept =
+        raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/thread-self/cwd", text.data(), text.capacity());
+    return kept < 0 ? -ENOENT : keep_link(kept, text);
+  }
+  if (size < 0) return size;
+  text.resize(size - 1);
+  return 0;
+}
+
 }  // namespace
 
 char** read_words(const char* path, size_t room) {
@@ -56,20 +76,12 @@ bool thread_lives(pid_t tid) {
 }
 
 long descriptor_name(int fd, Text& text) {
-  if (fd == AT_FDCWD) {
-    const long size = raw_syscall(SYS_getcwd, text.data(), text.capacity());
-    if (size > 0) text.resize(size - 1);
-    // A directory that was removed has a name only in /proc.
-    if (size != -ENOENT) return size < 0 ? size : 0;
-  }
-  char link[48] = "/proc/thread-self/cwd";
-  if (fd != AT_FDCWD) Text(link, sizeof link) << "/proc/thread-self/fd/" << static_cast<unsigned>(fd);
+  if (fd == AT_FDCWD) return working_directory_name(text);
+  char link[48];
+  Text(link, sizeof link) << "/proc/thread-self/fd/" << static_cast<unsigned>(fd);
   const long size = raw_syscall(SYS_readlinkat, AT_FDCWD, link, text.data(), text.capacity());
-  if (size < 0 && fd == AT_FDCWD) return -ENOENT;
   if (size < 0) return raw_syscall(SYS_fcntl, fd, F_GETFD) < 0 ? -EBADF : -EACCES;
-  if (static_cast<size_t>(size) == text.capacity()) return -ENAMETOOLONG;
-  text.resize(size);
-  return 0;
+  return keep_link(size, text);
 }
 
 }  // namespace berm::shim
