@@ -2,7 +2,6 @@
 // it prints "NAME NANOSECONDS" lines for the suite; with any, it is an ordinary Google Benchmark program.
 
 #include <benchmark/benchmark.h>
-#include <sys/mman.h>
 
 #include <cstdio>
 #include <string>
@@ -11,6 +10,7 @@
 #include "policy/compile/load.h"
 #include "policy/engine/decide.h"
 #include "policy/image/compiled_image.h"
+#include "policy/support/zeroed.h"
 
 namespace berm {
 namespace {
@@ -36,9 +36,8 @@ Policy policy_of(int rules) {
 
 void decide_each(benchmark::State& state, const Policy& policy, Op op) {
   const CompiledImage image(policy);
-  void* const memory = mmap(nullptr, sizeof(Ledger), PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  Ledger& ledger = *static_cast<Ledger*>(memory);
+  const Zeroed<Ledger> memory;
+  Ledger& ledger = *memory;
   std::vector<std::string> paths(64);
   for (size_t i = 0; i < paths.size(); ++i) {
     paths[i] = std::string(kWorkspace) + "/src/module" + std::to_string(i % 8) + "/handler_" +
@@ -52,7 +51,6 @@ void decide_each(benchmark::State& state, const Policy& policy, Op op) {
     if (!verdict.allowed()) state.SkipWithError("refused");
     if (op != Op::kRead) settle(image.get(), ledger, action, verdict, true);
   }
-  munmap(memory, sizeof(Ledger));
 }
 
 Policy standard() {

@@ -1,11 +1,9 @@
 #include "launcher/explain/explain.h"
 
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "launcher/approval/triggers.h"
 #include "launcher/commands/git_guard.h"
@@ -22,6 +20,7 @@
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
+#include "policy/support/zeroed.h"
 
 namespace berm {
 namespace {
@@ -31,17 +30,6 @@ struct Bystander : Caller {
   Bystander() { pid = tid = getpid(); }
   bool gave_up() override { return false; }
 };
-
-struct Unmap {
-  void operator()(Ledger* ledger) const { munmap(ledger, sizeof(Ledger)); }
-};
-
-std::unique_ptr<Ledger, Unmap> empty_ledger() {
-  void* memory = mmap(nullptr, sizeof(Ledger), PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) throw_errno("cannot map a ledger");
-  return std::unique_ptr<Ledger, Unmap>(static_cast<Ledger*>(memory));
-}
 
 // Splits at spaces outside quotes.
 std::vector<std::string> words_of(const std::string& line) {
@@ -94,7 +82,7 @@ class Explainer {
     cite(result, action.target.match);
     result.strength = path_strength(policy_, image_.get(), real, action.op == Op::kRead);
     if (action.target.match.path_class != by_rules) cite(result, "filesystem.gitignored");
-    const auto ledger = empty_ledger();
+    const Zeroed<Ledger> ledger;
     const Verdict verdict = decide(image_.get(), *ledger, action, monotonic_ns());
     if (verdict.allowed()) {
       if (is_recorded(action)) review(result, action);

@@ -1,7 +1,6 @@
 // The calls that reach the supervisor: a slot of the mailbox in preload mode, a trap in sealed mode.
 
 #include <linux/futex.h>
-#include <sys/mman.h>
 
 #include <cstring>
 
@@ -13,6 +12,7 @@
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
+#include "policy/support/zeroed.h"
 #include "tests/fuzz/target.h"
 
 namespace berm::fuzz {
@@ -26,12 +26,6 @@ Value take(std::string_view& input) {
   Value value{};
   input.remove_prefix(input.copy(reinterpret_cast<char*>(&value), sizeof value));
   return value;
-}
-
-template <typename Shared>
-Shared& map_zeros() {
-  return *static_cast<Shared*>(mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE,
-                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
 }
 
 struct Workspace : TempDirectory {
@@ -50,15 +44,16 @@ struct Workspace : TempDirectory {
 struct PreloadRun {
   PreloadRun() {
     run.gate.open();
-    server.emplace(run, mailbox);
+    server.emplace(run, *mailbox);
   }
 
   const Workspace workspace;
+  const Zeroed<Ledger> ledger;
   Run run{{},
           load_policy({.workspace = workspace.path(), .file = "standard", .state_directory = "/nonexistent"}),
           {},
-          map_zeros<Ledger>()};
-  Mailbox& mailbox = map_zeros<Mailbox>();
+          *ledger};
+  const Zeroed<Mailbox> mailbox;
   std::optional<MailboxServer> server;
 };
 
@@ -102,7 +97,8 @@ bool ask_through_mailbox(std::string_view input) {
     return false;
   }
 
-  Slot& slot = supervisor.mailbox.slots[0];
+  Mailbox& mailbox = *supervisor.mailbox;
+  Slot& slot = mailbox.slots[0];
   bool allowed = true;
   slot.first = true;
   for (const Ask ask : asks) {
@@ -112,7 +108,7 @@ bool ask_through_mailbox(std::string_view input) {
     slot.on_destination = (flags & 4) != 0;
     slot.argument_count = flags >> 5;
     slot.data_size = static_cast<uint32_t>(paths.copy(slot.data, sizeof slot.data));
-    allowed = post(supervisor.mailbox, slot, ask) && allowed;
+    allowed = post(mailbox, slot, ask) && allowed;
     slot.first = false;
   }
   return allowed;

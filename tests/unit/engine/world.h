@@ -1,12 +1,11 @@
 #pragma once
 
-#include <sys/mman.h>
-
 #include <map>
 #include <string>
 
 #include "policy/engine/decide.h"
 #include "policy/image/compiled_image.h"
+#include "policy/support/zeroed.h"
 
 namespace berm {
 
@@ -18,10 +17,7 @@ class World {
                      .limits = limits,
                      .filesystem = {.rules = {{.path_class = PathClass::kGuarded, .base = "/w"},
                                               {.path_class = PathClass::kScratch, .base = "/w/scratch"}},
-                                    .temp = {{.text = "*.tmp"}}}}),
-        ledger(*static_cast<Ledger*>(mmap(nullptr, sizeof(Ledger), PROT_READ | PROT_WRITE,
-                                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0))) {}
-  ~World() { munmap(&ledger, sizeof(Ledger)); }
+                                    .temp = {{.text = "*.tmp"}}}}) {}
 
   void add_older(const std::string& name) { files[name] = name; }
 
@@ -55,7 +51,8 @@ class World {
   uint64_t writes() const { return ledger.writes.value(ledger.epoch()); }
 
   CompiledImage image;
-  Ledger& ledger;
+  const Zeroed<Ledger> memory;
+  Ledger& ledger = *memory;
   // By name: the name that this content had before the run, or "" once it has been written.
   std::map<std::string, std::string> files;
   uint64_t now = 1'000'000'000'000;
