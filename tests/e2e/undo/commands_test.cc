@@ -75,7 +75,8 @@ TEST_P(Journal, DryRunClosesTheNetworkButForWhatIsAllowed) {
   const std::string port = std::to_string(ntohs(address.sin_port));
   const Words connect = {"bash", "-c", "true > /dev/tcp/127.0.0.1/" + port};
   EXPECT_THAT(run(connect), Succeeds());
-  EXPECT_THAT(run(connect, {"--dry-run"}), AllOf(Fails(), Refuses("a dry run closes the network")));
+  EXPECT_THAT(run(connect, {"--dry-run"}),
+              AllOf(Fails(), Refuses("a dry run closes the network"), Says("network.only")));
   EXPECT_THAT(run(connect, {"--dry-run", "--set", "network.allow=127.0.0.1:" + port}), Succeeds());
 }
 

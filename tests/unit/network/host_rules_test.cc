@@ -190,6 +190,16 @@ TEST(SocketRules, CoverAPathWhatIsBeneathItAndAbstractNames) {
   EXPECT_NE(socket_rule_problem("unix:///run/docker.sock"), std::nullopt);
 }
 
+TEST(SocketRules, ARefusalBlamesADryRunOnlyInOne) {
+  const char* const socket = "/absent/agent.sock";
+  EXPECT_TRUE(HostRules({.sockets = rules({socket})}).judge_socket(socket).allowed);
+  EXPECT_THAT(HostRules(Policy::Network{}).judge_socket(socket).reason, HasSubstr("does not list it"));
+  const NetworkVerdict verdict = HostRules({.dry_run = true}).judge_socket(socket);
+  EXPECT_FALSE(verdict.allowed);
+  EXPECT_EQ(verdict.key, "network.sockets");
+  EXPECT_THAT(verdict.reason, HasSubstr("a dry run closes network.sockets"));
+}
+
 TEST(VariableRules, TheLaterLayerWinsThenTheNarrowerRuleThenDeny) {
   const Policy::Env env{.deny = rules({"AWS_*", "TIE"}), .allow = rules({"AWS_REGION", "TIE"})};
   EXPECT_TRUE(hides_variable(env, "AWS_SECRET_ACCESS_KEY"));
