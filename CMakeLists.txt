@@ -9,6 +9,7 @@ include(Sanitize)
 include(Dependencies)
 include(Module)
 
+include_directories(${PROJECT_SOURCE_DIR})
 berm_add_folders(policy)
 add_subdirectory(launcher)
 add_subdirectory(shim)

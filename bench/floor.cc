@@ -19,8 +19,8 @@
 #include <future>
 #include <thread>
 
-#include "launcher/confine/filter.h"
-#include "launcher/confine/landlock.h"
+#include "launcher/modes/confine/filter.h"
+#include "launcher/modes/confine/landlock.h"
 #include "policy/engine/raw_syscall.h"
 #include "policy/support/error.h"
 #include "policy/support/text.h"

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "launcher/bench/measure.h"
+#include "launcher/cli/bench/measure.h"
 
 namespace berm {
 

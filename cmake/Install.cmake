@@ -16,9 +16,9 @@ foreach(list ${lists})
   endforeach()
 endforeach()
 
-install(FILES launcher/reference/bash.sh DESTINATION share/bash-completion/completions RENAME berm)
+install(FILES launcher/cli/reference/bash.sh DESTINATION share/bash-completion/completions RENAME berm)
 # The prefix can still change at install time, and Debian's zsh has a name of its own for this beneath /usr.
-install(CODE "set(berm_zsh_script \"${PROJECT_SOURCE_DIR}/launcher/reference/zsh.zsh\")")
+install(CODE "set(berm_zsh_script \"${PROJECT_SOURCE_DIR}/launcher/cli/reference/zsh.zsh\")")
 install(CODE [[
   set(functions site-functions)
   if(CMAKE_INSTALL_PREFIX STREQUAL "/usr" AND EXISTS /etc/debian_version)

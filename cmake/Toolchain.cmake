@@ -14,7 +14,7 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 add_compile_options(
-  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wimplicit-fallthrough -Werror
+  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wimplicit-fallthrough -Wodr -Werror
   -Wno-missing-field-initializers # designated initialisers leave fields at their defaults
   -ffunction-sections -fdata-sections -fstack-protector-strong)
 # GCC 12 reports overlapping copies inside std::string's operator+ that cannot happen.

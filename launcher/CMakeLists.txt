@@ -1,13 +1,13 @@
-berm_add_folders(.)
+# From the bottom up. Each uses only those before it, which cmake/check_layers.sh holds it to.
+foreach(layer base gate records modes guards supervisor cli)
+  add_subdirectory(${layer})
+endforeach()
 
-# cli/ has a file for each subcommand, and features/ a file for each thing that takes part in a run.
-# Each registers itself, so they are linked whole. They alone may use every module.
-file(GLOB parts CONFIGURE_DEPENDS cli/*.cc features/*.cc)
-get_property(modules GLOBAL PROPERTY BERM_MODULES)
-add_executable(berm main.cc ${parts})
-target_link_libraries(berm PRIVATE ${modules})
+file(GLOB parts CONFIGURE_DEPENDS supervisor/features/*.cc)
+add_executable(berm cli/main.cc ${parts})
+target_link_libraries(berm PRIVATE launcher_cli)
 target_link_options(berm PRIVATE -static-libstdc++ -static-libgcc)
-set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS BERM_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(berm PRIVATE BERM_VERSION="${PROJECT_VERSION}")
 if(BERM_SANITIZE)
   berm_sanitize_launcher(berm)
 endif()

@@ -1,6 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc hooks/*.cc)
 add_library(berm_shim SHARED ${sources})
-berm_expose_headers(berm_shim PRIVATE)
 # Linked by the C driver, so that a stray use of libstdc++ fails to link.
 set_target_properties(berm_shim PROPERTIES OUTPUT_NAME berm LINKER_LANGUAGE C)
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")

@@ -1,1 +1,1 @@
-berm_module(policy_image launcher_event launcher_process launcher_state launcher_control)
+berm_module(launcher_base policy_image)

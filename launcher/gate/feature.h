@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "launcher/event/event.h"
+#include "launcher/base/events/event.h"
 #include "launcher/gate/request.h"
 
 namespace berm {

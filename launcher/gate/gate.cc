@@ -7,10 +7,10 @@
 #include <cstdlib>
 #include <thread>
 
+#include "launcher/base/processes/relay.h"
 #include "launcher/gate/run.h"
 #include "launcher/gate/tree_move.h"
 #include "launcher/gate/wording.h"
-#include "launcher/process/relay.h"
 #include "policy/engine/matcher.h"
 #include "policy/image/compiled_image.h"
 #include "policy/support/clock.h"

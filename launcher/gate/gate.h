@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "launcher/event/event.h"
+#include "launcher/base/events/event.h"
+#include "launcher/base/processes/program_names.h"
 #include "launcher/gate/feature.h"
 #include "launcher/gate/request.h"
-#include "launcher/process/program_names.h"
 #include "policy/engine/decide.h"
 #include "policy/model/policy.h"
 

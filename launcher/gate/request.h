@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "launcher/event/event.h"
+#include "launcher/base/events/event.h"
 #include "policy/engine/action.h"
 
 namespace berm {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "launcher/control/control.h"
+#include "launcher/base/control/control.h"
+#include "launcher/base/runs/runs.h"
 #include "launcher/gate/gate.h"
-#include "launcher/state/runs.h"
 #include "policy/engine/ledger.h"
 #include "policy/model/policy.h"
 
@@ -19,6 +19,8 @@ struct RunOptions {
   bool observe = false;
   bool dry_run = false;
   bool quiet = false;
+  // Undoes a dry run as it ends, and says whether all was restored.
+  std::function<bool(const RunRecord&)> take_back;
 };
 
 // What the features of one run share.

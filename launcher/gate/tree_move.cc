@@ -3,8 +3,8 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
+#include "launcher/base/processes/relay.h"
 #include "launcher/gate/run.h"
-#include "launcher/process/relay.h"
 #include "policy/engine/open_flags.h"
 #include "policy/support/clock.h"
 #include "policy/support/error.h"

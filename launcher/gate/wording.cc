@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "launcher/event/secrets.h"
+#include "launcher/base/events/secrets.h"
 #include "policy/support/clock.h"
 #include "policy/support/display.h"
 #include "policy/support/paths.h"

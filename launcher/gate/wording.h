@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "launcher/event/event.h"
+#include "launcher/base/events/event.h"
 #include "launcher/gate/request.h"
 #include "policy/engine/decide.h"
 #include "policy/model/policy.h"

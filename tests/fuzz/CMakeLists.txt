@@ -1,4 +1,4 @@
-berm_module(policy_compile launcher_control launcher_proxy launcher_mailbox launcher_broker)
+berm_module(launcher_supervisor)
 
 # `./dev fuzz` sets BERM_FUZZ. Other builds only compile the entry point, so that it is linted and kept whole.
 add_library(fuzzer_entry OBJECT libfuzzer/entry.cc)

@@ -4,9 +4,9 @@
 
 #include <cstring>
 
-#include "launcher/broker/file_request.h"
 #include "launcher/gate/run.h"
-#include "launcher/mailbox/mailbox_server.h"
+#include "launcher/modes/broker/file_request.h"
+#include "launcher/modes/mailbox/mailbox_server.h"
 #include "policy/compile/load.h"
 #include "policy/engine/raw_syscall.h"
 #include "policy/support/files.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "launcher/control/control.h"
-#include "launcher/proxy/request.h"
+#include "launcher/base/control/control.h"
+#include "launcher/guards/network/proxy/request.h"
 #include "tests/fuzz/target.h"
 
 namespace berm::fuzz {

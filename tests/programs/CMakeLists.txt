@@ -20,7 +20,6 @@ set_target_properties(program_own_allocator PROPERTIES ENABLE_EXPORTS ON CXX_VIS
 
 file(GLOB sources CONFIGURE_DEPENDS driver/*.cc)
 add_library(driver_objects OBJECT ${sources})
-berm_expose_headers(driver_objects PRIVATE)
 target_link_libraries(driver_objects PUBLIC policy_support)
 foreach(name driver driver-static)
   add_executable(${name} $<TARGET_OBJECTS:driver_objects>)

@@ -3,8 +3,8 @@
 #include <csignal>
 
 #include "json_lines.h"
-#include "launcher/audit/database.h"
-#include "launcher/control/socket.h"
+#include "launcher/base/control/socket.h"
+#include "launcher/records/audit/database.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
 

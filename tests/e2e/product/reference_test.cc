@@ -57,12 +57,12 @@ TEST_F(Reference, CompletionOffersRuns) {
 }
 
 TEST_F(Reference, BashCompletes) {
-  write("~/.bashrc", ". '" + source_path("launcher/reference/bash.sh") + "'; " + kPrompt);
+  write("~/.bashrc", ". '" + source_path("launcher/cli/reference/bash.sh") + "'; " + kPrompt);
   try_shell({"bash", "--rcfile", path("~/.bashrc"), "-i"});
 }
 
 TEST_F(Reference, ZshCompletes) {
-  write("~/functions/_berm", read(source_path("launcher/reference/zsh.zsh")));
+  write("~/functions/_berm", read(source_path("launcher/cli/reference/zsh.zsh")));
   write("~/.zshrc",
         std::string("fpath+=~/functions; autoload compinit; compinit -u -D; bindkey -e; ") + kPrompt);
   set_env("TERM", "vt100");

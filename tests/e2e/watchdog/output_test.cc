@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "agent.h"
-#include "launcher/hook/agents.h"
+#include "launcher/guards/agents/hook_formats.h"
 
 namespace berm::test {
 namespace {

@@ -4,12 +4,12 @@
 
 #include <csignal>
 
-#include "launcher/audit/commands.h"
-#include "launcher/audit/event_json.h"
-#include "launcher/audit/format.h"
-#include "launcher/audit/output_file.h"
-#include "launcher/audit/verify.h"
-#include "launcher/audit/writer.h"
+#include "launcher/records/audit/command_spans.h"
+#include "launcher/records/audit/event_json.h"
+#include "launcher/records/audit/format.h"
+#include "launcher/records/audit/output_file.h"
+#include "launcher/records/audit/verify.h"
+#include "launcher/records/audit/writer.h"
 #include "tests/harness/end_to_end.h"
 
 namespace berm::test {

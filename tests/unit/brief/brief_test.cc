@@ -1,4 +1,4 @@
-#include "launcher/brief/brief.h"
+#include "launcher/cli/brief/brief.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "launcher/approval/desk.h"
-#include "launcher/approval/wire.h"
-#include "launcher/watch/board.h"
+#include "launcher/cli/watch/board.h"
+#include "launcher/guards/approvals/desk.h"
+#include "launcher/guards/approvals/wire.h"
 #include "policy/support/clock.h"
 #include "policy/support/error.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <random>
 
-#include "launcher/commands/git_effects.h"
-#include "launcher/commands/git_keys.h"
+#include "launcher/guards/commands/git_effects.h"
+#include "launcher/guards/commands/git_keys.h"
 #include "policy/commands/command_rules.h"
 #include "policy/support/text.h"
 

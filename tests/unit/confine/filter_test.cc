@@ -1,4 +1,4 @@
-#include "launcher/confine/filter.h"
+#include "launcher/modes/confine/filter.h"
 
 #include <gtest/gtest.h>
 #include <linux/audit.h>

@@ -1,4 +1,4 @@
-#include "launcher/control/control.h"
+#include "launcher/base/control/control.h"
 
 #include <sys/socket.h>
 #include <sys/stat.h>

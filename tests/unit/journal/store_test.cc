@@ -5,8 +5,8 @@
 
 #include <thread>
 
-#include "launcher/journal/history.h"
-#include "launcher/journal/retention.h"
+#include "launcher/records/journal/history.h"
+#include "launcher/records/journal/retention.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "workbench.h"

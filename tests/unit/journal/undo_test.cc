@@ -6,7 +6,7 @@
 #include <csignal>
 #include <random>
 
-#include "launcher/journal/line_diff.h"
+#include "launcher/records/journal/line_diff.h"
 #include "policy/support/error.h"
 #include "policy/support/text.h"
 #include "workbench.h"

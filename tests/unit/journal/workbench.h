@@ -10,8 +10,8 @@
 #include <memory>
 #include <string>
 
-#include "launcher/journal/recorder.h"
-#include "launcher/journal/undo.h"
+#include "launcher/records/journal/recorder.h"
+#include "launcher/records/journal/undo.h"
 #include "tests/harness/sandbox.h"
 
 namespace berm::test {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "launcher/proxy/request.h"
-#include "launcher/proxy/upstream.h"
+#include "launcher/guards/network/proxy/request.h"
+#include "launcher/guards/network/proxy/upstream.h"
 
 namespace berm {
 namespace {

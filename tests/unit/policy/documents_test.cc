@@ -1,4 +1,4 @@
-#include "launcher/explain/json.h"
+#include "launcher/cli/explain/json.h"
 #include "loading.h"
 #include "policy/compile/keys.h"
 #include "policy/compile/listing.h"

@@ -1,5 +1,5 @@
-#include "launcher/authoring/generalise.h"
-#include "launcher/authoring/learner.h"
+#include "launcher/cli/authoring/generalise.h"
+#include "launcher/cli/authoring/learner.h"
 #include "loading.h"
 
 namespace berm::test {

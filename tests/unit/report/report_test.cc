@@ -1,4 +1,4 @@
-#include "launcher/report/page.h"
+#include "launcher/cli/report/page.h"
 #include "policy/support/clock.h"
 #include "policy/support/text.h"
 #include "tests/harness/end_to_end.h"

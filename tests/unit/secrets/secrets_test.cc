@@ -1,4 +1,4 @@
-#include "launcher/event/secrets.h"
+#include "launcher/base/events/secrets.h"
 
 #include <gtest/gtest.h>
 

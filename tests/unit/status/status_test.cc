@@ -1,7 +1,7 @@
-#include "launcher/status/status.h"
+#include "launcher/records/status/status.h"
 
-#include "launcher/metrics/metrics.h"
-#include "launcher/metrics/server.h"
+#include "launcher/cli/metrics/metrics.h"
+#include "launcher/cli/metrics/server.h"
 #include "policy/support/error.h"
 #include "tests/harness/end_to_end.h"
 

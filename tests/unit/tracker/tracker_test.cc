@@ -3,8 +3,8 @@
 #include <csignal>
 #include <mutex>
 
-#include "launcher/tracker/command_tracker.h"
-#include "launcher/tracker/script.h"
+#include "launcher/base/processes/command_tracker.h"
+#include "launcher/base/processes/script.h"
 #include "policy/engine/limits.h"
 #include "tests/harness/end_to_end.h"
 

@@ -1,4 +1,4 @@
-#include "launcher/watchdog/watchdog.h"
+#include "launcher/guards/watchdog/watchdog.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,1 +1,0 @@
-berm_module(launcher_commands launcher_tracker launcher_audit launcher_command_line)

@@ -1,0 +1,1 @@
+berm_module(policy_commands policy_engine deps::spdlog)

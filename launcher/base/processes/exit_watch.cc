@@ -1,0 +1,118 @@
+#include "launcher/base/processes/exit_watch.h"
+
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include <cstring>
+#include <system_error>
+
+#include "launcher/base/processes/process.h"
+#include "policy/support/text.h"
+
+namespace berm {
+namespace {
+
+// The first version of the kernel's struct pidfd_info, which older headers lack.
+struct PidfdInfo {
+  uint64_t mask;
+  uint64_t cgroup;
+  uint32_t ids[11];
+  int32_t wait_status;
+};
+constexpr uint64_t kInfoExit = 1U << 3;
+
+bool ask_kernel(const Fd& pidfd, PidfdInfo& info) {
+  info = {.mask = kInfoExit};
+  return pidfd && ioctl(pidfd.get(), _IOWR(0xFF, 11, PidfdInfo), &info) == 0;
+}
+
+std::optional<int> status_after_reaping(const Fd& pidfd) {
+  PidfdInfo info{};
+  if (!kernel_keeps_exit_status() || !ask_kernel(pidfd, info) || (info.mask & kInfoExit) == 0) {
+    return std::nullopt;
+  }
+  return shell_exit_code(info.wait_status);
+}
+
+bool is_zombie(const ProcessInfo& info) {
+  return (info.state == 'Z' || info.state == 'X') && info.threads <= 1;
+}
+
+}  // namespace
+
+bool kernel_keeps_exit_status() {
+  // Linux 6.13 has the ioctl without the status, and a live process cannot show the difference.
+  static const bool keeps = [] {
+    utsname system{};
+    PidfdInfo info{};
+    return environment_value("BERM_TEST_NO_PIDFD_INFO").empty() && uname(&system) == 0 &&
+           strverscmp(system.release, "6.15") >= 0 && ask_kernel(open_pidfd(getpid()), info);
+  }();
+  return keeps;
+}
+
+int shell_exit_code(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+bool ProcessHandle::running() const {
+  if (pidfd) {
+    pollfd ended{.fd = pidfd.get(), .events = POLLIN};
+    return poll(&ended, 1, 0) <= 0;
+  }
+  const auto info = process_info(pid);
+  return info && info->start_time == start_time && !is_zombie(*info);
+}
+
+std::optional<int> ProcessHandle::exit_code() const {
+  if (const auto code = status_after_reaping(pidfd)) return code;
+  const auto info = process_info(pid);
+  if (info && info->start_time == start_time && is_zombie(*info)) return shell_exit_code(info->wait_status);
+  return status_after_reaping(pidfd);  // it may have been reaped since the first try
+}
+
+bool ExitWatch::add(int pidfd, uint64_t key) {
+  if (!epoll_) {
+    epoll_.reset(epoll_create1(EPOLL_CLOEXEC));
+    stop_.reset(eventfd(0, EFD_CLOEXEC));
+    try {
+      if (epoll_ && stop_) thread_ = std::thread([this] { wait_for_exits(); });
+    } catch (const std::system_error&) {
+      // With no thread to be had, an end is noticed at the next take_ended().
+    }
+  }
+  epoll_event event{.events = EPOLLIN | EPOLLONESHOT, .data = {.u64 = key}};
+  return epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, pidfd, &event) == 0;
+}
+
+std::vector<uint64_t> ExitWatch::take_ended() {
+  constexpr int kBatch = 16;
+  std::vector<uint64_t> keys;
+  epoll_event events[kBatch];
+  for (int count = kBatch; epoll_ && count == kBatch;) {
+    count = epoll_wait(epoll_.get(), events, kBatch, 0);
+    for (int i = 0; i < count; ++i) keys.push_back(uint64_t{events[i].data.u64});
+  }
+  return keys;
+}
+
+void ExitWatch::stop() {
+  if (!thread_.joinable()) return;
+  eventfd_write(stop_.get(), 1);
+  thread_.join();
+}
+
+void ExitWatch::wait_for_exits() {
+  pollfd waits[] = {{.fd = epoll_.get(), .events = POLLIN}, {.fd = stop_.get(), .events = POLLIN}};
+  for (;;) {
+    if (poll(waits, 2, -1) < 0 && errno != EINTR) return;
+    if (waits[1].revents != 0) return;
+    on_exit_();
+  }
+}
+
+}  // namespace berm

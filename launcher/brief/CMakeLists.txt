@@ -1,1 +1,0 @@
-berm_module(launcher_status launcher_event launcher_tracker)

@@ -1,0 +1,2 @@
+berm_library(deps::event_extra event_extra deps::event_core)
+berm_module(launcher_supervisor deps::event_extra)

@@ -1,0 +1,168 @@
+#include "launcher/cli/listings/diff_listing.h"
+
+#include <sys/stat.h>
+
+#include <cstdio>
+#include <map>
+
+#include "launcher/base/printing/diagnostics.h"
+#include "launcher/cli/parser/output.h"
+#include "launcher/records/audit/command_spans.h"
+#include "launcher/records/audit/event_json.h"
+#include "launcher/records/audit/event_text.h"
+#include "launcher/records/audit/reader.h"
+#include "policy/support/display.h"
+#include "policy/support/error.h"
+#include "policy/support/paths.h"
+#include "policy/support/text.h"
+
+namespace berm {
+namespace {
+
+using Status = ChangedFile::Status;
+using Commands = std::map<uint64_t, CommandSpan>;
+
+// The changes are worth showing even if the audit cannot name the commands.
+Commands commands_of(const RunRecord& run) {
+  CommandSpans spans;
+  try {
+    AuditReader reader(run.directory);
+    while (const auto event = reader.next()) spans.add(*event);
+  } catch (const Error& error) {
+    log_warning(error.what());
+  }
+  Commands commands;
+  for (const CommandSpan& span : spans.all()) {
+    if (span.number != 0) commands[span.number] = span;
+  }
+  return commands;
+}
+
+std::string heading(uint64_t number, const CommandSpan& command) {
+  if (number == 0) return "== the program itself";
+  std::string text = "== command " + std::to_string(number);
+  if (!command.argv.empty()) text += ": " + clipped(shell_words(command.argv), 200);
+  return command.exit_code ? text + " (exit " + std::to_string(*command.exit_code) + ")" : text;
+}
+
+std::string mode_json(mode_t mode) {
+  char text[16];
+  snprintf(text, sizeof text, "\"%06o\"", mode);
+  return mode == 0 ? "null" : text;
+}
+
+// The patch is already safe to show, so only what JSON minds is escaped.
+std::string patch_json(std::string_view patch) {
+  std::string text = "\"";
+  for (const char c : patch) {
+    text += c == '\n'               ? "\\n"
+            : c == '\t'             ? "\\t"
+            : c == '"' || c == '\\' ? std::string{'\\', c}
+                                    : std::string{c};
+  }
+  return text += '"';
+}
+
+std::string change_json(const ChangedFile& file, const CommandSpan* command, bool stat) {
+  std::string line =
+      "{\"path\":" + json_string(file.path) + ",\"status\":" + json_string(name_for(file.status));
+  const auto add = [&](std::string_view key, std::string_view value) {
+    line.append(",\"").append(key).append("\":").append(value);
+  };
+  if (!file.old_path.empty()) add("old_path", json_string(file.old_path));
+  add("old_mode", mode_json(file.old_mode));
+  add("new_mode", mode_json(file.new_mode));
+  add("old_size", std::to_string(file.old_size));
+  add("new_size", std::to_string(file.new_size));
+  add("binary", file.binary ? "true" : "false");
+  add("added", std::to_string(file.added_lines));
+  add("removed", std::to_string(file.removed_lines));
+  std::vector<std::string> notes;
+  notes.reserve(file.notes.size());
+  for (const std::string& note : file.notes) notes.push_back(json_string(unescaped(note)));
+  add("notes", "[" + join(notes, ",") + "]");
+  if (command != nullptr) {
+    add("command", std::to_string(file.command));
+    add("argv", argv_json(command->argv));
+  }
+  if (!stat) add("patch", patch_json(file.patch));
+  return line += '}';
+}
+
+void print_patch(std::string_view patch, ListingStyle style) {
+  for (size_t number = 0; !patch.empty(); ++number) {
+    const std::string_view line = patch.substr(0, patch.find('\n'));
+    patch.remove_prefix(std::min(line.size() + 1, patch.size()));
+    const char* code = number < 2       ? "1"
+                       : line[0] == '+' ? "32"
+                       : line[0] == '-' ? "31"
+                       : line[0] == '@' ? "36"
+                                        : nullptr;
+    print_line(code != nullptr ? style.painted(code, line) : line);
+  }
+}
+
+struct Totals {
+  uint64_t files = 0;
+  uint64_t deleted = 0;
+  uint64_t added_lines = 0;
+  uint64_t removed_lines = 0;
+
+  void add(const ChangedFile& file) {
+    ++files;
+    deleted += file.status == Status::kDeleted ? 1 : 0;
+    added_lines += file.added_lines;
+    removed_lines += file.removed_lines;
+  }
+
+  std::string text(const char* noun) const {
+    return counted(files, noun) + (deleted > 0 ? " (" + std::to_string(deleted) + " deleted)" : "") + ", " +
+           counted(added_lines, "line") + " added, " + std::to_string(removed_lines) + " removed";
+  }
+};
+
+}  // namespace
+
+std::string change_line(const ChangedFile& file, const std::string& workspace, ListingStyle style) {
+  std::string status = name_for(file.status);
+  status.resize(10, ' ');
+  const char* code = file.status == Status::kAdded ? "1;32" : file.status == Status::kDeleted ? "1;31" : "1";
+  std::string line = style.painted(code, status);
+  if (!file.old_path.empty()) line += escaped(relative_to(file.old_path, workspace)) + " -> ";
+  line += escaped(relative_to(file.path, workspace));
+  if (S_ISDIR(file.new_mode != 0 ? file.new_mode : file.old_mode)) line += '/';
+  if (file.binary) {
+    line += "  binary, " + std::to_string(file.old_size) + " -> " + counted(file.new_size, "byte");
+  } else if (!file.patch.empty()) {
+    line += "  +" + std::to_string(file.added_lines) + " -" + std::to_string(file.removed_lines);
+  }
+  return file.notes.empty() ? line : line + "  " + style.painted("33", "(" + join(file.notes, "; ") + ")");
+}
+
+void print_changes(const RunRecord& run, const ChangeOptions& options, bool stat, ListingStyle style) {
+  Commands commands = options.by_command ? commands_of(run) : Commands();
+  Totals totals;
+  std::optional<uint64_t> last_command;
+  const ChangeSummary summary = for_each_change(run, options, [&](const ChangedFile& file) {
+    const CommandSpan* command = options.by_command ? &commands[file.command] : nullptr;
+    if (style.json) return print_line(change_json(file, command, stat));
+    if (command != nullptr && last_command != file.command) {
+      print_line((last_command ? "\n" : "") + style.painted("1;35", heading(file.command, *command)));
+      last_command = file.command;
+    }
+    totals.add(file);
+    print_line(change_line(file, run.workspace, style));
+    if (!stat) print_patch(file.patch, style);
+  });
+  if (stat && totals.files > 0) print_line(totals.text(options.by_command ? "change" : "file"));
+  fflush(stdout);
+  for (const std::string& warning : summary.warnings) log_note(warning);
+  if (summary.git_internals > 0) {
+    log_note("not shown: " + counted(summary.git_internals, "change") +
+             " inside git's directory; --all shows them");
+  } else if (!style.json && totals.files == 0) {
+    log_note("run " + escaped(run.id) + " changed no file" + (options.paths.empty() ? "" : " there"));
+  }
+}
+
+}  // namespace berm

@@ -1,0 +1,43 @@
+#include "launcher/cli/subcommands/all.h"
+
+namespace berm {
+
+std::span<const SubcommandEntry* const> all_subcommands() {
+  // clang-format off
+  static constexpr const SubcommandEntry* kAll[] = {
+      &kApprovalsCommand,
+      &kApproveCommand,
+      &kBenchCommand,
+      &kBriefCommand,
+      &kCompleteCommand,
+      &kDiffCommand,
+      &kDoctorCommand,
+      &kGcCommand,
+      &kGrantCommand,
+      &kHookCommand,
+      &kInitCommand,
+      &kLearnCommand,
+      &kLogCommand,
+      &kManualCommand,
+      &kMetricsCommand,
+      &kPolicyCheckCommand,
+      &kPolicyExplainCommand,
+      &kPolicySchemaCommand,
+      &kPolicyShowCommand,
+      &kRejectCommand,
+      &kReportCommand,
+      &kRunCommand,
+      &kRunsCommand,
+      &kStatusCommand,
+      &kStopCommand,
+      &kTrustCommand,
+      &kUndoCommand,
+      &kVerifyCommand,
+      &kWatchCommand,
+      &kWhyCommand,
+  };
+  // clang-format on
+  return kAll;
+}
+
+}  // namespace berm

@@ -1,1 +1,0 @@
-berm_module(launcher_gate policy_commands policy_git)

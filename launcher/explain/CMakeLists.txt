@@ -1,1 +1,0 @@
-berm_module(launcher_approval launcher_commands launcher_gate policy_compile)

@@ -1,0 +1,62 @@
+#include "launcher/guards/commands/exemptions.h"
+
+#include <algorithm>
+
+#include "launcher/guards/commands/git_effects.h"
+#include "launcher/guards/commands/programs.h"
+#include "policy/support/paths.h"
+#include "policy/support/text.h"
+
+namespace berm {
+namespace {
+
+// A program is not itself if the run chose code for the loader to put in it.
+bool loads_foreign_code(const Exec& exec, const Image& image) {
+  for (const std::string& entry : exec.environment) {
+    if (!entry.starts_with("LD_PRELOAD=") && !entry.starts_with("LD_AUDIT=")) continue;
+    std::string list = entry.substr(entry.find('=') + 1);
+    std::replace(list.begin(), list.end(), ' ', ':');
+    for (const std::string& library : split(list, ':')) {
+      if (library.find('/') != std::string::npos && !is_beyond_reach(image, library)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Exemptions::Exemptions(const std::vector<Rule>& rules) {
+  for (const Rule& rule : rules) {
+    only_git_ &= patterns_.emplace_back(rule.text, CommandPattern::Purpose::kPermits).program_name() == "git";
+  }
+}
+
+bool Exemptions::is_named(const Exec& exec, const Image& image) const {
+  const Invocation invocation = invocation_of(exec);
+  for (const Reading& reading : readings_of(invocation)) {
+    Candidate candidate(reading, invocation);
+    // A link's name proves nothing unless the run cannot have made the link.
+    const auto matches = [&](const CommandPattern& pattern) {
+      const unsigned names = pattern.match(candidate);
+      if (names == 0 || !is_beyond_reach(image, reading.real_path)) return false;
+      return (names & 2) != 0 || is_beyond_reach(image, parent_of(reading.path));
+    };
+    if (std::any_of(patterns_.begin(), patterns_.end(), matches)) return true;
+  }
+  return false;
+}
+
+void Exemptions::note(const Exec& exec, const Image& image) {
+  const auto git = parse_git_command(exec.real_path, exec.argv);
+  if (!git && only_git_) return tags_.untag(exec);
+
+  bool exempt = exec.complete && is_named(exec, image) && !(git && discards_edits(*git, exec.directory));
+  // git does part of its work in further gits. A hook or an editor has another program in between.
+  if (!exempt && git) exempt = covers(exec.caller.pid) || tags_.find_inherited(exec.caller.pid) != nullptr;
+  tags_.untag(exec);
+  if (exempt && is_beyond_reach(image, exec.real_path) && !loads_foreign_code(exec, image)) {
+    tags_.tag(exec, std::make_shared<const std::vector<std::string>>());
+  }
+}
+
+}  // namespace berm

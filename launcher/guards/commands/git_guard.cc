@@ -1,0 +1,192 @@
+#include "launcher/guards/commands/git_guard.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <thread>
+
+#include "launcher/base/processes/relay.h"
+#include "launcher/guards/commands/git_keys.h"
+#include "launcher/guards/commands/programs.h"
+#include "policy/commands/grammar.h"
+#include "policy/git/config.h"
+#include "policy/git/plain_file.h"
+#include "policy/support/files.h"
+#include "policy/support/paths.h"
+#include "policy/support/text.h"
+
+namespace berm {
+namespace {
+
+constexpr size_t kLargestConfig = 16 << 20;
+
+Refusal refusal(const std::string& reason, const char* advice) {
+  return {.rule = "git.guard_config", .reason = "git.guard_config " + reason, .advice = advice};
+}
+
+Refusal unchecked_config() {
+  return refusal("cannot check a config that is changed this way.", "Use `git config` or `git remote`.");
+}
+
+bool has(std::string_view directory, std::string_view name) {
+  return faccessat(AT_FDCWD, join_path(directory, name).c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+// The kernel grants a read lease only on a file that nobody has open for writing. The broker may be a moment
+// late in closing its own copy of a descriptor that it handed over.
+bool may_still_change(int fd) {
+  struct stat status {};
+  if (fstat(fd, &status) != 0 || status.st_nlink != 1) return true;
+  fcntl(fd, F_SETSIG, SIGURG);  // a broken lease would otherwise send SIGIO, which kills
+  for (int attempt = 0; attempt < 50; ++attempt) {
+    if (fcntl(fd, F_SETLEASE, F_RDLCK) == 0 || errno != EAGAIN) {
+      fcntl(fd, F_SETLEASE, F_UNLCK);
+      return false;
+    }
+    Relay::about_to_block();
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return true;
+}
+
+std::optional<Refusal> compare(const std::string& source, const std::string& config) {
+  const Fd file = open_plain_file(source, O_NOFOLLOW);
+  if (!file || may_still_change(file.get())) return unchecked_config();
+  const auto text = read_all(file.get(), kLargestConfig);
+  const auto entries = text && text->size() < kLargestConfig ? parse_git_config(*text) : std::nullopt;
+  if (!entries)
+    return refusal("cannot read the new file as a git config.", "Use `git config` or `git remote`.");
+  const auto key = harmful_difference(read_git_config_file(config), *entries, contains(config, "/modules/"));
+  if (!key) return std::nullopt;
+  return refusal("lets only harmless keys change, and " + escaped(*key) + " is not known to be one.",
+                 "Set it for one command with `git -c KEY=VALUE`, or ask the user to set it.");
+}
+
+// git writes its pointer files in place, so all that can be known is who is writing.
+std::optional<Refusal> review_pointer(const Change& change, std::string_view path, const Image& image) {
+  const auto subcommand = running_git_subcommand(image, change.caller.pid);
+  const bool fits = name_of(path) == ".git" || name_of(parent_of(parent_of(path))) == "worktrees";
+  if (fits && subcommand &&
+      is_among(*subcommand,
+               "worktree|submodule--helper|clone|init|mv|rm|checkout|switch|reset|read-tree|restore")) {
+    return std::nullopt;
+  }
+  return refusal("lets only git itself say where a repository is.", "Use `git worktree` or `git submodule`.");
+}
+
+}  // namespace
+
+// Found before the first change to a file that could alter it.
+const std::optional<GitLayout>& GitGuard::layout() {
+  std::call_once(found_, [this] { layout_ = find_git_layout(workspace_); });
+  return layout_;
+}
+
+bool GitGuard::is_own(std::string_view directory) {
+  const std::optional<GitLayout>& own = layout();
+  return own && (directory == own->git_dir || directory == own->common_dir);
+}
+
+bool GitGuard::is_git_directory(std::string_view directory) {
+  if (name_of(directory) == ".git" || is_own(directory)) return true;
+  // These are filled in an order of git's choosing, and a branch may be called "config".
+  const std::optional<GitLayout>& own = layout();
+  const std::string path = own && is_within(directory, own->common_dir)
+                               ? "/.git/" + std::string(relative_to(directory, own->common_dir)) + "/"
+                               : std::string(directory) + "/";
+  const size_t git = path.rfind("/.git/");
+  const std::string_view beneath = git == std::string::npos ? "" : std::string_view(path).substr(git + 5);
+  if ((beneath.starts_with("/modules/") || beneath.starts_with("/worktrees/")) &&
+      !contains(beneath, "/refs/")) {
+    return true;
+  }
+  return has(directory, "HEAD") && has(directory, "objects") && has(directory, "refs");
+}
+
+GitGuard::Role GitGuard::role_of(std::string_view path) {
+  const std::string_view name = name_of(path);
+  if (name == ".git") {
+    layout();
+    return Role::kPointer;
+  }
+  const bool is_config = name == "config" || name == "config.worktree";
+  if ((!is_config && name != "commondir" && name != "gitdir") || !is_git_directory(parent_of(path))) {
+    return Role::kNone;
+  }
+  return is_config ? Role::kConfig : Role::kPointer;
+}
+
+std::optional<Refusal> GitGuard::review_config(const Action& action, bool arrives) {
+  const std::string path(arrives ? action.destination.path : action.target.path);
+  const std::string_view directory = parent_of(path);
+  if (arrives)
+    return action.op == Op::kRename ? compare(std::string(action.target.path), path) : unchecked_config();
+  if (action.op == Op::kDelete || action.op == Op::kRename) {
+    if (!is_own(directory)) return std::nullopt;
+    return refusal("keeps the config of the workspace's repository.", "Leave it where it is.");
+  }
+  // Copying a repository, or making one with a library, writes its first config in place.
+  const std::optional<GitLayout>& own = layout();
+  const bool is_foreign = !own || !is_within(directory, own->common_dir);
+  if (action.op != Op::kCreate || action.makes != FileKind::kFile || !is_foreign) return unchecked_config();
+  const std::lock_guard lock(mutex_);
+  unseen_.insert(path);
+  return std::nullopt;
+}
+
+// A directory that becomes a git directory brings its config along.
+std::optional<Refusal> GitGuard::review_directory(const Action& action) {
+  if (action.op == Op::kExchange) {
+    if (!is_git_directory(action.target.path) && !is_git_directory(action.destination.path))
+      return std::nullopt;
+    return unchecked_config();
+  }
+  if (!is_git_directory(action.destination.path)) return std::nullopt;
+  // `git submodule absorbgitdirs` moves a repository that was guarded where it stood.
+  if (name_of(action.target.path) == ".git" && !is_own(action.destination.path)) return std::nullopt;
+  if (has(action.target.path, "commondir")) return unchecked_config();
+  for (const char* name : {"config", "config.worktree"}) {
+    if (!has(action.target.path, name)) continue;
+    auto found = compare(join_path(action.target.path, name), join_path(action.destination.path, name));
+    if (found) return found;
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> GitGuard::review(const Change& change, const Image& image) {
+  const Action& action = change.action;
+  if (action.op == Op::kMetadata) return std::nullopt;
+  const Role role = role_of(action.target.path);
+  const bool is_directory =
+      (action.op == Op::kCreate ? action.makes : action.target.kind) == FileKind::kDirectory;
+  if (is_directory) return has_destination(action.op) ? review_directory(action) : std::nullopt;
+
+  std::optional<Refusal> found;
+  if (role == Role::kConfig) found = review_config(action, false);
+  if (role == Role::kPointer && action.op != Op::kDelete && action.op != Op::kRename) {
+    found = review_pointer(change, action.target.path, image);
+  }
+  if (found || !has_destination(action.op)) return found;
+  const Role next = role_of(action.destination.path);
+  if (next == Role::kConfig) return review_config(action, true);
+  return next == Role::kPointer ? review_pointer(change, action.destination.path, image) : std::nullopt;
+}
+
+std::vector<std::string> GitGuard::warnings() {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> lines;
+  for (const std::string& path : unseen_) {
+    if (const auto key = harmful_difference({}, read_git_config_file(path), contains(path, "/modules/"))) {
+      lines.push_back(escaped(relative_to(path, workspace_)) + " was written in this run and sets " +
+                      escaped(*key) + "; read it before you run git there");
+    }
+  }
+  return lines;
+}
+
+}  // namespace berm

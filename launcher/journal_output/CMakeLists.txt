@@ -1,1 +1,0 @@
-berm_module(launcher_journal launcher_audit launcher_command_line)

@@ -1,0 +1,114 @@
+#include "launcher/modes/broker/broker.h"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include "launcher/base/processes/process.h"
+#include "launcher/modes/broker/identity.h"
+
+namespace berm {
+namespace {
+
+bool has_no_callers(int listener) {
+  pollfd watched{listener, POLLIN, 0};
+  return poll(&watched, 1, 0) > 0 && (watched.revents & POLLHUP) != 0;
+}
+
+}  // namespace
+
+Reply refuse_outright(Services& services, Trap& trap, const std::string& action, int error,
+                      const std::string& reason, const std::string& advice) {
+  Gate& gate = services.run.gate;
+  return trap.refuse(
+      gate.refuse(gate.event_for(trap, action),
+                  {.error = error, .rule = "mode", .reason = reason, .advice = advice, .firm = true}));
+}
+
+Reply refuse_unreadable(Services& services, Trap& trap, int error) {
+  if (error != EPERM) return Reply::error(error);
+  Gate& gate = services.run.gate;
+  const Refusal refusal{
+      .rule = "mode",
+      .reason = "the program has made itself non-dumpable, so sealed mode cannot read what it asks for.",
+      .advice = "It can still read, and write to scratch; for more, run berm with --mode preload.",
+      .firm = true};
+  // Its stderr is out of reach for the same reason.
+  write_to_stderr_of(getpid(), gate.refuse(gate.event_for(trap, "call"), refusal).line);
+  return Reply::error(EACCES);
+}
+
+Broker::Broker(Run& run, Cage& cage, Fd listener) : services_{run, cage}, listener_(std::move(listener)) {
+  wake_synchronously(listener_.get());
+  relay_.emplace([this] { return serve_one(); });
+}
+
+Broker::~Broker() {
+  ending_ = true;
+  // Before Linux 6.11, a wait for a call outlasts the last caller.
+  for (pid_t receiver = receiver_; receiver != 0; receiver = receiver_) {
+    tgkill(getpid(), receiver, SIGRTMAX);
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+  relay_.reset();
+}
+
+bool Broker::serve_one() {
+  become_broker_thread();
+  thread_local const pid_t self = gettid();
+  seccomp_notif notification{};
+  receiver_ = self;
+  const bool received = !ending_ && ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &notification) == 0;
+  receiver_ = 0;
+  if (!received) return !ending_ && !has_no_callers(listener_.get());
+  Trap trap(listener_.get(), notification, ending_);
+  Reply reply;
+  const Ruling failure = Gate::shielded([&] {
+    reply = dispatch(trap);
+    return Ruling{};
+  });
+  trap.send(failure.error != 0 ? trap.refuse(failure) : reply);
+  return true;
+}
+
+Reply Broker::dispatch(Trap& trap) {
+  const auto& rules = services_.cage.rules();
+  const auto rule = std::find_if(rules.begin(), rules.end(),
+                                 [&](const SyscallRule& row) { return row.matches(trap.syscall()); });
+  switch (rule == rules.end() ? Handling::kErrno : rule->handling) {
+    case Handling::kFile:
+      return serve_file(services_, trap);
+    case Handling::kAttributes:
+      return serve_attributes(services_, trap);
+    case Handling::kSocket:
+      return serve_socket(services_, trap);
+    case Handling::kExec:
+      return serve_exec(services_, trap);
+    case Handling::kSignal:
+      return serve_signal(services_, trap);
+    case Handling::kOtherProcess:
+      return serve_other_process(services_, trap);
+    case Handling::kExit:
+      for (const auto& feature : services_.run.gate.features())
+        feature->exiting(trap, trap.int_argument(0) & 0xff);
+      return Reply::go_on();
+    case Handling::kMount:
+      return refuse_outright(services_, trap, "mount", EPERM,
+                             "a sealed run cannot change its mounts, root or namespaces, as bubblewrap does.",
+                             kNestingAdvice);
+    case Handling::kListener:
+      return refuse_outright(services_, trap, "seccomp", EBUSY,
+                             "a sealed run already has a seccomp listener, berm's.", kNestingAdvice);
+    case Handling::kTerminalInput:
+      return refuse_outright(services_, trap, "terminal input", EPERM,
+                             "it would type commands into the user's shell.", "");
+    case Handling::kErrno:
+      break;
+  }
+  return Reply::error(ENOSYS);
+}
+
+}  // namespace berm

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "launcher/modes/confine/filter.h"
+#include "launcher/modes/confine/grants.h"
+#include "launcher/modes/confine/landlock.h"
+#include "launcher/modes/confine/plan.h"
+#include "launcher/modes/confine/syscall_table.h"
+
+namespace berm {
+
+// The two kernel layers of sealed mode for one run: prepared in the supervisor, entered by the child.
+class Cage {
+ public:
+  struct Options {
+    std::string run_directory;  // holds the spare directories
+    bool observes = false;
+    bool traps_datagrams = false;
+    bool traps_exits = false;
+  };
+
+  // Throws Error, naming --mode preload if the kernel cannot seal.
+  Cage(const Policy& policy, const Image& image, const Options& options);
+  ~Cage() { grants_.remove_spares(); }
+
+  // Lets the program read one of berm's own files.
+  void let_read(const std::string& path);
+
+  // Confines the calling process for good, and returns the listener. Throws Error.
+  int enter() const;
+
+  const Plan& plan() const { return plan_; }
+  const PassTerms& pass() const { return filter_.pass; }
+  const std::vector<SyscallRule>& rules() const { return rules_; }
+  Grants& grants() { return grants_; }
+
+ private:
+  const int abi_;
+  Ruleset ruleset_;
+  Grants grants_;
+  Plan plan_;
+  FilterOptions filter_;
+  std::vector<SyscallRule> rules_;
+};
+
+// Throws the Error that says why this machine cannot seal, and what to do.
+[[noreturn]] void throw_cannot_seal(const std::string& cause);
+
+// Why installing the filter failed with this errno.
+std::string filter_failure(int error);
+
+}  // namespace berm

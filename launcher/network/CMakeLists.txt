@@ -1,1 +1,0 @@
-berm_module(policy_network launcher_gate launcher_process)

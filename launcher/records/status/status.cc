@@ -1,0 +1,200 @@
+#include "launcher/records/status/status.h"
+
+#include <algorithm>
+
+#include "launcher/base/processes/exit_codes.h"
+#include "launcher/records/audit/event_text.h"
+#include "policy/support/clock.h"
+#include "policy/support/display.h"
+#include "policy/support/text.h"
+
+namespace berm {
+namespace {
+
+constexpr size_t kLongestOperation = 300;
+
+bool stood(const Denial& denial) { return denial.verdict != name_for(Outcome::kWouldDeny); }
+
+const char* error_type_for(const Denial& denial) {
+  if (denial.verdict == name_for(Outcome::kRejected)) return "rejected";
+  if (denial.verdict == name_for(Outcome::kExpired)) return "approval_expired";
+  constexpr std::pair<const char*, const char*> kTypes[] = {
+      {"budget", "budget_exceeded"}, {"rate", "rate_limited"},      {"watchdog", "loop_detected"},
+      {"filesystem", "path_denied"}, {"network", "network_denied"}, {"commands", "command_denied"}};
+  for (const auto& [section, type] : kTypes) {
+    if (denial.rule.starts_with(section)) return type;
+  }
+  return "refused";
+}
+
+void add_once(std::vector<std::string>& lines, std::string line) {
+  if (std::find(lines.begin(), lines.end(), line) == lines.end()) lines.push_back(std::move(line));
+}
+
+void suggest(RunStatus& status) {
+  status.suggested_actions.clear();
+  for (auto denial = status.denied.rbegin(); denial != status.denied.rend(); ++denial)
+    add_once(status.suggested_actions, suggestion_for(*denial, status));
+}
+
+std::string files_changed(const RunStatus& status) {
+  if (status.files_touched == 0) return "no guarded file changed";
+  return counted(status.files_touched, "file") + (status.files_touched < Tally::kMaxFiles ? "" : " or more") +
+         " changed";
+}
+
+// " (budget.max_deletes, filesystem.deny)".
+std::string rules_behind(const RunStatus& status, bool standing) {
+  std::vector<std::string> rules;
+  for (const Denial& denial : status.denied) {
+    if (stood(denial) == standing && !denial.rule.empty()) add_once(rules, denial.rule);
+  }
+  return rules.empty() ? "" : " (" + join(rules, ", ") + ")";
+}
+
+// None starts with "refused", which marks the line of a single refusal.
+std::vector<std::string> refusal_lines(const RunStatus& status) {
+  const std::string why = "; see `berm why " + status.run + "`";
+  std::vector<std::string> lines;
+  if (status.refusals > 0)
+    lines.push_back(counted(status.refusals, "action") + " refused" + rules_behind(status, true) + why);
+  if (status.would_deny > 0) {
+    lines.push_back("would have refused " + counted(status.would_deny, "action") +
+                    rules_behind(status, false) + why + ", or `berm learn " + status.run +
+                    "` for a policy that allows them");
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string suggestion_for(const Denial& denial, const RunStatus& status) {
+  const auto in = [&](const char* section) { return denial.rule.starts_with(section); };
+  const std::string grant = "ask the user to run `berm grant " + status.run;
+  if (!stood(denial))
+    return "Run `berm learn " + status.run + "` for a policy that allows what this run did.";
+  if (denial.verdict == name_for(Outcome::kRejected)) return "A person said no; do not try it again.";
+  if (denial.verdict == name_for(Outcome::kExpired))
+    return "Nobody answered; ask the user to decide held actions with `berm watch`.";
+  // A grant reaches only a live run.
+  if (status.status != "running" && (in("budget.") || in("filesystem.") || in("network.") || in("commands.")))
+    return "If " + denial.rule + " refused something that you meant, allow it in the policy and run again.";
+  if (denial.rule == "budget.max_depth") return "Change one part of the tree with each command.";
+  if (in("budget.")) return "Stop and report what is left, or " + grant + " --files N`.";
+  if (in("rate.")) return "Slow down, and try again after a pause.";
+  if (in("watchdog.")) return "Repeating this will not help; try another approach, or ask the user.";
+  if (denial.rule == "filesystem.read_only")
+    return "Write in the workspace or $TMPDIR, or " + grant + " --allow PATH`.";
+  if (denial.rule == "filesystem.deny") return "Work without that path, or " + grant + " --allow PATH`.";
+  if (denial.rule == "network.sockets") return "Work without that socket, or " + grant + " --socket PATH`.";
+  if (in("network.")) return "Work without that host, or " + grant + " --host HOST`.";
+  return "Do what the message says, or ask the user; do not look for a way around it.";
+}
+
+RunStatus status_of(const RunRecord& run, const Tally& tally, uint64_t after) {
+  RunStatus status;
+  status.status = "running";
+  status.operation = clipped(shell_words(run.command), kLongestOperation);
+  status.run = run.id;
+  status.mode = run.mode;
+  status.workspace = escaped(run.workspace);
+  tally.fill(status, after);
+  for (const Denial& denial : status.denied) {
+    if (!stood(denial)) continue;
+    status.error_type = error_type_for(denial);
+    status.error_location = denial.subject;
+    status.error_message = denial.message;
+  }
+  suggest(status);
+  return status;
+}
+
+void add_budgets(RunStatus& status, const Limits& limits, const Ledger& ledger) {
+  // The ledger refills only when the next change is tried.
+  const bool refilled = ledger.refill_due(monotonic_ns(), limits.refill_ns);
+  const auto add = [&](const char* name, uint64_t limit, const Counter* counter) {
+    if (limit == kUnlimited) return;
+    Budget budget{.key = std::string("budget.") + name, .limit = ledger.with_grants(limit)};
+    if (counter != nullptr) budget.used = refilled ? 0 : counter->value(ledger.epoch());
+    if (counter == &ledger.files) status.limit_remaining = budget.remaining();
+    status.budgets.push_back(std::move(budget));
+  };
+  add("max_files", limits.max_files, &ledger.files);
+  add("max_deletes", limits.max_deletes, &ledger.deletes);
+  add("max_writes", limits.max_writes, &ledger.writes);
+  add("max_files_per_command", limits.max_files_per_command, nullptr);
+  add("max_files_per_process", limits.max_files_per_process, nullptr);
+  if (limits.refill_ns != kUnlimited) status.refill_seconds = limits.refill_ns / kSecond;
+}
+
+void conclude(RunStatus& status, std::optional<int> exit_code, const std::string& stop_reason) {
+  status.exit_code = exit_code;
+  if (!exit_code || !stop_reason.empty()) {
+    status.status = status.error_type = !exit_code                  ? "killed"
+                                        : exit_code == kExitTimeout ? "timeout"
+                                                                    : "stopped";
+    status.error_location.clear();
+    status.error_message = stop_reason;
+  } else if (exit_code == 0) {
+    status.status = "success";
+  } else if (status.refusals > 0) {
+    status.status = "blocked";
+  } else {
+    status.status = "failed";
+    status.error_type = "exit_status";
+    status.error_message = "the program ended with status " + std::to_string(*exit_code);
+  }
+  suggest(status);
+}
+
+std::vector<std::string> summary_lines(const RunStatus& status, bool undoable) {
+  std::string changes = files_changed(status);
+  if (undoable)
+    changes += "; see `berm diff " + status.run + "`, take back with `berm undo " + status.run + "`";
+  std::vector<std::string> lines = refusal_lines(status);
+  lines.insert(lines.begin(), changes);
+  return lines;
+}
+
+std::vector<std::string> status_lines(const RunStatus& status) {
+  const auto row = [](std::string label, const std::string& text) {
+    label.resize(31, ' ');
+    return label + text;
+  };
+  std::vector<std::string> lines = {
+      row("run " + status.run,
+          status.status + (status.exit_code ? ", exit " + std::to_string(*status.exit_code) : "")),
+      row("command", status.operation), row("workspace", status.workspace + " (" + status.mode + " mode)"),
+      row("files", files_changed(status))};
+  for (const Budget& budget : status.budgets) {
+    const std::string limit = std::to_string(budget.limit);
+    lines.push_back(
+        row(budget.key, budget.used ? std::to_string(budget.remaining()) + " of " + limit + " left" : limit));
+  }
+  if (status.refill_seconds && !status.budgets.empty()) {
+    lines.push_back(row("budget.refill",
+                        "after " + rough_duration(*status.refill_seconds * kSecond) + " without a change"));
+  }
+  for (std::string& line : refusal_lines(status)) lines.push_back(std::move(line));
+  return lines;
+}
+
+std::vector<std::string> why_lines(const RunStatus& status) {
+  if (status.denied.empty()) return {"Nothing was refused in run " + status.run + "."};
+  std::vector<std::string> lines;
+  uint64_t earlier = status.refusals + status.would_deny;
+  for (const Denial& denial : status.denied) {
+    earlier -= denial.count;
+    lines.push_back(time_of_day(denial.time_ns) + "  " + (stood(denial) ? "" : "would have ") +
+                    denial.message + (denial.count > 1 ? " (" + counted(denial.count, "time") + ")" : ""));
+  }
+  if (earlier > 0) {
+    lines.insert(lines.begin(), "(" + std::to_string(earlier) + " more; outside the run, `berm log " +
+                                    status.run + " --denied` has them all)");
+  }
+  lines.insert(lines.end(), {"", "What to do:"});
+  for (const std::string& action : status.suggested_actions) lines.push_back("  " + action);
+  return lines;
+}
+
+}  // namespace berm

@@ -1,0 +1,149 @@
+#include "launcher/records/status/tally.h"
+
+#include <algorithm>
+
+#include "launcher/records/audit/event_text.h"
+#include "policy/support/display.h"
+#include "policy/support/paths.h"
+#include "policy/support/text.h"
+
+namespace berm {
+namespace {
+
+constexpr size_t kMaxNameBytes = 1 << 20;
+constexpr size_t kLongestSubject = 300;
+
+bool is_guarded(const Target& end) {
+  return end.match.path_class == PathClass::kGuarded && end.kind != FileKind::kAnonymous;
+}
+
+size_t key_of(const Target& end) { return std::hash<std::string_view>()(end.path); }
+
+}  // namespace
+
+void Tally::observe(const Event& event) {
+  const std::lock_guard lock(mutex_);
+  events_ = event.seq;
+  if (is_denial(event.verdict) && !is_routine_attempt(event)) note_denial(event);
+}
+
+void Tally::note_denial(const Event& event) {
+  ++(event.verdict == Outcome::kWouldDeny ? would_deny_ : refusals_);
+  Denial denial{.seq = event.seq,
+                .time_ns = event.time_ns,
+                .action = event.action,
+                .subject = clipped(subject_of(event, workspace_), kLongestSubject),
+                .verdict = name_for(event.verdict),
+                .rule = event.rule,
+                .error = event.error,
+                .message = event.message};
+  const auto earlier = std::find_if(denials_.begin(), denials_.end(), [&](const Denial& other) {
+    return other.message == denial.message && other.subject == denial.subject &&
+           other.verdict == denial.verdict;
+  });
+  if (earlier != denials_.end()) {
+    denial.count += earlier->count;
+    denials_.erase(earlier);
+  }
+  denials_.push_back(std::move(denial));
+  if (denials_.size() <= kMaxDenials) return;
+  // A flood of refusals by one rule must not wash away the only one by another.
+  const auto spare = std::find_if(denials_.begin(), denials_.end(), [&](const Denial& one) {
+    return std::count_if(denials_.begin(), denials_.end(),
+                         [&](const Denial& other) { return other.rule == one.rule; }) > 1;
+  });
+  denials_.erase(spare == denials_.end() ? denials_.begin() : spare);
+}
+
+void Tally::mark(const Target& end, Standing standing, uint64_t seq) {
+  if (!is_guarded(end)) return;
+  if (const auto known = files_.find(key_of(end)); known != files_.end()) {
+    known->second.seq = seq;
+  } else if (files_.size() < kMaxFiles) {
+    const std::string_view name = name_bytes_ < kMaxNameBytes ? relative_to(end.path, workspace_) : "";
+    name_bytes_ += name.size();
+    files_.emplace(key_of(end), File{seq, standing, std::string(name)});
+  }
+}
+
+bool Tally::vacate(const Target& end, uint64_t seq) {
+  if (!is_guarded(end)) return false;
+  const auto known = files_.find(key_of(end));
+  if (known == files_.end() || known->second.standing == Standing::kOlder) {
+    mark(end, Standing::kOlder, seq);
+    return true;
+  }
+  const bool older = known->second.standing == Standing::kNewName;
+  name_bytes_ -= known->second.name.size();
+  files_.erase(known);
+  return older;
+}
+
+void Tally::changed(const Action& action, uint64_t seq) {
+  const std::lock_guard lock(mutex_);
+  any_change_ = true;
+  const Target& destination = action.destination;
+  switch (action.op) {
+    case Op::kCreate:
+      if (action.makes != FileKind::kDirectory) mark(action.target, Standing::kMade, seq);
+      break;
+    case Op::kLink:
+      mark(destination, Standing::kMade, seq);
+      break;
+    case Op::kExchange:
+      mark(action.target, Standing::kOlder, seq);
+      mark(destination, Standing::kOlder, seq);
+      break;
+    case Op::kRename: {
+      const Standing arriving = vacate(action.target, seq) ? Standing::kNewName : Standing::kMade;
+      mark(destination, destination.exists() ? Standing::kOlder : arriving, seq);
+      break;
+    }
+    default:
+      if (action.target.kind == FileKind::kDirectory) break;
+      if (action.op == Op::kDelete) {
+        vacate(action.target, seq);
+      } else {
+        mark(action.target, Standing::kOlder, seq);
+      }
+  }
+}
+
+void Tally::replay(const Event& event) {
+  observe(event);
+  const auto op = change_in(event);
+  if (!op) return;
+  const FileKind kind = event.directory ? FileKind::kDirectory : FileKind::kFile;
+  const Match match{.path_class = *event.path_class};
+  changed({.op = *op,
+           .makes = kind,
+           .target = {.path = event.path, .kind = kind, .match = match},
+           .destination = {.path = event.target, .match = match}},
+          event.seq);
+}
+
+void Tally::fill(RunStatus& status, uint64_t after) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string_view> names;
+  for (const auto& [key, file] : files_) {
+    if (file.seq <= after) continue;
+    if (file.standing != Standing::kNewName) ++status.files_touched;
+    if (!file.name.empty()) names.push_back(file.name);
+  }
+  const size_t listed = std::min(names.size(), kMaxListed);
+  std::partial_sort(names.begin(), names.begin() + static_cast<ptrdiff_t>(listed), names.end());
+  for (size_t i = 0; i < listed; ++i) status.affected_files.push_back(escaped(names[i]));
+  for (const Denial& denial : denials_) {
+    if (denial.seq > after) status.denied.push_back(denial);
+  }
+  status.events = events_;
+  status.refusals = refusals_;
+  status.would_deny = would_deny_;
+}
+
+bool Tally::any_change() const {
+  const std::lock_guard lock(mutex_);
+  return any_change_;
+}
+
+}  // namespace berm

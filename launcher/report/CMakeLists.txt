@@ -1,1 +1,0 @@
-berm_module(launcher_audit launcher_journal launcher_status)

@@ -1,1 +1,0 @@
-berm_module(policy_model policy_support launcher_process)

@@ -1,1 +1,0 @@
-berm_module(launcher_gate launcher_mailbox launcher_confine launcher_broker launcher_command_line)

@@ -1,1 +1,0 @@
-berm_module(launcher_command_line launcher_state policy_compile)

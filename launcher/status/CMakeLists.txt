@@ -1,1 +1,0 @@
-berm_module(policy_engine policy_model launcher_audit launcher_control launcher_state)

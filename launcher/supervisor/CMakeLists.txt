@@ -1,0 +1,1 @@
+berm_module(launcher_guards launcher_modes policy_environment)

@@ -1,0 +1,91 @@
+#include "launcher/supervisor/child.h"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+
+#include "launcher/base/printing/diagnostics.h"
+#include "launcher/base/processes/exit_codes.h"
+#include "launcher/base/processes/helper.h"
+#include "launcher/base/processes/process.h"
+#include "policy/support/error.h"
+#include "policy/support/text.h"
+
+namespace berm {
+namespace {
+
+// The kernel then fails any write past the limit with EFBIG, in every program, without killing it.
+void limit_file_size(uint64_t bytes) {
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  limit = {std::min<rlim_t>(limit.rlim_cur, bytes), std::min<rlim_t>(limit.rlim_max, bytes)};
+  if (setrlimit(RLIMIT_FSIZE, &limit) != 0) throw_errno("cannot set filesystem.max_file_size");
+  signal(SIGXFSZ, SIG_IGN);
+}
+
+int become_program(const Run& run, const std::string& program, const Parent& tree, const Cage* cage,
+                   int channel) {
+  // Killing berm outright ends the program, as it would have without berm.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  for (const auto& feature : run.gate.features()) feature->in_child();
+  if (cage != nullptr) {
+    // The number alone is sent, and the supervisor fetches the descriptor: sendmsg might wait for the broker.
+    const int listener = cage->enter();
+    if (write(channel, &listener, sizeof listener) != sizeof listener) return kExitFailure;
+  }
+  const uint64_t most = run.policy.limits.max_file_size;
+  if (most != kUnlimited && !run.options.observe) limit_file_size(most);
+  int error = 0;
+  if (read(channel, &error, sizeof error) != sizeof error) return kExitFailure;
+  tree.restore_signals();
+  const std::string name = escaped(run.options.command.front());
+  if (program.empty()) {
+    log_error(name + ": command not found");
+    return kExitNotFound;
+  }
+  if (error == 0) {
+    const std::vector<char*> arguments = c_strings(run.options.command);
+    const std::vector<char*> environment = c_strings(run.environment);
+    execvpe(program.c_str(), arguments.data(), environment.data());
+    error = errno;
+  }
+  log_error("cannot run " + name + ": " + error_text(error));
+  return error == ENOENT ? kExitNotFound : kExitCannotExecute;
+}
+
+}  // namespace
+
+Child::Child(const Run& run, const std::string& program, const Parent& tree, const Cage* cage) {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) throw_errno("cannot start the program");
+  channel_.reset(ends[0]);
+  const Fd theirs(ends[1]);
+  pid_ = fork();
+  if (pid_ < 0) throw_errno("cannot start the program");
+  if (pid_ != 0) return;
+  channel_.reset();
+  try {
+    _exit(become_program(run, program, tree, cage, theirs.get()));
+  } catch (const std::exception& failure) {
+    log_error(failure.what());
+    _exit(kExitFailure);
+  }
+}
+
+Fd Child::take_listener() {
+  int number = 0;
+  if (read(channel_.get(), &number, sizeof number) != sizeof number) return {};
+  Fd listener = copy_descriptor(open_pidfd(pid_).get(), number);
+  if (!listener)
+    throw_cannot_seal("berm may not reach into its own child (pidfd_getfd: " + error_text(errno) + ")");
+  return listener;
+}
+
+void Child::release(int error) {
+  send(channel_.get(), &error, sizeof error, MSG_NOSIGNAL);
+  channel_.reset();
+}
+
+}  // namespace berm

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+#include "launcher/gate/run.h"
+#include "launcher/modes/confine/cage.h"
+#include "launcher/supervisor/parent.h"
+#include "policy/support/fd.h"
+
+namespace berm {
+
+// The process that becomes the program. It confines itself, then waits to be released. If anything fails, it
+// says why and exits with 125, 126 or 127.
+class Child {
+ public:
+  // `cage` is null in preload mode. Throws Error.
+  Child(const Run& run, const std::string& program, const Parent& tree, const Cage* cage);
+
+  pid_t pid() const { return pid_; }
+
+  // The seccomp listener, or nothing if the child failed. Throws Error.
+  Fd take_listener();
+
+  // Lets it exec, or has it fail as if the exec had, with `error`.
+  void release(int error);
+
+ private:
+  pid_t pid_ = 0;
+  Fd channel_;
+};
+
+}  // namespace berm

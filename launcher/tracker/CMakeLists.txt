@@ -1,1 +1,0 @@
-berm_module(policy_engine policy_commands launcher_event launcher_process)
