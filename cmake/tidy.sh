@@ -18,17 +18,17 @@ gather() {
 }
 
 key=$({
-  stat -Lc '%s %Y' "$(command -v clang-tidy)"
+  stat -Lc '%s %Y' "$(command -v clang-tidy-22)"
   cat .clang-tidy cmake/Toolchain.cmake
   gather "$file"
 } | sha256sum)
 stamp=$passed/${key%% *}
 [[ ! -e $stamp ]] || exit 0
 
-options=(--quiet -p "$build" --extra-arg=-Wno-unknown-warning-option)
+options=(--quiet -p "$build")
 # The path-sensitive analyser takes minutes on GoogleTest's macros and finds nothing in them.
 [[ $file != tests/* ]] || options+=('--checks=-clang-analyzer-*')
-if ! output=$(clang-tidy "${options[@]}" "$file" 2>&1); then
+if ! output=$(clang-tidy-22 "${options[@]}" "$file" 2>&1); then
   printf '%s\n' "$output" >&2
   exit 1
 fi
