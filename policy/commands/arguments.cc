@@ -91,10 +91,6 @@ class Parser {
   std::string_view open_;  // the option just read, if it may take the next word
 };
 
-void imply(ParsedArguments& parsed, std::string_view name) {
-  if (!parsed.has(name)) parsed.options.push_back({.name = name, .known = true, .is_long = true});
-}
-
 // git's -D is --delete --force, in a rule as much as in a command.
 void expand_capitals(ParsedArguments& parsed) {
   constexpr std::pair<std::string_view, std::string_view> kForced[] = {
@@ -104,24 +100,24 @@ void expand_capitals(ParsedArguments& parsed) {
         0) {
       continue;
     }
-    imply(parsed, forced.second);
-    imply(parsed, "force");
+    parsed.imply(forced.second);
+    parsed.imply("force");
   }
 }
 
 void imply_from_refspec(std::string_view refspec, ParsedArguments& parsed) {
   if (refspec.starts_with('+')) {
-    imply(parsed, "force");
+    parsed.imply("force");
     refspec.remove_prefix(1);
   }
-  if (refspec.starts_with(':') && refspec.size() > 1) imply(parsed, "delete");
+  if (refspec.starts_with(':') && refspec.size() > 1) parsed.imply("delete");
 }
 
 void imply_from_setting(std::string_view key, std::string_view value, ParsedArguments& parsed) {
   std::string name(key);
   for (char& byte : name) byte = static_cast<char>(std::tolower(static_cast<unsigned char>(byte)));
   if (glob_matches("remote.*.push", name)) imply_from_refspec(value, parsed);
-  if (glob_matches("remote.*.mirror", name) && !is_among(value, "false|no|off|0")) imply(parsed, "mirror");
+  if (glob_matches("remote.*.mirror", name) && !is_among(value, "false|no|off|0")) parsed.imply("mirror");
 }
 
 std::string_view before_equals(std::string_view text) { return text.substr(0, text.find('=')); }
@@ -177,6 +173,15 @@ bool is_switched_on(const ParsedArguments& parsed, std::string_view name) {
   return on && std::none_of(parsed.operands.begin(), parsed.operands.end(), is_false);
 }
 
+bool is_dry_run(const ParsedArguments& parsed) {
+  const Grammar::DryRun& dry_run = parsed.grammar->dry_run;
+  if (!is_switched_on(parsed, dry_run.option) || parsed.has(dry_run.ignored_with)) return false;
+  for (std::string_view rest = dry_run.commands; !rest.empty();) {
+    if (parsed.words_taken(take_until(rest, ','))) return true;
+  }
+  return dry_run.commands.empty();
+}
+
 }  // namespace
 
 const Option* ParsedArguments::find(std::string_view name) const {
@@ -184,6 +189,25 @@ const Option* ParsedArguments::find(std::string_view name) const {
     if (option.name == name) return &option;
   }
   return nullptr;
+}
+
+void ParsedArguments::imply(std::string_view name) {
+  if (!has(name)) options.push_back({.name = name, .known = true, .is_long = true});
+}
+
+std::optional<size_t> ParsedArguments::words_taken(std::string_view words) const {
+  size_t next = 0;
+  while (!words.empty()) {
+    const std::string_view word = take_until(words, ' ');
+    for (;; ++next) {
+      if (next == operands.size()) return std::nullopt;
+      if (word == "*" || is_among(operands[next].text, word)) break;
+      const bool is_file = operands[next].text.find_first_of("/.") != std::string_view::npos;
+      if (operands[next].after.empty() && !is_file) return std::nullopt;
+    }
+    ++next;
+  }
+  return next;
 }
 
 ParsedArguments parse_program_arguments(std::string_view program, std::span<const std::string> arguments) {
@@ -203,33 +227,23 @@ ParsedArguments parse_git_arguments(const GitCommand& command) {
   return parsed;
 }
 
-void add_implied_options(std::string_view program, ParsedArguments& parsed) {
-  if (program != "npm") return;
-  // npm takes any beginning of a subcommand that is unambiguous.
-  for (ParsedArguments::Operand& operand : parsed.operands) {
-    if (operand.text.starts_with("pu") && std::string_view("publish").starts_with(operand.text)) {
-      operand.text = "publish";
-    } else if (operand.text.starts_with("unp") && std::string_view("unpublish").starts_with(operand.text)) {
-      operand.text = "unpublish";
-    }
-    if (operand.after.empty()) break;
-  }
-}
-
 void add_implied_git_options(const GitCommand& command, std::span<const std::string> environment,
                              ParsedArguments& parsed) {
   // With clean.requireForce off in any of git's files, `git clean` needs no -f.
-  if (command.subcommand == "clean" && !parsed.has("dry-run")) imply(parsed, "force");
-  if (command.subcommand == "switch" && parsed.has("discard-changes")) imply(parsed, "force");
-  if (command.subcommand != "push") return;
+  if (command.subcommand == "clean" && !parsed.has("dry-run")) parsed.imply("force");
+  if (command.subcommand == "switch" && parsed.has("discard-changes")) parsed.imply("force");
+  if (!is_among(command.subcommand, "push|send-pack|http-push")) return;
   for (const ParsedArguments::Operand& operand : parsed.operands) imply_from_refspec(operand.text, parsed);
   imply_from_settings(command, environment, parsed);
-  if (parsed.has("mirror")) imply(parsed, "force");
-  if (parsed.has("mirror") || parsed.has("prune")) imply(parsed, "delete");
+  if (parsed.has("mirror")) parsed.imply("force");
+  if (parsed.has("mirror") || parsed.has("prune")) parsed.imply("delete");
 }
 
 bool is_rehearsal(const ParsedArguments& parsed) {
-  if (is_switched_on(parsed, "dry-run") || is_switched_on(parsed, "help")) return true;
+  if (is_dry_run(parsed) || is_switched_on(parsed, "help")) return true;
+  if (parsed.grammar->has(Grammar::kHelpOperand) && parsed.operands.size() == 3) {
+    return parsed.operands.back().text == "help";
+  }
   // git's option parser stops at either of these.
   const Option* brief = parsed.find("h");
   return parsed.grammar->has(Grammar::kListsValues) &&

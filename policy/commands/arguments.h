@@ -29,6 +29,11 @@ struct ParsedArguments {
 
   const Option* find(std::string_view name) const;
   bool has(std::string_view name) const { return find(name) != nullptr; }
+  // Adds an option that the command has in effect.
+  void imply(std::string_view name);
+  // How many operands `words` span, if the command begins with them. They are separated by spaces, and each
+  // is "*" or a list for is_among(). A file's name, or what may be an option's value, is passed over.
+  std::optional<size_t> words_taken(std::string_view words) const;
 
   const Grammar* grammar = nullptr;
   std::vector<Option> options;
@@ -41,7 +46,6 @@ ParsedArguments parse_program_arguments(std::string_view program, std::span<cons
 ParsedArguments parse_git_arguments(const GitCommand& command);
 
 // Adds the options that a command has in effect without naming them: `git push origin +main` is forced.
-void add_implied_options(std::string_view program, ParsedArguments& parsed);
 void add_implied_git_options(const GitCommand& command, std::span<const std::string> environment,
                              ParsedArguments& parsed);
 

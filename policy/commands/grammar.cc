@@ -14,6 +14,11 @@ constexpr Grammar kGitGrammars[] = {
      "force|f force-with-lease force-if-includes delete|d mirror prune dry-run|n all|branches tags "
      "follow-tags "
      "set-upstream|u quiet|q verbose|v verify repo= push-option|o= receive-pack|exec= recurse-submodules="},
+    {"send-pack", kGit,
+     "force|f force-with-lease mirror dry-run|n all quiet|q verbose|v helper-status receive-pack|exec= "
+     "remote= "
+     "push-option="},
+    {"http-push", Grammar::kListsValues, "force dry-run delete|d|D helper-status"},
     {"clean", kGit, "force|f dry-run|n interactive|i quiet|q exclude|e="},
     {"commit", kGit,
      "amend all|a no-verify|n dry-run message|m= file|F= reuse-message|C= reedit-message|c= template|t= "
@@ -57,16 +62,46 @@ constexpr Grammar kPrograms[] = {
     {"terraform|tofu|terragrunt", Grammar::kSingleDash,
      "var= var-file= target= out= auto-approve destroy help|h"},
     {"go|java", Grammar::kSingleDash, ""},
-    {"kubectl|oc", 0,
-     "namespace|n= context= cluster= user= kubeconfig= server|s= filename|f= selector|l= output|o= "
-     "all-namespaces|A all force dry-run help|h"},
-    {"helm", 0, "namespace|n= kube-context= kubeconfig= dry-run help|h"},
-    {"docker|podman", 0, "host|H= context= config= log-level= force|f all|a help"},
-    {"gh", 0, "repo|R= title|t= body|b= method|X= yes|y help"},
-    {"npm|pnpm|yarn", 0,
-     "dry-run global|g force|f workspace|w= prefix|C= registry= tag= access= otp= filter= cwd= help|h"},
-    {"cargo", 0, "dry-run|n package|p= manifest-path= registry= token= config= color= Z= C= help|h"},
+    {"pulumi", 0, "cwd|C= stack|s= message|m= target|t= yes|y preview-only help|h", {"preview-only"}},
+    {"kubectl|oc",
+     0,
+     "namespace|n= context= cluster= user= kubeconfig= server|s= filename|f= selector|l= output|o= raw= "
+     "all-namespaces|A all force prune dry-run help|h",
+     {.ignored_with = "raw"}},
+    {"helm", 0, "namespace|n= kube-context= kubeconfig= description= dry-run help|h"},
+    {"docker|podman",
+     0,
+     "host|H= context= config= log-level= output|o= set= force|f all|a push dry-run help",
+     {.commands = "compose,buildx imagetools"}},
+    {"docker-compose|podman-compose", 0, "file|f= project-name|p= push dry-run help|h"},
+    {"buildx|docker-buildx", 0, "builder= file|f= tag|t= output|o= set= push help|h"},
+    {"gh", 0, "repo|R= title|t= body|b= method|X= yes|y help|h"},
+    {"aws",
+     Grammar::kAbbreviates | Grammar::kHelpOperand,
+     "recursive delete force dryrun quiet profile= region= endpoint-url= output= exclude= include= acl= "
+     "storage-class= cache-control= help",
+     {"dryrun", "s3 rm|sync"}},
+    {"npm", 0, "dry-run global|g force|f workspace|w= prefix|C= registry= tag= access= otp= help|h"},
+    {"pnpm",
+     0,
+     "dry-run global|g force|f workspace-root|w recursive|r filter|F= dir|prefix|C= registry= tag= access= "
+     "otp= "
+     "publish-branch= help|h",
+     {.commands = "publish,recursive|multi|m publish"}},
+    // yarn 1 takes `publish --dry-run` and publishes. Only later versions have `npm publish`.
+    {"yarn",
+     0,
+     "dry-run|n force|f cwd= registry= tag= access= otp= new-version= message= help|h",
+     {.commands = "npm publish,workspace * npm publish,workspaces foreach npm publish"}},
+    {"bun", 0, "dry-run cwd= registry= tag= access= otp= help|h", {.commands = "publish"}},
+    {"cargo",
+     0,
+     "dry-run|n package|p= manifest-path= registry= token= config= color= Z= C= help|h",
+     {.commands = "publish"}},
     {"poetry|uv", 0, "dry-run directory|C= help|h"},
+    {"twine|flit|hatch", Grammar::kAbbreviates, "repository|r= username|u= password|p= comment|c= help|h"},
+    {"gem", Grammar::kAbbreviates, "key|k= host= otp= help|h"},
+    {"dotnet", 0, "source|s= api-key|k= help|h"},
 };
 
 constexpr Grammar kConventional;
@@ -78,14 +113,14 @@ const Grammar& look_up(std::span<const Grammar> table, std::string_view name) {
   return kConventional;
 }
 
+}  // namespace
+
 std::string_view take_until(std::string_view& text, char separator) {
   const size_t end = text.find(separator);
   const std::string_view part = text.substr(0, end);
   text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
   return part;
 }
-
-}  // namespace
 
 bool is_among(std::string_view word, std::string_view list) {
   while (!list.empty()) {

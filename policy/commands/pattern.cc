@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "policy/commands/spellings.h"
 #include "policy/engine/matcher.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -102,11 +103,17 @@ const ParsedArguments& Candidate::arguments(int which) {
     parsed = parse_git_arguments(*git);
     add_implied_git_options(*git, invocation_.environment, *parsed);
   } else {
-    const std::string_view program = plain_name(names_[which]);
-    parsed = parse_program_arguments(program, reading_.argv.subspan(reading_.argv.empty() ? 0 : 1));
-    add_implied_options(program, *parsed);
+    parsed = parse_program_arguments(plain_name(names_[which]),
+                                     reading_.argv.subspan(reading_.argv.empty() ? 0 : 1));
   }
+  plain_[which] = plain_spelling(plain_name(names_[which]), *parsed);
   return *parsed;
+}
+
+const ParsedArguments* Candidate::plain(int which) {
+  arguments(which);
+  const std::optional<ParsedArguments>& spelling = plain_[names_[0] == names_[1] ? 1 : which];
+  return spelling ? &*spelling : nullptr;
 }
 
 std::string CommandPattern::problem(std::string_view text) { return split_words(text).problem; }
@@ -212,7 +219,11 @@ unsigned CommandPattern::match(Candidate& candidate) const {
     if (!wanted_.options.empty() || !wanted_.operands.empty()) {
       const ParsedArguments& given = candidate.arguments(which);
       if (!restricts && !candidate.complete() && given.grammar->has(Grammar::kTakesFiles)) continue;
-      if (!operands_match(given, !assume) || !(assume || options_match(given))) continue;
+      const auto fits = [&](const ParsedArguments* spelling) {
+        return spelling != nullptr && operands_match(*spelling, !assume) &&
+               (assume || options_match(*spelling));
+      };
+      if (!fits(&given) && !fits(candidate.plain(which))) continue;
     }
     matched |= 1U << which;
   }

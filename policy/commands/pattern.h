@@ -23,12 +23,15 @@ class Candidate {
   // By the name it was called by (0) or its real one (1). Any form of git is "git".
   std::string_view name(int which) const { return names_[which]; }
   const ParsedArguments& arguments(int which);
+  // The plain spelling of those, or null if they have no other.
+  const ParsedArguments* plain(int which);
 
  private:
   Reading reading_;
   const Invocation& invocation_;
   std::string_view names_[2];
   std::optional<ParsedArguments> arguments_[2];
+  std::optional<ParsedArguments> plain_[2];
 };
 
 // The text of one rule, ready to match.

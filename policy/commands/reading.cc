@@ -24,20 +24,21 @@ constexpr Carrier kShell{"-o|+o|-O|+O|--rcfile|--init-file", "cs", true};
 constexpr Carrier kNode{"-r|--require|--import|--loader|-C|--conditions", "ep"};
 constexpr Carrier kPython{"-W|-X", "c"};
 constexpr Carrier kScript{"-I|-r|-d", "eE"};
+constexpr Carrier kCorepack;  // runs a package manager in its own process
 constexpr Carrier kApplets{.has_applets = true};
 constexpr Carrier kLoader{
     "--library-path|--preload|--audit|--argv0|--inhibit-rpath|--glibc-hwcaps-prepend|--glibc-hwcaps-mask"};
 
 const Carrier* carrier_named(std::string_view name) {
   static const std::unordered_map<std::string_view, const Carrier*> kCarriers = {
-      {"sh", &kShell},         {"bash", &kShell},    {"rbash", &kShell},     {"dash", &kShell},
-      {"ash", &kShell},        {"hush", &kShell},    {"zsh", &kShell},       {"ksh", &kShell},
-      {"mksh", &kShell},       {"yash", &kShell},    {"posh", &kShell},      {"csh", &kShell},
-      {"tcsh", &kShell},       {"fish", &kShell},    {"nu", &kShell},        {"elvish", &kShell},
-      {"xonsh", &kShell},      {"pwsh", &kShell},    {"node", &kNode},       {"nodejs", &kNode},
-      {"bun", &kNode},         {"python", &kPython}, {"pypy", &kPython},     {"ruby", &kScript},
-      {"perl", &kScript},      {"php", &kScript},    {"busybox", &kApplets}, {"toybox", &kApplets},
-      {"coreutils", &kApplets}};
+      {"sh", &kShell},          {"bash", &kShell},       {"rbash", &kShell},     {"dash", &kShell},
+      {"ash", &kShell},         {"hush", &kShell},       {"zsh", &kShell},       {"ksh", &kShell},
+      {"mksh", &kShell},        {"yash", &kShell},       {"posh", &kShell},      {"csh", &kShell},
+      {"tcsh", &kShell},        {"fish", &kShell},       {"nu", &kShell},        {"elvish", &kShell},
+      {"xonsh", &kShell},       {"pwsh", &kShell},       {"node", &kNode},       {"nodejs", &kNode},
+      {"bun", &kNode},          {"python", &kPython},    {"pypy", &kPython},     {"ruby", &kScript},
+      {"perl", &kScript},       {"php", &kScript},       {"busybox", &kApplets}, {"toybox", &kApplets},
+      {"coreutils", &kApplets}, {"corepack", &kCorepack}};
   if (name.starts_with("ld") && name.find(".so") != std::string_view::npos) return &kLoader;
   const auto found = kCarriers.find(plain_name(name));
   return found == kCarriers.end() ? nullptr : found->second;
@@ -52,7 +53,8 @@ std::optional<Reading> carried_by(const Carrier& carrier, std::span<const std::s
       ++at;
       certain = false;
     } else if (!word.starts_with('-')) {
-      return Reading{word, word, argv.subspan(at), false, certain};
+      const std::string_view name = &carrier == &kCorepack ? word.substr(0, word.find('@')) : word;
+      return Reading{name, name, argv.subspan(at), false, certain};
     } else if (&carrier == &kPython && word.starts_with("-m") && word.size() > 2) {
       return Reading{word.substr(2), word.substr(2), argv.subspan(at), false, certain};
     } else if (word.starts_with("--")) {
