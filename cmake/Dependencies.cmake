@@ -10,6 +10,7 @@ berm_library(deps::yaml yaml-cpp)
 berm_library(deps::seccomp seccomp)
 berm_library(deps::sqlite sqlite3 m)
 berm_library(deps::sodium sodium)
+berm_library(deps::utf8proc utf8proc)
 
 # spdlog, fmt, CLI11 and nlohmann-json are used as headers only.
 foreach(header spdlog/spdlog.h CLI/CLI.hpp nlohmann/json.hpp)

@@ -1,1 +1,1 @@
-berm_module()
+berm_module(deps::utf8proc)

@@ -7,6 +7,7 @@
 #include "launcher/cli/parser/output.h"
 #include "launcher/cli/parser/policy_options.h"
 #include "launcher/cli/subcommands/all.h"
+#include "policy/support/columns.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -19,11 +20,7 @@ constexpr const char* kCalls[] = {"open",           "scratch-create", "scratch-r
                                   "scratch-unlink", "create",         "rename",
                                   "unlink",         "connect",        "exec"};
 
-std::string cell(std::string text, size_t width) {
-  size_t shown = 0;
-  for (const char byte : text) shown += (byte & 0xc0) != 0x80 ? 1 : 0;
-  return text.append(shown < width ? width - shown : 1, ' ');
-}
+std::string cell(const std::string& text, size_t width) { return padded(text + " ", width); }
 
 class Bench : public Subcommand {
  public:

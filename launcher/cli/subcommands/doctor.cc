@@ -6,6 +6,7 @@
 #include "launcher/cli/parser/output.h"
 #include "launcher/cli/parser/policy_options.h"
 #include "launcher/cli/subcommands/all.h"
+#include "policy/support/columns.h"
 
 namespace berm {
 namespace {
@@ -37,11 +38,8 @@ class Doctor : public Subcommand {
           {"remedy",
            probe.remedy}}.dump());
     }
-    const auto padded = [](std::string text, size_t width) {
-      return text.append(width - std::min(width - 1, text.size()), ' ');
-    };
     const std::string word = padded(kWords[index], 6);
-    print_line((output_.colour() ? kColours[index] + word + "\033[0m" : word) + padded(probe.name, 21) +
+    print_line((output_.colour() ? kColours[index] + word + "\033[0m" : word) + padded(probe.name + " ", 21) +
                probe.finding);
     if (!probe.remedy.empty()) print_line(std::string(27, ' ') + "remedy: " + probe.remedy);
   }

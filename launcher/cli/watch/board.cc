@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/support/columns.h"
 #include "policy/support/text.h"
 
 namespace berm {
@@ -11,27 +12,12 @@ constexpr std::string_view kEscape = "\x1b";
 
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }
 
-// How many bytes of `text` fit. A character of three bytes or more may be two columns wide.
-size_t fitting(std::string_view text, size_t columns) {
-  size_t width = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (continues_character(text[at])) continue;
-    width += static_cast<unsigned char>(text[at]) >= 0xe0 ? 2 : 1;
-    if (width > columns) return at;
-  }
-  return text.size();
-}
-
-std::string cut_to(const std::string& text, size_t columns) {
-  if (fitting(text, columns) == text.size()) return text;
-  return columns < 3 ? "" : text.substr(0, fitting(text, columns - 3)) + "...";
-}
-
 // The end of a command matters as much as its start, so a request's lines are folded and not cut.
 void fold(const Line& line, size_t columns, std::vector<Line>& lines) {
   const std::string indent(columns >= 40 ? 12 : 0, ' ');
   std::string rest = line.text;
-  for (size_t end = fitting(rest, columns); end < rest.size() && end > 0; end = fitting(rest, columns)) {
+  for (size_t end = bytes_that_fit(rest, columns); end < rest.size() && end > 0;
+       end = bytes_that_fit(rest, columns)) {
     const size_t space = rest.rfind(' ', end);
     if (space != std::string::npos && space > end / 2 && space > indent.size()) end = space;
     lines.push_back({rest.substr(0, end), line.style});
@@ -228,7 +214,7 @@ std::vector<Line> Board::lines(Size size) const {
   lines.resize(size.rows);
   for (Line& line : lines) {
     line.text = cut_to(line.text, size.columns);
-    if (line.style == Style::kBar) line.text.resize(std::max(line.text.size(), size.columns), ' ');
+    if (line.style == Style::kBar) line.text = padded(line.text, size.columns);
   }
   return lines;
 }
