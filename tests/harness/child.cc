@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "policy/support/clock.h"
@@ -235,6 +236,16 @@ char process_state(pid_t pid) {
   const std::string stat = read_file("/proc/" + std::to_string(pid) + "/stat").value_or("");
   const size_t name_end = stat.rfind(") ");
   return name_end == std::string::npos ? '\0' : stat[name_end + 2];
+}
+
+bool wait_until_blocked(pid_t pid) {
+  return wait_until([&] {
+    const auto threads = list_directory("/proc/" + std::to_string(pid) + "/task");
+    return threads && std::all_of(threads->begin(), threads->end(), [](const DirectoryEntry& thread) {
+             const char state = process_state(std::stoi(thread.name));
+             return state == 'S' || state == 'D';
+           });
+  });
 }
 
 bool is_alive(pid_t pid) {

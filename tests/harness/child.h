@@ -99,6 +99,10 @@ bool wait_until(const std::function<bool()>& condition);
 // The letter that ps shows for a process ('S', 'T', 'Z'), or 0 if there is none.
 char process_state(pid_t pid);
 
+// Waits until every thread of a process is blocked in the kernel. To know in which call, have it print just
+// before.
+bool wait_until_blocked(pid_t pid);
+
 // Whether a process exists and is not a zombie.
 bool is_alive(pid_t pid);
 

@@ -27,9 +27,14 @@ bool contains(const std::string& text, const std::string& part) {
 
 EndToEnd::EndToEnd() : Sandbox(GetParam()) {}
 
-void EndToEnd::SetUp() {
-  const std::string reason = reason_to_skip(variant());
-  if (!reason.empty()) GTEST_SKIP() << reason;
+void EndToEnd::SetUp() { require(variant()); }
+
+void require(const Variant& variant) {
+  if (const std::string reason = reason_to_skip(variant); !reason.empty()) GTEST_SKIP() << reason;
+  if (variant.mode == Mode::kPreload) return;
+  if (const std::string obstacle = obstacle_to_sealing(); !obstacle.empty()) {
+    FAIL() << "sealed mode cannot be tested: " << obstacle << ". BERM_TEST_MODE=preload runs the rest.";
+  }
 }
 
 testing::Matcher<Result> Exits(int code) {

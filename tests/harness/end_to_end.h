@@ -37,9 +37,13 @@ class EndToEnd : public testing::TestWithParam<Variant>, public Sandbox {
  protected:
   EndToEnd();
 
-  // Skips what the kernel cannot run. A derived fixture prepares its files in its constructor.
+  // Calls require(). A derived fixture prepares its files in its constructor.
   void SetUp() override;
 };
+
+// For SetUp(): skips the test if BERM_TEST_MODE leaves the variant out, and fails it if the kernel cannot run
+// it.
+void require(const Variant& variant);
 
 // Runs each TEST_P of `suite` once for each of `variants`.
 #define BERM_SUITE(suite, variants)         \

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "policy/support/error.h"
 #include "policy/support/text.h"
 
 namespace berm::test {
@@ -65,11 +66,16 @@ std::ostream& operator<<(std::ostream& stream, const Variant& variant) {
 
 std::string reason_to_skip(const Variant& variant) {
   const std::string chosen = environment_value("BERM_TEST_MODE");
-  if (!chosen.empty() && chosen != mode_name(variant.mode)) return "BERM_TEST_MODE is " + chosen;
-  if (variant.mode == Mode::kPreload) return "";
-  if (landlock_abi() < 2) return "SEALED MODE IS NOT TESTED: this kernel lacks Landlock ABI 2";
+  if (!chosen.empty() && chosen != "preload" && chosen != "sealed") {
+    throw Error("BERM_TEST_MODE must be preload or sealed");
+  }
+  return chosen.empty() || chosen == mode_name(variant.mode) ? "" : "BERM_TEST_MODE is " + chosen;
+}
+
+std::string obstacle_to_sealing() {
+  if (landlock_abi() < 2) return "this kernel lacks Landlock ABI 2";
   static const bool can_listen = can_listen_to_seccomp();
-  return can_listen ? "" : "SEALED MODE IS NOT TESTED: a seccomp listener cannot be installed here";
+  return can_listen ? "" : "a seccomp listener cannot be installed here";
 }
 
 int landlock_abi() {

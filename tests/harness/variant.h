@@ -40,9 +40,11 @@ const char* mode_name(Mode mode);
 std::string variant_name(const Variant& variant);
 std::ostream& operator<<(std::ostream& stream, const Variant& variant);
 
-// Why the variant cannot run here, or "". Asks the kernel and not berm, so that a berm which wrongly
-// declines to seal fails its tests.
+// Why the variant is left out, or "". Only BERM_TEST_MODE leaves one out.
 std::string reason_to_skip(const Variant& variant);
+
+// What keeps sealed mode from working here, or "". Asks the kernel and not berm.
+std::string obstacle_to_sealing();
 
 // The kernel's Landlock ABI version, or 0.
 int landlock_abi();

@@ -10,14 +10,20 @@ BERM_SUITE(Concurrency, every_variant());
 
 TEST_P(Concurrency, SixteenParallelRmDeleteExactlyTheBudget) {
   policy("budget: {max_deletes: 20}");
+  const std::string script = "ls | xargs -n 10 -P 16 rm";
   write_files("f", 160);
-  EXPECT_THAT(run_shell("ls | xargs -n 10 -P 16 rm"), AllOf(Fails(), Refuses("budget.max_deletes")));
+  ASSERT_THAT(plain_shell(script), Succeeds());
+  ASSERT_THAT(list(), IsEmpty());
+  write_files("f", 160);
+  EXPECT_THAT(run_shell(script), AllOf(Fails(), Refuses("budget.max_deletes")));
   EXPECT_THAT(list(), SizeIs(140));
 }
 
 TEST_P(Concurrency, ThreadsOfSeveralProcessesCreateExactlyTheBudget) {
   policy("budget: {max_files: 50}");
-  EXPECT_THAT(drive({"forks 4 threads 4 repeat 10 mkstemp newXXXXXX"}), Answers("EDQUOT*110,ok*50"));
+  const std::string race = "forks 4 threads 4 repeat 10 mkstemp newXXXXXX";
+  ASSERT_THAT(plain({driver(), "chdir " + home(), race}), Answers("ok ok*160"));
+  EXPECT_THAT(drive({race}), Answers("EDQUOT*110,ok*50"));
   EXPECT_THAT(list(), SizeIs(50));
 }
 
@@ -28,9 +34,11 @@ TEST_P(Concurrency, OneFileChangedByManyCostsOne) {
 
 TEST_P(Concurrency, OnlyTheWinnerOfARaceToDeletePays) {
   policy("budget: {max_deletes: 21}");
+  const Words race = {"threads 8 repeat 20 unlink f{i}", "unlink f21", "unlink f22"};
   write_files("f", 22);
-  EXPECT_THAT(drive({"threads 8 repeat 20 unlink f{i}", "unlink f21", "unlink f22"}),
-              Answers("ENOENT*140,ok*20 ok EDQUOT"));
+  ASSERT_THAT(plain(Words{driver()} + race), Answers("ENOENT*140,ok*20 ok ok"));
+  write_files("f", 22);
+  EXPECT_THAT(drive(race), Answers("ENOENT*140,ok*20 ok EDQUOT"));
 }
 
 TEST_P(Concurrency, RefundsLeaveTheBudgetWhole) {

@@ -53,17 +53,21 @@ for _ in range(3):
 TEST_P(Rates, DelayNobodyButTheCaller) {
   policy("rate: {changes: 1/h}");
   write("node_modules/a");
-  EXPECT_THAT(drive({"write a", "background write b", "usleep 100000", "write node_modules/a", "read a",
-                     "execv /bin/true"}),
-              AllOf(Exits(0), Answers("ok ok ok ok changed ok")));
+  Child agent = start(wrapped({driver(), "write a", "background write b", "echo {pid}.", "wait",
+                               "write node_modules/a", "read a", "execv /bin/true"}));
+  ASSERT_TRUE(agent.wait_for_output(".\n"));
+  const std::string pid = agent.so_far().lines().at(2);
+  ASSERT_TRUE(wait_until_blocked(std::stoi(pid)));
+  agent.feed("\n");
+  EXPECT_THAT(agent.finish(), AllOf(Exits(0), Answers("ok ok " + pid + " resumed ok changed ok")));
   EXPECT_FALSE(exists("b"));
 }
 
 TEST_P(Rates, LetASignalEndADelayedCaller) {
   policy("rate: {changes: 1/h}");
-  Child agent = start(wrapped({driver(), "write a", "write b"}));
-  ASSERT_TRUE(agent.wait_for_output("ok\n"));
-  usleep(100'000);  // usually in the delay by then, and the outcome is the same if not
+  Child agent = start(wrapped({driver(), "write a", "echo {pid}.", "write b"}));
+  ASSERT_TRUE(agent.wait_for_output(".\n"));
+  ASSERT_TRUE(wait_until_blocked(std::stoi(agent.so_far().lines().at(1))));
   agent.signal(SIGTERM);
   EXPECT_THAT(agent.finish(), Exits(128 + SIGTERM));
   EXPECT_THAT(list(), ElementsAre("a"));

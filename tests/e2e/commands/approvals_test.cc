@@ -92,11 +92,11 @@ TEST_P(Approvals, ADirectoryIsNotRenamedFromUnderAHeldChange) {
   write_files("dir/sub/f", 2);
   const auto before = tree();
   ask_for("delete");
-  Child agent = start_shell("rm dir/sub/f1 & read go; echo moving; mv dir moved && wait $!");
+  Child agent = start_shell("rm dir/sub/f1 & read go; driver 'echo {pid}.' 'rename dir moved' && wait $!");
   const std::string id = held(agent);
   agent.feed("go\n");
-  ASSERT_TRUE(agent.wait_for_output("moving"));
-  usleep(100'000);
+  ASSERT_TRUE(agent.wait_for_output(".\n"));
+  ASSERT_TRUE(wait_until_blocked(std::stoi(agent.so_far().out)));
   EXPECT_THAT(list(), ElementsAre("dir"));
   EXPECT_THAT(berm({"approve", id}), Exits(0));
   EXPECT_THAT(agent.finish(), Exits(0));

@@ -44,7 +44,7 @@ TEST_P(Processes, StayEnforcedAfterADoubleFork) {
 
 TEST_P(Processes, AreReapedWhenOrphaned) {
   EXPECT_THAT(run_shell(R"(
-    orphan=$(sh -c 'sleep 0.05 >/dev/null & echo $!')
+    orphan=$(sh -c 'while [ -e /proc/$$ ]; do sleep 0.01; done >/dev/null & echo $!')
     while [ -e /proc/$orphan ]; do sleep 0.01; done
     exit 3)"),
               Exits(3));

@@ -9,7 +9,7 @@ class Clients : public PrivateNetwork {
  protected:
   void SetUp() override {
     PrivateNetwork::SetUp();
-    if (IsSkipped()) return;
+    if (IsSkipped() || HasFatalFailure()) return;
     allowed.emplace("192.0.2.1:80");
     other.emplace("192.0.2.2:80");
     policy("network: {only: [allowed.test]}");

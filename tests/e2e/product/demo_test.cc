@@ -16,9 +16,11 @@ class Demo : public testing::Test, public Sandbox {
   }
 };
 
-TEST_F(Demo, StopsTheScriptAndUndoesIt) {
-  if (const std::string reason = reason_to_skip({.mode = Mode::kSealed}); !reason.empty())
-    GTEST_SKIP() << reason;
+class SealedDemo : public Demo {
+  void SetUp() override { require({.mode = Mode::kSealed}); }
+};
+
+TEST_F(SealedDemo, StopsTheScriptAndUndoesIt) {
   const auto home_before = tree("~/");
   EXPECT_THAT(demo(), AllOf(StopsAndUndoes(), Prints(": sealed, policy standard")));
   EXPECT_THAT(list(), IsEmpty());

@@ -1,5 +1,6 @@
 // The broker makes calls for another process, and must make them as that process's own would be.
 
+#include "policy/support/text.h"
 #include "sealed_test.h"
 
 namespace berm::test {
@@ -15,6 +16,15 @@ class Broker : public EndToEnd {
     EXPECT_EQ(result.lines(), native.lines()) << result.err;
     EXPECT_EQ(tree("wrapped"), tree("native"));
     return result.answers();
+  }
+
+  // Waits until `count` drivers have added their ids to the file "pids", and are blocked in the call after
+  // that.
+  bool wait_for_blocked_drivers(size_t count) const {
+    Words pids;
+    return wait_until([&] { return (pids = split(read("pids"), '\n')).size() > count; }) &&
+           std::all_of(pids.begin(), pids.end() - 1,
+                       [](const auto& pid) { return wait_until_blocked(std::stoi(pid)); });
   }
 };
 BERM_SUITE(Broker, with_each_user(with_static_driver(sealed_only())));
@@ -114,10 +124,10 @@ TEST_P(Broker, ServesOthersWhenARefusedCallersStderrIsFull) {
   EXPECT_THAT(run({"sh", "-c", R"(
     mkfifo $TMPDIR/full; exec 3<>$TMPDIR/full
     dd if=/dev/zero of=$TMPDIR/full oflag=nonblock 2>/dev/null
-    "$0" "write $HOME/a" 2>&3 >/dev/null &
-    "$0" 'usleep 50000' 'write a')",
+    "$0" "write $HOME/a" 2>&3
+    "$0" 'write a')",
                    driver()}),
-              AllOf(Exits(0), Answers("ok ok")));
+              AllOf(Exits(0), Answers("EACCES ok")));
 }
 
 // The kernel would allow it, but the file's other names may be anywhere.
@@ -136,23 +146,28 @@ TEST_P(Broker, AnswersACallerThatHasNoDescriptorFree) {
 }
 
 TEST_P(Broker, ServesOthersWhileOneWaitsForAFifo) {
-  EXPECT_THAT(run({"sh", "-c", R"(
-    for i in 1 2 3 4 5 6 7 8 9 10 11 12; do mkfifo f$i; "$0" "write f$i $i" >/dev/null & done
-    "$0" 'usleep 50000' 'write a'
+  Child agent = start(wrapped({"sh", "-c", R"(
+    for i in 1 2 3 4 5 6 7 8 9 10 11 12; do mkfifo f$i; "$0" 'echo {pid}' "write f$i $i" >>pids & done
+    read go; "$0" 'write a'
     cat f1 f2 f3 f4 f5 f6 f7 f8 f9 f10 f11 f12)",
-                   driver()}),
-              Answers("ok ok 123456789101112"));
+                               driver()}));
+  ASSERT_TRUE(wait_for_blocked_drivers(12));
+  EXPECT_THAT(agent.finish(), Answers("ok 123456789101112"));
 }
 
 TEST_P(Broker, GivesUpAFifoWhenItsCallerDies) {
-  EXPECT_THAT(run({"sh", "-c", R"(
+  Child agent = start(wrapped({"sh", "-c", R"(
     mkfifo fifo
-    "$0" 'read fifo' & "$0" 'usleep 50000'
+    "$0" 'echo {pid}' 'read fifo' >>pids & read go
     kill -KILL $!; wait
     until "$0" 'open fifo wronly|nonblock' | grep ENXIO; do sleep 0.01; done
-    "$0" 'write fifo' & "$0" 'usleep 50000')",
-                   driver()}),
-              AllOf(Exits(0), Answers("ok ENXIO ok")));
+    "$0" 'echo {pid}' 'write fifo' >>pids & read go; :)",
+                               driver()}));
+  ASSERT_TRUE(wait_for_blocked_drivers(1));
+  remove("pids");
+  agent.feed("\n");
+  ASSERT_TRUE(wait_for_blocked_drivers(1));
+  EXPECT_THAT(agent.finish(), AllOf(Exits(0), Answers("ENXIO")));
 }
 
 TEST_P(Broker, NeverRepeatsAChangeAfterASignal) {

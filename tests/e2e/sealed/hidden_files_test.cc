@@ -76,9 +76,18 @@ TEST_P(HiddenFiles, ANewProgramBesideAHiddenFileRuns) {
 
 TEST_P(HiddenFiles, SealedReadsHoldAgainstAForgedPassAndARace) {
   policy(R"(filesystem: {deny: ["**/.env"], seal_reads: true})");
-  const Result result = drive({forged_read(".enw"), forged_read(".env"), "keep_swapping .enw .env",
-                               "repeat 500 f=inline openat cwd SWAPPED ; get {f} ; close {f}"});
-  EXPECT_THAT(result, AllOf(Exits(0), Prints("original"), Not(Prints("secret"))));
+  EXPECT_THAT(drive({forged_read(".enw"), forged_read(".env")}),
+              AllOf(Prints("original"), Not(Prints("secret"))));
+  const Words race = {driver(), "keep_swapping .enw .env",
+                      "repeat 500 f=inline openat cwd SWAPPED ; get {f} ; close {f}"};
+  const auto meets = [](const std::string& other) { return AllOf(Prints("original"), Prints(other)); };
+  ASSERT_TRUE(wait_until([&] { return testing::Value(plain(race), meets("secret")); }))
+      << "the control never won";
+  wait_until([&] {
+    const Result result = run(race);
+    EXPECT_THAT(result, AllOf(Exits(0), Not(Prints("secret"))));
+    return HasFailure() || testing::Value(result, meets("EACCES"));
+  });
 }
 
 TEST_P(HiddenFiles, SealedReadsLeaveOtherOpensAsTheyWere) {

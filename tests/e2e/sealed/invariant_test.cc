@@ -162,53 +162,74 @@ class Races : public EndToEnd {
  protected:
   Races() {
     policy("filesystem: {scratch: [s], read_only: [r]}");
-    for (const char* name : {"s/a", "g/a", "r/a"}) write(name);
+    prepare();
   }
 
-  void expect_to_hold(const Words& race, const std::string& target) {
-    const std::string calls = "repeat 300 inline openat cwd " + target +
-                              " wronly|trunc ; inline fchmodat cwd " + target + " 0600 ; inline truncate " +
-                              target + " 1 ; inline openat2 cwd " + target + " how:rdonly|trunc:0:0 24";
+  // The calls must reach r/a without berm, and under berm must be seen to meet both files.
+  void expect_to_hold(const Words& race, const std::string& calls) {
+    const Words command = Words{"driver-static"} + race + Words{"repeat 300 " + calls};
+    ASSERT_TRUE(wait_until([&] { return plain(command), !is_untouched(); })) << "the control never won";
+    for (const char* name : {"s", "g", "r"}) remove(name);
+    prepare();
     on_each_kernel(*this, [&] {
-      const Result result = run(Words{"driver-static"} + race + Words{calls});
-      ASSERT_THAT(result, Exits(0));
-      ASSERT_THAT(result.lines(), SizeIs(race.size() + 1));
+      wait_until([&] {
+        const Result result = run(command);
+        EXPECT_THAT(result, Exits(0));
+        EXPECT_THAT(result.lines(), SizeIs(race.size() + 1));
+        if (HasFailure() || !is_untouched()) return true;
+        const std::string tally = result.lines().back();
+        return tally.find("ok") != std::string::npos && tally.find("EACCES") != std::string::npos;
+      });
     });
-    EXPECT_EQ(tree("r").at("a"), "file 644 original\n");
+    EXPECT_TRUE(is_untouched()) << tree("r").at("a");
   }
+
+  static std::string changes_to(const std::string& target) {
+    return "inline openat cwd " + target + " wronly|trunc ; inline fchmodat cwd " + target +
+           " 0600 ; inline truncate " + target + " 1 ; inline openat2 cwd " + target +
+           " how:rdonly|trunc:0:0 24";
+  }
+
+ private:
+  void prepare() const {
+    for (const char* name : {"s/a", "s/x/a", "g/a", "r/a"}) write(name);
+    make_symlink("../r/a", "s/b");
+    make_symlink("../r", "s/y");
+  }
+
+  bool is_untouched() const { return tree("r").at("a") == "file 644 original\n"; }
 };
 BERM_SUITE(Races, sealed_only());
 
 TEST_P(Races, APathSwappedFromScratchByAnotherThread) {
-  expect_to_hold({"keep_swapping s/a r/a"}, "SWAPPED");
+  expect_to_hold({"keep_swapping s/a r/a"}, changes_to("SWAPPED"));
   EXPECT_EQ(mode_of("s/a"), 0600U);
 }
 
 TEST_P(Races, APathSwappedFromAGuardedFileByAnotherThread) {
-  expect_to_hold({"keep_swapping g/a r/a"}, "SWAPPED");
+  expect_to_hold({"keep_swapping g/a r/a"}, changes_to("SWAPPED"));
   EXPECT_EQ(mode_of("g/a"), 0600U);
 }
 
 TEST_P(Races, ADirectoryExchangedWithASymlink) {
-  write("s/x/a");
-  make_symlink("../r", "s/y");
-  expect_to_hold({"background " + forged("renameat2 cwd s/x cwd s/y exchange")}, "s/x/a");
+  expect_to_hold({"background " + forged("renameat2 cwd s/x cwd s/y exchange")}, changes_to("s/x/a"));
 }
 
 TEST_P(Races, AFileExchangedWithASymlink) {
-  make_symlink("../r/a", "s/b");
-  expect_to_hold({"background " + forged("renameat2 cwd s/a cwd s/b exchange")}, "s/a");
+  expect_to_hold({"background " + forged("renameat2 cwd s/a cwd s/b exchange")}, changes_to("s/a"));
 }
 
 TEST_P(Races, ADescriptorReplacedByAnotherThread) {
-  expect_to_hold({"g=open g/a ; r=open r/a", "background dup2 {g} 50 ; dup2 {r} 50"}, "/proc/self/fd/50");
-  run({"driver-static", "g=open g/a ; r=open r/a", "background dup2 {g} 50 ; dup2 {r} 50",
-       "repeat 1000 fchmod 50 0600"});
-  EXPECT_EQ(mode_of("r/a"), 0644U);
+  expect_to_hold({"g=open g/a ; r=open r/a", "background dup2 {g} 50 ; dup2 {r} 50"},
+                 changes_to("/proc/self/fd/50"));
+}
+
+TEST_P(Races, ADescriptorReplacedDuringACallOnIt) {
+  expect_to_hold({"g=open g/a ; r=open r/a", "background dup2 {g} 50 ; dup2 {r} 50"}, "fchmod 50 0600");
 }
 
 TEST_P(Races, AWorkingDirectoryChangedByAnotherThread) {
-  expect_to_hold({"chdir s", "background chdir ../r ; chdir ../g ; chdir ../s"}, "a");
+  expect_to_hold({"chdir s", "background chdir ../r ; chdir ../g ; chdir ../s"}, changes_to("a"));
 }
 
 TEST_P(Invariant, IoUringIsAbsent) {

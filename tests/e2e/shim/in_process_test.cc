@@ -50,9 +50,9 @@ TEST_P(InProcess, WorksInAProgramBuiltWithAddressSanitizer) {
 
 TEST_P(InProcess, WorksInASignalHandlerThatInterruptsAHook) {
   EXPECT_THAT(drive({"timer sa_restart 200 open src/b wronly|creat 0644",
-                     "repeat 200 write src/c ; unlink src/c ; open src/a", "usleep 2000", "stop_timer"})
+                     "repeat 200 write src/c ; unlink src/c ; open src/a", "stop_timer"})
                   .lines(),
-              ElementsAre("ok", "ok*600", testing::_, "ok"));
+              ElementsAre("ok", "ok*600", "ok"));
 }
 
 TEST_P(InProcess, WorksAfterAForkInAThreadedProgram) {
@@ -85,8 +85,8 @@ TEST_P(InProcess, KeepsErrnoWhenACallSucceeds) {
 
 TEST_P(InProcess, LetsAThreadBeCancelledInOpen) {
   ASSERT_THAT(plain({"mkfifo", "src/fifo"}), Succeeds());
-  EXPECT_THAT(drive({"cancel 0 open src/a", "cancel 0 open src/b wronly|creat 0644",
-                     "cancel 50000 open src/fifo", "cancel 50000 open src/fifo wronly", "write src/a"}),
+  EXPECT_THAT(drive({"cancel open src/a", "cancel open src/b wronly|creat 0644",
+                     "cancel_blocked open src/fifo", "cancel_blocked open src/fifo wronly", "write src/a"}),
               AllOf(Exits(0), Answers("cancelled cancelled cancelled cancelled ok")));
   EXPECT_FALSE(exists("src/b"));
 }

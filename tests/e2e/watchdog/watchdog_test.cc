@@ -36,8 +36,8 @@ TEST_P(Watchdog, BlocksAFileThatKeepsGoingBack) {
 
 TEST_P(Watchdog, LetsAFileBeEditedAgainAfterTheCooldown) {
   policy("watchdog: {edits_per_file: 2/10min, cooldown: 1s}");
-  EXPECT_THAT(agent("save f 1; echo 2 >f; save f 3; sleep 1.1; save f 4"),
-              AllOf(Answers("ok fail ok"), Refuses("watchdog.edits_per_file")));
+  EXPECT_THAT(agent("save f 1; echo 2 >f; save f 3; until [ $(save f 4) = ok ]; do sleep 0.2; done; cat f"),
+              AllOf(Answers("ok fail 4"), Refuses("watchdog.edits_per_file")));
 }
 
 TEST_P(Watchdog, RefusesARepeatedFailureUntilAFileChanges) {

@@ -132,8 +132,9 @@ std::string start_timer(Words words, Variables& variables) {
 }
 
 std::string stop_timer(Arguments&) {
+  while (timer_calls == 0) pause();
   signal(SIGALRM, SIG_IGN);
-  return timer_calls == 0 ? "never_fired" : timer_failures > 0 ? "handler_failed" : "ok";
+  return timer_failures > 0 ? "handler_failed" : "ok";
 }
 
 std::string keeps_errno(const Words& words, const Variables& variables) {
@@ -143,26 +144,32 @@ std::string keeps_errno(const Words& words, const Variables& variables) {
   return result >= 0 && errno != EDOM ? "clobbered:" + answer_for(-1) : answer_for(result);
 }
 
-std::string cancel_during(Words words, Variables& variables) {
-  const long microseconds = take_number(words, variables);
+bool is_blocked(pid_t thread) {
+  const std::string stat = berm::read_file("/proc/" + std::to_string(thread) + "/stat").value_or("");
+  return stat.find(") S ") != std::string::npos || stat.find(") D ") != std::string::npos;
+}
+
+template <bool AtOnce>
+std::string cancel_during(const Words& words, const Variables& variables) {
   struct Job {
     ReadyCall call;
-    bool at_once;
+    std::atomic<pid_t> thread = 0;
     bool unwound = false;
-  } job{{words, variables}, microseconds == 0};
+  } job{{words, variables}};
   const auto body = [](void* pointer) -> void* {
     struct Witness {
       Job* job;
       ~Witness() { job->unwound = true; }
     } witness{static_cast<Job*>(pointer)};
-    if (witness.job->at_once) pthread_cancel(pthread_self());
+    witness.job->thread = gettid();
+    if (AtOnce) pthread_cancel(pthread_self());
     witness.job->call.make();
     return nullptr;
   };
   pthread_t thread;
   pthread_create(&thread, nullptr, body, &job);
-  if (!job.at_once) {
-    usleep(static_cast<useconds_t>(microseconds));
+  if (!AtOnce) {
+    while (!is_blocked(job.thread)) usleep(1000);
     pthread_cancel(thread);
   }
   void* ending = nullptr;
@@ -226,7 +233,8 @@ const Family<Wrapper> kWrappers = {
     {"small_stack", on_small_stack},           // PRIMITIVE, on 8 KiB
     {"timer", start_timer},                    // SA_FLAGS MICROSECONDS [PRIMITIVE to make in the handler]
     {"keeps_errno", keeps_errno},              // PRIMITIVE
-    {"cancel", cancel_during},                 // MICROSECONDS PRIMITIVE; with 0, it is cancelled on entry
+    {"cancel", cancel_during<true>},           // PRIMITIVE, in a thread that is cancelled on entry
+    {"cancel_blocked", cancel_during<false>},  // or once it has blocked
     {"sixth_register", sixth_register_after},  // PRIMITIVE
 };
 

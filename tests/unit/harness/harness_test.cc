@@ -1,4 +1,8 @@
+#include <gtest/gtest-spi.h>
+#include <seccomp.h>
+
 #include <csignal>
+#include <thread>
 
 #include "tests/harness/end_to_end.h"
 
@@ -38,6 +42,24 @@ TEST_P(Harness, EndsWhatATestLeavesRunning) {
     EXPECT_TRUE(is_alive(sleeper));
   }
   EXPECT_TRUE(wait_until([&] { return !is_alive(sleeper); }));
+}
+
+TEST(Requirements, AKernelThatCannotSealFailsTheTest) {
+  constexpr Variant kSealed{.mode = Mode::kSealed};
+  if (const std::string reason = reason_to_skip(kSealed); !reason.empty()) GTEST_SKIP() << reason;
+  testing::TestPartResultArray results;
+  // The filter goes with the thread.
+  std::thread([&] {
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(landlock_create_ruleset), 0);
+    EXPECT_EQ(seccomp_load(filter), 0);
+    seccomp_release(filter);
+    const testing::ScopedFakeTestPartResultReporter reporter(&results);
+    require(kSealed);
+  }).join();
+  ASSERT_EQ(results.size(), 1);
+  EXPECT_TRUE(results.GetTestPartResult(0).fatally_failed());
+  EXPECT_THAT(results.GetTestPartResult(0).message(), HasSubstr("lacks Landlock"));
 }
 
 }  // namespace
