@@ -118,6 +118,9 @@ long Conversation::ask(Ask question, Action& action) {
   action.target.match = reply.target.match;
   action.destination.match = reply.destination.match;
   action.command = reply.command;
+  action.target.stake = reply.target.stake;
+  action.destination.stake = reply.destination.stake;
+  action.by_git = reply.by_git;
   action.exempt = reply.exempt;
   action.waived = reply.waived;
   return 0;

@@ -23,13 +23,18 @@ std::string variable_problem(std::string_view text) {
 }
 
 #define FIELD(member) ([](Draft & draft) -> auto& { return draft.member; })
-#define CHOICE(member, first_word, first, second_word, second)                              \
-  ChoiceKey {                                                                               \
-    {first_word, second_word}, [](const Draft& draft) { return draft.member == (second); }, \
-        [](Draft& draft, bool is_second) {                                                  \
-          draft.member = std::array{first, second}[is_second];                              \
-        }                                                                                   \
+#define CHOICE_OF_THREE(member, first_word, first, second_word, second, third_word, third) \
+  ChoiceKey {                                                                              \
+    {first_word, second_word, third_word},                                                 \
+        [](const Draft& draft) -> size_t {                                                 \
+          return draft.member == (second) ? 1 : draft.member == (third) ? 2 : 0;           \
+        },                                                                                 \
+        [](Draft& draft, size_t word) {                                                    \
+          draft.member = std::array{first, second, third}[word];                           \
+        }                                                                                  \
   }
+#define CHOICE(member, first_word, first, second_word, second) \
+  CHOICE_OF_THREE(member, first_word, first, second_word, second, "", second)
 
 constexpr QuantityKey budget(Field<uint64_t> field) { return {field, Unit::kCount, true}; }
 constexpr QuantityKey count(Field<uint64_t> field) { return {field, Unit::kCount}; }
@@ -43,6 +48,8 @@ constexpr Key kKeys[] = {
 
   {"filesystem.allow", PathsKey{PathClass::kGuarded},
    "Guarded paths: they may change, and each change is counted and can be undone."},
+  {"filesystem.lenient", PathsKey{PathClass::kLenient},
+   "Paths where new files are free, and only overwriting or deleting an older one counts. All can be undone."},
   {"filesystem.uncounted", PathsKey{PathClass::kUncounted},
    "Paths whose changes can be undone but cost no budget."},
   {"filesystem.scratch", PathsKey{PathClass::kScratch},
@@ -52,7 +59,8 @@ constexpr Key kKeys[] = {
   {"filesystem.temp", RulesKey{FIELD(filesystem.temp), name_problem},
    "Names of new files that cost nothing until they are renamed onto a real name."},
   {"filesystem.gitignored",
-   CHOICE(filesystem.gitignored, "guarded", PathClass::kGuarded, "uncounted", PathClass::kUncounted),
+   CHOICE_OF_THREE(filesystem.gitignored, "guarded", PathClass::kGuarded, "uncounted", PathClass::kUncounted,
+                   "lenient", PathClass::kLenient),
    "The class of guarded paths that git ignores, by its rules as they were when the run started."},
   {"filesystem.existing", CHOICE(limits.keep_existing, "change", false, "keep", true),
    "keep: only files made in this run may change."},
@@ -70,6 +78,8 @@ constexpr Key kKeys[] = {
    "Directory levels that one command's files may span below their common parent."},
   {"budget.max_deletes", budget(FIELD(limits.max_deletes)),
    "Guarded files from before the run that may be deleted."},
+  {"budget.max_at_risk", budget(FIELD(limits.max_at_risk)),
+   "Files that may be overwritten or deleted although git does not hold their content."},
   {"budget.max_writes", budget(FIELD(limits.max_writes)),
    "Changing operations on guarded files; 0 refuses all."},
   {"budget.refill", duration(FIELD(limits.refill_ns)),
@@ -157,6 +167,7 @@ constexpr Key kKeys[] = {
 
 #undef FIELD
 #undef CHOICE
+#undef CHOICE_OF_THREE
 
 }  // namespace
 

@@ -2,6 +2,7 @@
 
 // Every key of a policy. Parsing, `berm policy show` and the JSON Schema all follow from this table.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -34,9 +35,13 @@ struct FlagKey {
   Field<bool> field;
 };
 struct ChoiceKey {
-  std::string_view words[2];
-  bool (*is_second)(const Draft&);
-  void (*choose)(Draft&, bool second);
+  std::array<std::string_view, 3> all_words;  // the last may be empty
+  size_t (*chosen)(const Draft&);
+  void (*choose)(Draft&, size_t word);
+
+  std::span<const std::string_view> words() const {
+    return {all_words.data(), all_words.back().empty() ? 2U : 3U};
+  }
 };
 struct RulesKey {
   Field<std::vector<Rule>> field;

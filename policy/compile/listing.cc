@@ -38,7 +38,7 @@ struct Lister {
   void operator()(const RateKey& key) const { single(Type::kText, format_rate(key.field(draft))); }
   void operator()(const FlagKey& key) const { single(Type::kFlag, key.field(draft) ? "true" : "false"); }
   void operator()(const ChoiceKey& key) const {
-    single(Type::kText, std::string(key.words[key.is_second(draft) ? 1 : 0]));
+    single(Type::kText, std::string(key.words()[key.chosen(draft)]));
   }
   void operator()(const FileKey& key) const {
     single(Type::kText, key.field(draft).empty() ? "none" : key.field(draft));

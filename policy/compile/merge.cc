@@ -61,10 +61,13 @@ struct ValueReader {
   }
 
   void operator()(const ChoiceKey& key) const {
-    const std::string first(key.words[0]);
-    const std::string second(key.words[1]);
-    if (!is_any(node, {first.c_str(), second.c_str()})) expected(first + " or " + second, node);
-    key.choose(draft, is_any(node, {second.c_str()}));
+    std::vector<std::string> words;
+    for (const std::string_view word : key.words()) {
+      if (is_any(node, {words.emplace_back(word).c_str()})) return key.choose(draft, words.size() - 1);
+    }
+    const std::string last = std::move(words.back());
+    words.pop_back();
+    expected(join(words, ", ") + " or " + last, node);
   }
 
   void operator()(const RulesKey& key) const {

@@ -7,10 +7,9 @@
 
 namespace berm::accounts {
 
-inline bool is_guarded(const Target& end) { return end.match.path_class == PathClass::kGuarded; }
 inline bool is_directory(const Target& end) { return end.kind == FileKind::kDirectory; }
 
-// One guarded end of an action, with what the ledger knows of its path.
+// One counted end of an action, with what the ledger knows of its path.
 class End {
  public:
   End(const Target& end, LedgerEntry* entry) : target(end), entry_(entry) {}
@@ -35,6 +34,12 @@ class End {
   }
 
   bool has_origin() const { return occupant() == Occupant::kMoved || occupant() == Occupant::kLinked; }
+
+  bool is_lenient() const { return target.match.path_class == PathClass::kLenient; }
+
+  bool is_own_work() const {
+    return occupant() == Occupant::kMade || (entry_->marks & LedgerEntry::kEdited) != 0;
+  }
 
   const Target& target;
 

@@ -20,20 +20,28 @@ class Bill {
         break;
       case Op::kDelete:
         remove(target);
+        lose_name(target);
         break;
       case Op::kRename:
         rename(target, destination);
+        destination ? lose_name(destination) : lose_name(target);
+        if (target && action_.destination.stake != Stake::kHistory) guard_history(target);
         break;
       case Op::kExchange:
         touch(target.entry());
         touch(destination.entry());
+        guard_history(target);
+        guard_history(destination);
         break;
       case Op::kLink:
         // Under an uncounted name the file can change unseen, so it is paid for now.
-        destination ? arrive(destination) : modify(target);
+        destination ? arrive(destination) : overwrite(target);
+        break;
+      case Op::kMetadata:
+        if (!target.is_lenient()) modify(target);
         break;
       default:
-        modify(target);
+        overwrite(target);
     }
   }
 
@@ -45,10 +53,12 @@ class Bill {
   }
 
  private:
-  bool is_free_temp(const End& end) const {
+  // Whether a new file under this name costs nothing.
+  bool is_free_name(const End& end) const {
+    if (end.existed_before()) return false;
     const size_t slash = end.target.path.rfind('/') + 1;
     const std::string_view name(end.target.path.data() + slash, end.target.path.size() - slash);
-    return !end.existed_before() && name_matches(image_, kTempRoot, name);
+    return end.is_lenient() || name_matches(image_, kTempRoot, name);
   }
 
   LedgerEntry& origin_of(const End& end) { return ledger_.at(end.entry().origin); }
@@ -88,10 +98,39 @@ class Bill {
     touch(entry);
   }
 
+  // A packed history is two files, so no count of files could bound its loss.
+  void guard_history(const End& end) {
+    if (verdict_.allowed() && end.target.stake == Stake::kHistory && end.target.kind == FileKind::kFile &&
+        !end.is_own_work() && limit(image_.limits.max_at_risk) != kUnlimited) {
+      verdict_.reason = Reason::kHistory;
+    }
+  }
+
+  void lose_content(const End& end) {
+    const FileKind kind = end.target.kind;
+    if ((kind != FileKind::kFile && kind != FileKind::kSymlink) || end.target.stake == Stake::kHeld ||
+        end.is_own_work() || image_.limits.max_at_risk == kUnlimited) {
+      return;
+    }
+    guard_history(end);
+    reserve((end.has_origin() ? origin_of(end) : end.entry()).charges.risk, ledger_.at_risk,
+            limit(image_.limits.max_at_risk), Reason::kMaxAtRisk);
+  }
+
+  // The content of a further name lives on under the first.
+  void lose_name(const End& end) {
+    if (end.occupant() != Occupant::kLinked) lose_content(end);
+  }
+
+  void overwrite(const End& end) {
+    modify(end);
+    lose_content(end);
+  }
+
   void modify(const End& end) {
     if (is_directory(end.target)) return;
     if (end.has_origin()) touch(origin_of(end));
-    if (end.occupant() != Occupant::kMoved && !is_free_temp(end)) touch(end.entry());
+    if (end.occupant() != Occupant::kMoved && !is_free_name(end)) touch(end.entry());
   }
 
   // A renamed file that is lost counts as deleted from where it stood, unless that path was made again.
@@ -105,19 +144,26 @@ class Bill {
     if (is_directory(end.target)) return;
     lose_moved(end);
     if (end.existed_before()) charge_deletion(end.entry());
-    counts_ = counts_ || !is_free_temp(end);
+    counts_ = counts_ || !is_free_name(end);
   }
 
   // A new file comes to stand at the path.
   void arrive(const End& end, const LedgerEntry* paid_by = nullptr) {
     lose_moved(end);
-    if (!is_free_temp(end)) touch(end.entry(), paid_by);
+    if (!is_free_name(end)) touch(end.entry(), paid_by);
+  }
+
+  // Such a rename loses nothing. The ledger still follows the file, so that losing it later counts.
+  static bool stays_lenient(const End& source, const End& destination) {
+    return source.is_lenient() && destination.is_lenient();
   }
 
   void rename(const End& source, const End& destination) {
     if (is_directory(action_.target)) {
       // Across classes, the supervisor charges each file beneath.
-      if (source && destination && source.occupant() != Occupant::kMade) touch(source.entry());
+      if (source && destination && source.occupant() != Occupant::kMade &&
+          !stays_lenient(source, destination))
+        touch(source.entry());
     } else if (!destination) {
       remove(source);
     } else if (!source) {
@@ -133,7 +179,7 @@ class Bill {
   // may ride on a path's charge, or a loop could make any number for the price of one.
   void move_older_file(const End& source, const End& destination) {
     const bool moved_before = source.occupant() == Occupant::kMoved;
-    touch(moved_before ? origin_of(source) : source.entry());
+    if (!stays_lenient(source, destination)) touch(moved_before ? origin_of(source) : source.entry());
     if (moved_before && source.existed_before()) charge_deletion(source.entry());
     verdict_.follows_source = moved_before || (source.entry().marks & LedgerEntry::kFollowed) == 0;
     if (!verdict_.follows_source || destination.existed_before()) {

@@ -13,20 +13,34 @@ class Books {
       : ledger_(ledger), action_(action), scopes_(image.limits, action) {}
 
   void record(const End& target, const End& destination, const Verdict& verdict) {
+    const End& arrival = has_destination(action_.op) ? destination : target;
+    const bool git_makes = action_.by_git && action_.exempt && arrival && is_unused(arrival) &&
+                           (action_.op == Op::kCreate || (target && is_by_git(target)));
     if (verdict.carries_charge) carry_charge(target.entry(), destination.entry(), verdict.epoch);
     if (action_.op == Op::kCreate) occupy(target, made());
+    if (action_.op == Op::kWrite) edit(target);
     if (action_.op == Op::kDelete) lose(target);
     if (action_.op == Op::kLink && destination) link(target, destination);
     if (action_.op == Op::kRename) rename(target, destination, verdict.follows_source);
     if (action_.op == Op::kExchange && target && !(target.refundable() && destination.refundable())) {
-      occupy(target, Occupant::kOriginal);
-      occupy(destination, Occupant::kOriginal);
+      for (const End& end : {target, destination}) {
+        occupy(end, Occupant::kOriginal);
+        end.entry().charges.risk.forget(verdict.epoch);
+      }
     }
+    if (git_makes && action_.op != Op::kDelete) arrival.entry().marks |= LedgerEntry::kByGit;
   }
 
  private:
+  static bool is_by_git(const End& end) { return (end.entry().marks & LedgerEntry::kByGit) != 0; }
+  static bool is_unused(const End& end) { return !end.existed_before() || is_by_git(end); }
+
   // What an exempt command makes, such as the files of another branch, is guarded like any older file.
   Occupant made() const { return action_.exempt ? Occupant::kOriginal : Occupant::kMade; }
+
+  void edit(const End& end) {
+    if (!action_.exempt && end.occupant() != Occupant::kMade) end.entry().marks |= LedgerEntry::kEdited;
+  }
 
   void carry_charge(LedgerEntry& from, LedgerEntry& to, uint16_t epoch) {
     if (from.charges.file.forget(epoch)) to.charges.file.inherit(ledger_.files, epoch);
@@ -46,7 +60,9 @@ class Books {
   }
 
   void displace(const End& end, Occupant next) {
-    if (end.existed_before() && !is_directory(end.target)) end.entry().marks |= LedgerEntry::kExistedBefore;
+    if (end.existed_before() && !is_directory(end.target) && !(action_.exempt && is_by_git(end)))
+      end.entry().marks |= LedgerEntry::kExistedBefore;
+    end.entry().marks &= static_cast<uint8_t>(~LedgerEntry::kOfTheFile);
     end.entry().occupant = next;
   }
 
@@ -84,6 +100,8 @@ class Books {
   void rename(const End& source, const End& destination, bool follows_source) {
     if (!destination) return lose(source);
     if (!source) return occupy(destination, made());
+    const auto marks = static_cast<uint8_t>((source.entry().marks & LedgerEntry::kMadeEarlier) |
+                                            (source.is_own_work() ? LedgerEntry::kEdited : 0));
     if (follows_source) {
       follow(source, destination);
     } else if (is_directory(source.target)) {
@@ -93,6 +111,7 @@ class Books {
     } else {
       occupy(destination, made());
     }
+    if (destination.entry().occupant != Occupant::kMade) destination.entry().marks |= marks;
     vacate(source);
   }
 

@@ -108,10 +108,19 @@ Verdict check_paths(const Action& action) {
 bool would_refuse(const Image& image, Ledger* ledger, const Action& action) {
   if (!check_paths(action).allowed()) return true;
   const Target& target = action.target;
-  if (action.op != Op::kWrite || target.match.path_class != PathClass::kGuarded) return false;
+  if (action.op != Op::kWrite || !is_counted(target.match.path_class)) return false;
   if (image.limits.max_writes == 0 && (ledger == nullptr || ledger->with_grants(0) == 0)) return true;
   return image.limits.keep_existing && target.kind == FileKind::kFile &&
-         (ledger == nullptr || !made_in_run(*ledger, target));
+         (ledger == nullptr || is_kept(*ledger, target));
+}
+
+bool needs_annotation(const Image& image, const Action& action) {
+  const bool guards_git = image.limits.max_at_risk != kUnlimited;
+  const int flags = kRuleUnlessTracked | (guards_git ? kRuleGit : 0);
+  return either_end(action, [&](const Target& end) {
+    return is_counted(end.match.path_class) ||
+           (is_changeable(end.match.path_class) && (end.match.flags & flags) != 0);
+  });
 }
 
 bool moves_directory(const Action& action) {

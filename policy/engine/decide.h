@@ -25,6 +25,8 @@ enum class Reason : uint8_t {
   kMaxFilesPerProcess,
   kMaxFilesPerCommand,
   kMaxDeletes,
+  kMaxAtRisk,
+  kHistory,  // a file of git's object store, which alone passes budget.max_at_risk
   kMaxWrites,
   kRate,
   kLedgerFull,
@@ -70,6 +72,9 @@ Verdict check_paths(const Action& action);
 // null if the caller has none; the answer then errs toward yes.
 bool would_refuse(const Image& image, Ledger* ledger, const Action& action);
 
+// Whether the class or the price of a classified change may depend on what only the supervisor knows.
+bool needs_annotation(const Image& image, const Action& action);
+
 // Whether the action gives a directory another name.
 bool moves_directory(const Action& action);
 
@@ -83,10 +88,40 @@ Verdict decide(const Image& image, Ledger& ledger, const Action& action, uint64_
 // Must follow every allowed verdict.
 void settle(const Image& image, Ledger& ledger, const Action& action, const Verdict& verdict, bool succeeded);
 
-// Whether the file was made in this run, under a name that was free before it.
+// Whether the file was made in this turn, under a name that was free before it. A run without turns is one.
 bool made_in_run(Ledger& ledger, const Target& target);
 
-// Tells the ledger that a guarded file moved along with a renamed directory.
+// Whether the file's present content was written in this turn, so that losing it takes nothing older.
+bool is_own_work(Ledger& ledger, std::string_view path);
+
+// Whether git made the file in this turn, free of charge and under a name that was free before it.
+bool made_by_git(Ledger& ledger, std::string_view path);
+
+// Tells the ledger that a counted file moved along with a renamed directory.
 void carry(Ledger& ledger, std::string_view from, std::string_view to);
+
+// What the calls that have succeeded so far did to one path. The default is a path that they left alone.
+struct PathAccount {
+  struct Paid {
+    bool file = false;
+    bool deletion = false;
+    bool risk = false;
+  };
+
+  uint16_t turn = 0;
+  uint16_t epoch = 0;
+  Occupant occupant = Occupant::kOriginal;
+  uint8_t marks = 0;
+  uint32_t origin = 0;
+  Paid paid;
+  Paid paid_at_origin;  // of a file that was renamed or linked
+};
+
+// A call that is decided but not settled does not show, so this may be asked while a change is reviewed.
+PathAccount account_of(Ledger& ledger, std::string_view path);
+
+// Tells the ledger that undo has put a path back as it was when `account` was taken, or by default as it was
+// before the turn, and returns what was charged since. No change to the path may be in flight.
+void put_back(Ledger& ledger, std::string_view path, const PathAccount& account = {});
 
 }  // namespace berm

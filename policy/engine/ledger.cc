@@ -52,6 +52,8 @@ void Counter::give_back(uint16_t epoch) {
 
 bool Charge::held(uint16_t epoch) const { return (in_epoch(word_.load(), epoch) & kPaid) != 0; }
 
+bool Charge::kept(uint16_t epoch) const { return (in_epoch(word_.load(), epoch) & kKept) != 0; }
+
 bool Charge::reserve(Counter& counter, uint16_t epoch, uint64_t limit) {
   bool taken = false;
   uint32_t word = word_.load();
@@ -109,6 +111,20 @@ uint64_t Pace::take(const Rate& rate, uint64_t now, bool may_wait) {
 }
 
 void Pace::give_back(const Rate& rate) { earned_at_.fetch_sub(rate.period_ns / rate.count); }
+
+void Ledger::begin_turn(uint64_t unix_time_ns) {
+  turn_began_ = unix_time_ns;
+  turn_.fetch_add(1);
+  refill();
+}
+
+LedgerEntry* Ledger::in_this_turn(LedgerEntry* entry) const {
+  const uint16_t now = turn();
+  if (entry == nullptr || entry->turn == now || entry->turn.exchange(now) == now) return entry;
+  const bool made = entry->occupant.exchange(Occupant::kOriginal) == Occupant::kMade;
+  entry->marks = made ? LedgerEntry::kMadeEarlier : entry->marks & LedgerEntry::kMadeEarlier;
+  return entry;
+}
 
 bool Ledger::refill_due(uint64_t now, uint64_t refill_ns) const {
   const uint64_t last = last_attempt_.load();

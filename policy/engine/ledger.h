@@ -30,6 +30,8 @@ class Charge {
   enum class Outcome : uint8_t { kUnchanged, kKeep, kRelease };
 
   bool held(uint16_t epoch) const;
+  // Held, and not only by a call in flight.
+  bool kept(uint16_t epoch) const;
   bool reserve(Counter& counter, uint16_t epoch, uint64_t limit);
   // Ends a reservation.
   void settle(Counter& counter, Outcome outcome);
@@ -48,9 +50,9 @@ class Charge {
 
 // What stands at a path now.
 enum class Occupant : uint8_t {
-  kOriginal,  // whatever was there before the run
+  kOriginal,  // whatever was there before the turn
   kVacant,
-  kMade,    // made in this run
+  kMade,    // made in this turn
   kMoved,   // an older file, renamed from `origin`
   kLinked,  // a further name for the older file at `origin`
 };
@@ -62,14 +64,21 @@ struct LedgerEntry {
     struct {
       Charge file;
       Charge deletion;
-    } charges;  // of a path
+      Charge risk;  // for the content that the path had before the turn, wherever that has moved since
+    } charges;      // of a path
   };
   std::atomic<uint32_t> origin;
   std::atomic<Occupant> occupant;
   std::atomic<uint8_t> marks;
+  std::atomic<uint16_t> turn;  // in which `occupant` and `marks` hold
 
-  static constexpr uint8_t kExistedBefore = 1;  // the path had a file before the run, since displaced
+  static constexpr uint8_t kExistedBefore = 1;  // the path had a file before the turn, since displaced
   static constexpr uint8_t kFollowed = 2;       // a kMoved file already rides on this path's charge
+  // These describe the file, and go with it when it is renamed.
+  static constexpr uint8_t kEdited = 4;       // its content was written in this turn
+  static constexpr uint8_t kMadeEarlier = 8;  // an earlier turn of this run made it
+  static constexpr uint8_t kByGit = 16;       // see made_by_git()
+  static constexpr uint8_t kOfTheFile = kEdited | kMadeEarlier | kByGit;
 };
 
 // A rate limit as one word: the time at which all that was spent will have been earned back.
@@ -94,6 +103,11 @@ class Ledger {
   uint16_t epoch() const { return epoch_.load(); }
   // Starts the budgets over.
   void refill() { epoch_.fetch_add(1); }
+  // Refills, and from now on prices what the run has made or edited so far like any older file.
+  void begin_turn(uint64_t unix_time_ns);
+  uint16_t turn() const { return turn_.load(); }
+  // The time given to begin_turn(), or 0 in the first turn.
+  uint64_t turn_began() const { return turn_began_.load(); }
   // Notes that a guarded change is being tried, and refills first if none was for `refill_ns`.
   void note_attempt(uint64_t now, uint64_t refill_ns);
   // Whether the next attempt will find the budgets refilled.
@@ -111,11 +125,16 @@ class Ledger {
   // Null if the key was never added.
   LedgerEntry* find(uint64_t key);
 
+  // The same two for a path, with what earlier turns did to it forgotten.
+  LedgerEntry* path_entry(std::string_view path) { return in_this_turn(entry(key_of(path))); }
+  LedgerEntry* find_path(std::string_view path) { return in_this_turn(find(key_of(path))); }
+
   uint32_t index_of(const LedgerEntry& entry) const { return static_cast<uint32_t>(&entry - entries_); }
   LedgerEntry& at(uint32_t index) { return entries_[index % kEntries]; }
 
   Counter files;
   Counter deletes;
+  Counter at_risk;
   Counter writes;
   Pace changes;
   Pace execs;
@@ -132,9 +151,12 @@ class Ledger {
   }();
 
   LedgerEntry* probe(uint64_t key, bool add);
+  LedgerEntry* in_this_turn(LedgerEntry* entry) const;
 
   uint64_t seed_;
   std::atomic<uint16_t> epoch_;
+  std::atomic<uint16_t> turn_;
+  std::atomic<uint64_t> turn_began_;
   std::atomic<uint64_t> last_attempt_;
   std::atomic<uint64_t> granted_;
   LedgerEntry entries_[kEntries];

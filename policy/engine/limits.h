@@ -21,6 +21,7 @@ struct Limits {
   uint64_t max_files_per_command = kUnlimited;
   uint64_t max_deletes = kUnlimited;
   uint64_t max_writes = kUnlimited;
+  uint64_t max_at_risk = kUnlimited;
   uint64_t refill_ns = kUnlimited;
   uint64_t max_file_size = kUnlimited;
   Rate changes;

@@ -118,7 +118,7 @@ struct Mailbox {
 
 // A run may outlive an upgrade of the library, which must then refuse to join it. Raise the version with any
 // change to a layout here, in image.h or in ledger.h; the sizes catch most that are forgotten.
-inline constexpr uint64_t kSharedVersion = 3;
+inline constexpr uint64_t kSharedVersion = 4;
 inline constexpr uint64_t kSharedMagic = kSharedVersion << 56 ^ sizeof(SharedHeader) << 48 ^
                                          sizeof(Image) << 40 ^ offsetof(Slot, data) << 28 ^ sizeof(Ledger);
 

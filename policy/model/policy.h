@@ -56,14 +56,24 @@ struct Policy {
     std::vector<PathRule> rules;
     std::vector<Rule> temp;
     PathClass gitignored = PathClass::kGuarded;
+    std::vector<Rule> outputs;            // the usual names of directories that builds fill
+    std::vector<Rule> tool_marks;         // names of files which show that a tool made their directory
+    bool spares_tool_directories = true;  // whether those two can make scratch; not in a dry run
     bool seal_reads = false;
   } filesystem;
 
   struct Budget {
     uint64_t max_depth = kUnlimited;
     std::vector<Rule> exempt;
-    bool ask = false;  // on_exceed: ask
+    bool free_git = false;  // git's own changes cost nothing where git holds what goes
+    bool ask = false;       // on_exceed: ask
+    bool whole_commands = false;
+    bool per_turn = false;
   } budget;
+
+  struct Attended {
+    std::string key = "ctrl-]";
+  } attended;
 
   struct Network {
     std::optional<std::vector<Rule>> only;
@@ -83,6 +93,8 @@ struct Policy {
 
   struct Git {
     bool guard_config = false;
+    bool ask_before_loss = false;
+    bool ask_hooks = false;  // hooks: ask
   } git;
 
   struct Env {
@@ -134,14 +146,14 @@ struct Policy {
 
 // The key that a class is written under: "filesystem.read_only".
 constexpr const char* key_for(PathClass path_class) {
-  constexpr const char* kKeys[] = {"filesystem.deny", "filesystem.read_only", "filesystem.allow",
-                                   "filesystem.uncounted", "filesystem.scratch"};
+  constexpr const char* kKeys[] = {"filesystem.deny",    "filesystem.read_only", "filesystem.allow",
+                                   "filesystem.lenient", "filesystem.uncounted", "filesystem.scratch"};
   return kKeys[static_cast<size_t>(path_class)];
 }
 
 // The word for a class in messages and JSON: "guarded".
 constexpr const char* name_for(PathClass path_class) {
-  constexpr const char* kNames[] = {"deny", "read_only", "guarded", "uncounted", "scratch"};
+  constexpr const char* kNames[] = {"deny", "read_only", "guarded", "lenient", "uncounted", "scratch"};
   return kNames[static_cast<size_t>(path_class)];
 }
 

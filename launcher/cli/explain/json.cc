@@ -50,7 +50,7 @@ struct SchemaOfKey {
   }
   Json operator()(const FlagKey& /*key*/) const { return {{"type", "boolean"}}; }
   Json operator()(const ChoiceKey& key) const {
-    return {{"enum", Json::array({key.words[0], key.words[1]})}};
+    return {{"enum", std::vector(key.words().begin(), key.words().end())}};
   }
   Json operator()(const RulesKey& key) const { return list(key.takes_messages ? "commands" : "list"); }
   Json operator()(const OnlyKey& /*key*/) const { return list("list"); }

@@ -9,13 +9,15 @@
 
 namespace berm {
 
-// A ledger and an image, with a pretend directory: names are guarded, but for "scratch/…"; "*.tmp" is temp.
+// A ledger and an image, with a pretend directory: names are guarded, but for "scratch/…" and
+// "lenient/…"; "*.tmp" is temp.
 class World {
  public:
   explicit World(const Limits& limits)
       : image(Policy{.workspace = "/w",
                      .limits = limits,
                      .filesystem = {.rules = {{.path_class = PathClass::kGuarded, .base = "/w"},
+                                              {.path_class = PathClass::kLenient, .base = "/w/lenient"},
                                               {.path_class = PathClass::kScratch, .base = "/w/scratch"}},
                                     .temp = {{.text = "*.tmp"}}}}) {}
 
@@ -48,6 +50,7 @@ class World {
 
   uint64_t spent() const { return ledger.files.value(ledger.epoch()); }
   uint64_t deletes() const { return ledger.deletes.value(ledger.epoch()); }
+  uint64_t at_risk() const { return ledger.at_risk.value(ledger.epoch()); }
   uint64_t writes() const { return ledger.writes.value(ledger.epoch()); }
 
   CompiledImage image;
@@ -55,6 +58,7 @@ class World {
   Ledger& ledger = *memory;
   // By name: the name that this content had before the run, or "" once it has been written.
   std::map<std::string, std::string> files;
+  std::map<std::string, Stake> stakes;  // by the name that the content had before the run
   uint64_t now = 1'000'000'000'000;
   uint64_t process = 0;
   uint64_t last_delay = 0;
@@ -69,6 +73,8 @@ class World {
                   .target = {paths[0], kind(first)},
                   .destination = {paths[1], kind(second)},
                   .process = process};
+    if (files.contains(first)) action.target.stake = stakes[files[first]];
+    if (files.contains(second)) action.destination.stake = stakes[files[second]];
     classify(image.get(), action);
     const Verdict verdict = decide(image.get(), ledger, action, now);
     if (verdict.allowed()) settle(image.get(), ledger, action, verdict, succeeds);

@@ -62,7 +62,7 @@ TEST_F(Documents, EveryKeyIsShownAsItWasSet) {
       Draft defaults;
       value = flag->field(defaults) ? "false" : "true";
     } else if (const auto* choice = std::get_if<ChoiceKey>(&key.type)) {
-      value = choice->words[1];
+      value = choice->words().back();
     } else if (std::holds_alternative<OnlyKey>(key.type) ||
                (std::holds_alternative<RulesKey>(key.type) && key.name != "network.sockets" &&
                 key.name != "approval.ask")) {

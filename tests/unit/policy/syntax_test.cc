@@ -49,7 +49,7 @@ TEST_F(Syntax, EachMistakeNamesItsPlaceAndCause) {
       {"rate: {execs: 0/s}", "1:15", "a rate"},
       {"resources: {memory: 4 gigs}", "1:21", "a size"},
       {"mode: fast", "1:7", "sealed or preload"},
-      {"filesystem: {gitignored: scratch}", "1:26", "guarded or uncounted"},
+      {"filesystem: {gitignored: scratch}", "1:26", "guarded, uncounted or lenient"},
       {"undo: {enabled: maybe}", "1:17", "true or false"},
       {"mode: sealed\nmode: preload", "2:1", "duplicate key"},
       {"budget: {max_files: 1}\nbudget.max_files: 2", "2:1", "duplicate key"},
