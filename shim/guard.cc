@@ -9,6 +9,7 @@
 #include "policy/engine/decide.h"
 #include "policy/engine/open_flags.h"
 #include "policy/engine/pass.h"
+#include "policy/engine/reservation.h"
 #include "shim/context.h"
 #include "shim/conversation.h"
 #include "shim/path_lock.h"
@@ -56,8 +57,8 @@ bool touches_guarded(const Action& action) {
          (has_destination(action.op) && action.destination.match.path_class == PathClass::kGuarded);
 }
 
-// The engine's verdict, with each refusal put to the supervisor, which words it or has it set aside.
-long obtain_verdict(const Context& run, Conversation& supervisor, Inspection& seen, Verdict& verdict) {
+// Reserves the change, with each refusal put to the supervisor, which words it or has it set aside.
+long reserve(const Context& run, Conversation& supervisor, Inspection& seen, Reservation& reservation) {
   Action& action = seen.action;
   if (run.image->limits.max_files_per_process != kUnlimited && touches_guarded(action))
     action.process = process_key();
@@ -65,16 +66,17 @@ long obtain_verdict(const Context& run, Conversation& supervisor, Inspection& se
   if (!check_paths(action).allowed() || (run.header->annotates && touches_guarded(action))) {
     if (const long error = supervisor.ask(Ask::kAnnotate, action); error != 0) return error;
   }
-  for (;;) {
-    verdict = decide(*run.image, *run.ledger, action, now_if_needed(run.image->limits));
-    if (verdict.allowed()) return 0;
-    if (seen.prospect.error != 0) return -seen.prospect.error;
-    if (Slot* const slot = supervisor.slot()) {
+  long error = 0;
+  const auto appeal = [&](const Verdict& verdict) {
+    if (Slot* const slot = seen.prospect.error == 0 ? supervisor.slot() : nullptr) {
       slot->reason = verdict.reason;
       slot->on_destination = verdict.on_destination;
     }
-    if (const long error = supervisor.ask(Ask::kAppeal, action); error != 0) return error;
-  }
+    error = seen.prospect.error != 0 ? -seen.prospect.error : supervisor.ask(Ask::kAppeal, action);
+    return error != 0;
+  };
+  reservation.obtain([&] { return now_if_needed(run.image->limits); }, appeal);
+  return error;
 }
 
 // kUndecided if a path changed between its inspection and its lock.
@@ -86,16 +88,16 @@ long try_change(const Context& run, const Syscall& syscall, const FileCall& call
     PathLock lock(*run.mailbox, seen.action);
     if (lock.changed_since(changes)) return kUndecided;
     Conversation supervisor(*run.mailbox);
-    Verdict verdict;
-    if (const long error = obtain_verdict(run, supervisor, seen, verdict); error != 0) return error;
+    Reservation reservation(*run.image, *run.ledger, seen.action);
+    if (const long error = reserve(run, supervisor, seen, reservation); error != 0) return error;
     if (needs_admission(*run.image, seen.action)) {
       if (Slot* const slot = supervisor.slot()) {
-        slot->delay_ns = verdict.delay_ns;
+        slot->delay_ns = reservation.delay_ns();
         slot->truncates = call.truncates();
       }
       const long refusal = supervisor.ask(Ask::kAdmit, seen.action);
       const long result = refusal != 0 ? refusal : perform(syscall);
-      settle(*run.image, *run.ledger, seen.action, verdict, result >= 0);
+      reservation.settle(result >= 0);
       if (result >= 0) lock.note_change();
       if (refusal == 0) supervisor.tell(Ask::kFinish, result);
       return result;

@@ -8,16 +8,10 @@
 #include <thread>
 
 #include "launcher/base/processes/relay.h"
-#include "launcher/gate/run.h"
-#include "launcher/gate/tree_move.h"
-#include "launcher/gate/wording.h"
 #include "policy/engine/matcher.h"
-#include "policy/image/compiled_image.h"
 #include "policy/support/clock.h"
-#include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
-#include "policy/support/text.h"
 
 namespace berm {
 namespace {
@@ -51,47 +45,26 @@ void open_up(Target& end) {
 
 }  // namespace
 
-struct Gate::Compiled {
-  explicit Compiled(const Policy& source) : policy(source), image(source) {}
-  explicit Compiled(std::unique_ptr<Policy> source)
-      : owned(std::move(source)), policy(*owned), image(policy) {}
+Gate::Gate(const Rulebook& rulebook, Ledger& ledger, ProcessTable& processes, EventBus& events,
+           Options options)
+    : rulebook_(rulebook),
+      ledger_(ledger),
+      processes_(processes),
+      events_(events),
+      options_(options),
+      inherited_(inherited_files()) {}
 
-  std::unique_ptr<Policy> owned;
-  const Policy& policy;
-  CompiledImage image;
-};
-
-Admission::Admission(const Action& action, Caller& caller) : change{action, caller} {}
-Admission::~Admission() = default;
-
-Gate::Gate(Run& run) : run_(run), folder_(std::make_unique<Folder>()) {}
-
-Gate::~Gate() {
-  while (!features_.empty()) features_.pop_back();
+bool Gate::annotates() const {
+  return rules().image.limits.max_files_per_command != kUnlimited ||
+         std::any_of(guards_.begin(), guards_.end(), [](const Guard* guard) { return guard->annotates(); });
 }
 
-void Gate::open() {
-  inherited_ = inherited_files();
-  features_ = make_features(run_);
-  current_ = compiled_.emplace_back(std::make_unique<Compiled>(run_.policy)).get();
-}
-
-PathRules Gate::rules() const {
-  const Compiled* compiled = current_;
-  return {compiled->policy, compiled->image.get()};
-}
-
-void Gate::grant_path(const std::string& path) {
-  const std::lock_guard lock(grant_mutex_);
-  if ((match_path(rules().image, path).flags & kRuleLocked) != 0) {
-    throw Error(escaped(path) + " is one of berm's own files, which nothing can grant");
+const ProcessFacts& Gate::identify(Caller& caller) {
+  if (!caller.process) {
+    processes_.notice_ends();
+    caller.process = processes_.facts_of(caller.pid);
   }
-  auto policy = std::make_unique<Policy>(rules().policy);
-  policy->filesystem.rules.push_back({.path_class = PathClass::kGuarded,
-                                      .base = path,
-                                      .text = path,
-                                      .origin = {.file = "berm grant", .layer = INT32_MAX}});
-  current_ = compiled_.emplace_back(std::make_unique<Compiled>(std::move(policy))).get();
+  return *caller.process;
 }
 
 void Gate::annotate(Action& action, Caller& caller) {
@@ -106,16 +79,20 @@ void Gate::annotate(Action& action, Caller& caller) {
       target.match.path_class = PathClass::kScratch;
   }
   if (!is_recorded(action)) return;
-  for (const auto& feature : features_) feature->annotate(action, caller);
+  const ProcessFacts& process = identify(caller);
+  action.command = process.command;
+  // In preload mode the shim has a number of its own for the process.
+  if (action.process == 0) action.process = process.id;
+  for (Guard* guard : guards_) guard->annotate(action, caller);
 }
 
-Event Gate::event_for(const Caller& caller, std::string action) const {
-  return {.pid = caller.pid, .program = programs_.name_of(caller.pid), .action = std::move(action)};
+Event Gate::event_for(Caller& caller, Act act) {
+  const ProcessFacts& process = identify(caller);
+  return {.pid = caller.pid, .program = process.name, .command = process.command, .action = act};
 }
 
-Event Gate::event_for(const Action& action, const Caller& caller) const {
-  Event event = event_for(caller, name_for(action.op));
-  event.command = action.command;
+Event Gate::event_for(const Action& action, Caller& caller) {
+  Event event = event_for(caller, act_for(action.op));
   event.path = action.target.path;
   event.directory = (action.op == Op::kCreate ? action.makes : action.target.kind) == FileKind::kDirectory;
   if (action.op != Op::kRead) event.path_class = action.target.match.path_class;
@@ -126,37 +103,28 @@ Event Gate::event_for(const Action& action, const Caller& caller) const {
   return event;
 }
 
-void Gate::publish(Event& event) {
-  for (const auto& feature : features_) feature->describe(event);
-  const std::lock_guard lock(publish_mutex_);
-  event.seq = ++published_;
-  event.time_ns = unix_time_ns();
-  for (const auto& feature : features_) feature->observe(event);
-}
-
-Ruling Gate::refuse(Event event, const Refusal& refusal) { return conclude(event, refusal); }
-
 Ruling Gate::conclude(Event& event, const Refusal& refusal) {
   if (refusal.error == EINTR) {
     event.error = EINTR;
     return {.error = EINTR};
   }
-  const bool observing = run_.options.observe && !refusal.firm;
+  const bool observing = observes() && !refusal.firm;
   Event refused = event;
   refused.verdict = observing ? Outcome::kWouldDeny : refusal.outcome;
   refused.rule = refusal.rule;
   refused.error = refusal.error;
   refused.id = refusal.id;
-  refused.message = refusal_message(run_.policy, event, refusal);
-  publish(refused);
+  refused.details = refusal.details;
+  refused.message = refusal_message(rules().policy, event, refusal);
+  events_.publish(refused);
   if (observing) return {};
   event = std::move(refused);
-  return {refusal.error, is_routine_attempt(event) ? "" : folder_->line_for(event, monotonic_ns())};
+  return {refusal.error, is_routine_attempt(event) ? "" : repeats_.line_for(event, monotonic_ns())};
 }
 
 Ruling Gate::contest(Event& event, const Approver::Question& question) {
   const Refusal& refusal = question.refusal;
-  if (!refusal.ask || approver_ == nullptr || run_.options.observe) return conclude(event, refusal);
+  if (!refusal.ask || approver_ == nullptr || observes()) return conclude(event, refusal);
   Relay::about_to_block();
   const std::optional<Refusal> answer = approver_->ask(question);
   return answer ? conclude(event, *answer) : Ruling{};
@@ -166,11 +134,11 @@ Ruling Gate::appeal(Action& action, const Verdict& verdict, Caller& caller) {
   // A program that renames or links across classes is told EXDEV and copies instead; nothing has been refused
   // it yet.
   if (verdict.reason == Reason::kCrossesClass) {
-    action.waived = run_.options.observe;
+    action.waived = observes();
     return {.error = action.waived ? 0 : EXDEV};
   }
   Event event = event_for(action, caller);
-  const Refusal refusal = refusal_for(rules().policy, run_.ledger, action, verdict);
+  const Refusal refusal = refusal_for(rules().policy, ledger_, action, verdict);
   Ruling ruling = contest(event, {refusal, event, caller, &action});
   if (ruling.error != 0) return ruling;
   action.waived = true;
@@ -180,52 +148,28 @@ Ruling Gate::appeal(Action& action, const Verdict& verdict, Caller& caller) {
 
 Ruling Gate::wait_out(Event& event, Op op, Caller& caller, uint64_t delay_ns) {
   if (delay_ns == 0) return {};
-  if (!run_.options.observe && !wait_for_caller(caller, delay_ns)) return {.error = EINTR};
+  if (!observes() && !wait_for_caller(caller, delay_ns)) return {.error = EINTR};
   event.verdict = Outcome::kDelayed;
   event.rule = rate_key(op);
   return {};
 }
 
-Ruling Gate::admit(Admission& admission, uint64_t delay_ns) {
-  Change& change = admission.change;
-  const Action& action = change.action;
-  if (splits_links(action) && !run_.options.observe) return {.error = EXDEV};
-  admission.event = event_for(action, change.caller);
-  Event& event = admission.event;
-  Ruling ruling = wait_out(event, action.op, change.caller, delay_ns);
-  if (ruling.error == 0 && moves_directory(action)) {
-    admission.tree = std::make_unique<TreeMove>(run_, action, change.caller);
-    ruling = admission.tree->check();
-  }
-  if (ruling.error == 0 && is_recorded(action)) {
-    change.id = ++changes_;
-    ruling = review(change, event, {.action = &action});
-    if (ruling.error != 0) {
-      for (const auto& feature : features_) feature->finished(change, event);
-    }
-  }
-  if (ruling.error != 0 && admission.tree) admission.tree->settle(false);
+Ruling Gate::reserve(Reservation& reservation, Action& action, Caller& caller, int foregone_error) {
+  Ruling ruling;
+  reservation.obtain(monotonic_ns, [&](const Verdict& verdict) {
+    ruling = foregone_error != 0 ? Ruling{foregone_error} : appeal(action, verdict, caller);
+    return ruling.error != 0;
+  });
   return ruling;
-}
-
-void Gate::finish(Admission& admission, int error) {
-  if (admission.tree) admission.tree->settle(error == 0);
-  if (!is_recorded(admission.change.action)) return;
-  Event& event = admission.event;
-  event.error = error;
-  event.reversible = admission.change.reversible;
-  publish(event);
-  for (const auto& feature : features_) feature->finished(admission.change, event);
 }
 
 template <typename Request>
 Ruling Gate::review(Request& request, Event& event, const Subject& subject) {
-  for (const auto& feature : features_) {
-    const std::optional<Refusal> refusal = feature->review(request);
-    if (subject.exec != nullptr) event.command = subject.exec->command;
+  for (Guard* guard : guards_) {
+    const std::optional<Refusal> refusal = guard->review(request);
     if (subject.connect != nullptr) event.target = subject.connect->target;
     if (subject.connect != nullptr && subject.connect->routine) {
-      return {.error = refusal && (refusal->firm || !run_.options.observe) ? refusal->error : 0};
+      return {.error = refusal && (refusal->firm || !observes()) ? refusal->error : 0};
     }
     if (!refusal) continue;
     Ruling ruling =
@@ -235,10 +179,15 @@ Ruling Gate::review(Request& request, Event& event, const Subject& subject) {
   return {};
 }
 
+Ruling Gate::review_change(Change& change, Event& event) {
+  change.id = ++changes_;
+  return review(change, event, {.action = &change.action});
+}
+
 Ruling Gate::pace(Event& event, Op op, Caller& caller) {
   const Action action{.op = op};
-  const Verdict verdict = decide(rules().image, run_.ledger, action, monotonic_ns());
-  if (!verdict.allowed()) return conclude(event, refusal_for(run_.policy, run_.ledger, action, verdict));
+  const Verdict verdict = decide(rules().image, ledger_, action, monotonic_ns());
+  if (!verdict.allowed()) return conclude(event, refusal_for(rules().policy, ledger_, action, verdict));
   return wait_out(event, op, caller, verdict.delay_ns);
 }
 
@@ -246,38 +195,54 @@ Ruling Gate::read(Action& action, Caller& caller) {
   classify(rules().image, action);
   const Verdict verdict = check_paths(action);
   if (!verdict.allowed()) return appeal(action, verdict, caller);
-  if (run_.policy.audit.reads && action.target.kind != FileKind::kAnonymous) {
+  if (rules().policy.audit.reads && action.target.kind != FileKind::kAnonymous) {
     Event event = event_for(action, caller);
-    publish(event);
+    events_.publish(event);
   }
   return {};
 }
 
 Ruling Gate::exec(Exec& exec) {
-  Event event = event_for(exec.caller, name_for(Op::kExec));
+  Caller& caller = exec.caller;
+  const ProcessTable::Launch launch{caller.pid, caller.tid, exec.spawns, exec.argv, exec.directory};
+  processes_.notice_ends();
+  caller.process = processes_.facts_of(caller.pid, &launch);
+  exec.approvals = caller.process->approvals;
+
+  Ruling ruling = review_exec(exec);
+  if (ruling.error != 0) {
+    processes_.note_refused(launch);
+  } else {
+    processes_.note_started(launch, {std::string(exec.covered ? name_of(exec.path) : ""), exec.real_path,
+                                     std::move(exec.marks), std::move(exec.approvals)});
+  }
+  return ruling;
+}
+
+Ruling Gate::review_exec(Exec& exec) {
+  Event event = event_for(exec.caller, Act::kExec);
   event.path = exec.path;
   event.argv = exec.argv;
   Action action{.op = Op::kExec, .target = {.path = exec.real_path, .kind = FileKind::kFile}};
   classify(rules().image, action);
   Ruling ruling;
   if (const Verdict verdict = check_paths(action); !verdict.allowed()) {
-    ruling = conclude(event, refusal_for(rules().policy, run_.ledger, action, verdict));
+    ruling = conclude(event, refusal_for(rules().policy, ledger_, action, verdict));
   }
   if (ruling.error == 0) ruling = review(exec, event, {.exec = &exec});
   if (ruling.error == 0) ruling = pace(event, Op::kExec, exec.caller);
   if (ruling.error != 0) return ruling;
-  if (!exec.flag.empty()) event.rule = exec.flag;
-  publish(event);
-  if (!exec.spawns) programs_.note_exec(exec.caller.pid, exec.path);
+  if (exec.flag != RuleKey::kNone) event.rule = exec.flag;
+  events_.publish(event);
   return ruling;
 }
 
 Ruling Gate::connect(Connect& connect) {
-  Event event = event_for(connect.caller, name_for(Op::kConnect));
+  Event event = event_for(connect.caller, Act::kConnect);
   Ruling ruling = review(connect, event, {.connect = &connect});
   if (connect.routine) return ruling;
   if (ruling.error == 0) ruling = pace(event, Op::kConnect, connect.caller);
-  if (ruling.error == 0) publish(event);
+  if (ruling.error == 0) events_.publish(event);
   return ruling;
 }
 

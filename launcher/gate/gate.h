@@ -1,76 +1,69 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
-#include <exception>
-#include <memory>
-#include <mutex>
-#include <optional>
+#include <cerrno>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "launcher/base/events/event.h"
-#include "launcher/base/processes/program_names.h"
-#include "launcher/gate/feature.h"
+#include "launcher/base/events/event_bus.h"
+#include "launcher/base/processes/process_table.h"
+#include "launcher/gate/guard.h"
 #include "launcher/gate/request.h"
-#include "policy/engine/decide.h"
-#include "policy/model/policy.h"
+#include "launcher/gate/rulebook.h"
+#include "launcher/gate/wording.h"
+#include "policy/engine/reservation.h"
 
 namespace berm {
 
-class Folder;
-class TreeMove;
-
-// The path rules in force. `berm grant --allow` replaces them; those that were replaced stay valid.
-struct PathRules {
-  const Policy& policy;
-  const Image& image;
-};
-
-// A change between Gate::admit and Gate::finish.
-struct Admission {
-  Admission(const Action& action, Caller& caller);
-  ~Admission();
-
-  Change change;
-  Event event;
-  std::unique_ptr<TreeMove> tree;  // the files beneath a renamed directory
-};
-
-// The supervisor's side of every decision, the same in both modes: it consults the features, asks a person,
-// words refusals and publishes events. Thread-safe. For a change the order is
+// The one way that every request takes, in both modes: it finds out who is calling, consults the guards, asks
+// a person, words refusals and publishes events. Any thread that serves calls. For a change the order is
 //
-//   annotate, decide (and appeal, if refused), admit, the call itself, settle, finish.
+//   annotate, reserve (or, in preload mode, the shim's own decision and appeal), an Admission, the call
+//   itself.
 class Gate {
  public:
-  explicit Gate(Run& run);
-  ~Gate();
+  struct Options {
+    bool observes = false;    // --observe
+    uint64_t started_ns = 0;  // of the run, since 1970
+  };
 
-  // Makes the features and compiles the policy.
-  void open();
-  const std::vector<std::unique_ptr<Feature>>& features() const { return features_; }
-  void set_approver(Approver* approver) { approver_ = approver; }
+  Gate(const Rulebook& rulebook, Ledger& ledger, ProcessTable& processes, EventBus& events, Options options);
 
-  PathRules rules() const;
-  // Adds a last layer that makes a real path guarded.
-  void grant_path(const std::string& path);
+  // Before the first request. Guards are consulted in the order in which they were added.
+  void add(Guard& guard) { guards_.push_back(&guard); }
+  void set_approver(Approver& approver) { approver_ = &approver; }
 
-  // Classifies the action by the rules in force, and lets the features add to it.
+  PathRules rules() const { return rulebook_.current(); }
+  Ledger& ledger() const { return ledger_; }
+  bool observes() const { return options_.observes; }
+  // See Guard::annotates().
+  bool annotates() const;
+
+  // Classifies the action by the rules in force, and lets the guards add to it.
   void annotate(Action& action, Caller& caller);
   // For what the engine refused. With no error in the ruling, `action` has been waived: decide it again.
   Ruling appeal(Action& action, const Verdict& verdict, Caller& caller);
-  // Waits out a rate, then has the features review a recorded change. Unless refused, finish() must follow.
-  Ruling admit(Admission& admission, uint64_t delay_ns);
-  void finish(Admission& admission, int error);
+  // Fills `reservation`, which was made for `action`. A call that the kernel would fail with `foregone_error`
+  // gets that in place of a refusal.
+  Ruling reserve(Reservation& reservation, Action& action, Caller& caller, int foregone_error = 0);
 
   // These decide and publish in one step.
   Ruling read(Action& action, Caller& caller);
   Ruling exec(Exec& exec);
   Ruling connect(Connect& connect);
 
+  // An exec with `spawns` made this child.
+  void spawned(const Caller& caller, pid_t child) { processes_.note_spawned(caller.tid, child); }
+  // The caller's process is about to exit. It is reported only if a guard needs it.
+  void exiting(const Caller& caller, int status) { processes_.note_exit_code(caller.pid, status & 0xff); }
+
   // Publishes and words a refusal of something that is not an Action, such as a system call. Under
   // --observe the ruling has no error unless the refusal is firm.
-  Ruling refuse(Event event, const Refusal& refusal);
+  Ruling refuse(Event event, const Refusal& refusal) { return conclude(event, refusal); }
+
+  // An event with the caller's pid, program and command filled in.
+  Event event_for(Caller& caller, Act act);
 
   // Runs `decide`. If that throws, berm could not decide, so the call is refused with the reason.
   template <typename Decide>
@@ -82,42 +75,39 @@ class Gate {
     }
   }
 
-  // An event with the caller's pid and program filled in.
-  Event event_for(const Caller& caller, std::string action) const;
-  // Gives the event its number and time, and shows it to every feature.
-  void publish(Event& event);
-
  private:
-  struct Compiled;
+  friend class Admission;
+
   struct Subject {
     const Action* action = nullptr;
-    const Exec* exec = nullptr;
+    Exec* exec = nullptr;
     const Connect* connect = nullptr;
   };
 
-  Event event_for(const Action& action, const Caller& caller) const;
+  const ProcessFacts& identify(Caller& caller);
+  Event event_for(const Action& action, Caller& caller);
+
   // These two publish a refusal and leave it in `event`, unless a person or --observe sets it aside.
   Ruling conclude(Event& event, const Refusal& refusal);
   Ruling contest(Event& event, const Approver::Question& question);
+
   template <typename Request>
   Ruling review(Request& request, Event& event, const Subject& subject);
+  Ruling review_change(Change& change, Event& event);
+  Ruling review_exec(Exec& exec);
   Ruling pace(Event& event, Op op, Caller& caller);
   Ruling wait_out(Event& event, Op op, Caller& caller, uint64_t delay_ns);
 
-  Run& run_;
-  std::vector<std::unique_ptr<Feature>> features_;
+  const Rulebook& rulebook_;
+  Ledger& ledger_;
+  ProcessTable& processes_;
+  EventBus& events_;
+  const Options options_;
+  const std::vector<std::pair<uint64_t, uint64_t>> inherited_;  // by device and inode
+  std::vector<Guard*> guards_;
   Approver* approver_ = nullptr;
-  std::unique_ptr<Folder> folder_;
-  mutable ProgramNames programs_;
-  std::vector<std::pair<uint64_t, uint64_t>> inherited_;  // by device and inode
-
-  std::mutex grant_mutex_;
-  std::vector<std::unique_ptr<Compiled>> compiled_;
-  std::atomic<const Compiled*> current_ = nullptr;
-
+  RepeatFilter repeats_;
   std::atomic<uint64_t> changes_ = 0;
-  std::mutex publish_mutex_;
-  uint64_t published_ = 0;
 };
 
 // Sleeps on a caller's behalf. False if it gave up first.

@@ -7,10 +7,12 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "launcher/base/events/event.h"
+#include "launcher/base/processes/process_facts.h"
 #include "policy/engine/action.h"
 
 namespace berm {
@@ -26,18 +28,27 @@ class Caller {
 
   pid_t pid = 0;
   pid_t tid = 0;
+  std::optional<ProcessFacts> process;  // filled in by the Gate before any guard sees the caller
+};
+
+// A caller that is known only by its process, and gives up when that ends.
+class ProcessCaller : public Caller {
+ public:
+  explicit ProcessCaller(pid_t process) { pid = tid = process; }
+  bool gave_up() override;
 };
 
 // Printed as "berm: refused ACTION of SUBJECT: `reason` `advice`". Both are whole sentences, already escaped.
 struct Refusal {
   int error = EACCES;  // EINTR is neither printed nor recorded
-  std::string rule;    // the policy key: "budget.max_deletes"
+  RuleKey rule = RuleKey::kNone;
   std::string reason;  // "budget.max_deletes (50) is used up."
   std::string advice;  // the way forward
   bool ask = false;    // a person may allow it; with no approver it stands
   bool firm = false;   // it stands even under --observe
   Outcome outcome = Outcome::kDenied;
-  std::string id;  // of the held action that ended in this refusal
+  std::string id;       // of the held action that ended in this refusal
+  std::string details;  // see Event
 };
 
 // A change to a guarded or uncounted path that the engine has allowed. It has not happened yet.
@@ -62,8 +73,12 @@ struct Exec {
   std::string directory;  // the caller's working directory
   bool complete = true;   // false if `argv` or `environment` was too long to read whole
   bool spawns = false;    // posix_spawn in preload mode: it will run in a new child of the caller
-  uint64_t command = 0;   // set by the command tracker
-  std::string flag;       // a feature may set this to mark the event with a rule: "git.history_rewrite"
+  bool covered = true;    // false if preload mode's shim will not reach into it
+
+  // For guards to set.
+  RuleKey flag = RuleKey::kNone;  // marks the event, as kHistoryRewrite does
+  Marks marks;
+  std::vector<uint64_t> approvals;  // at first the caller's
 };
 
 // A socket about to be connected, or a datagram about to be sent.
@@ -75,7 +90,7 @@ struct Connect {
   std::string target;    // for messages and the audit: "example.org:443", or a socket's real path
   std::string host;      // the name that the built-in proxy was asked for; there may then be no address
   int socket_file = -1;  // in sealed mode, the pinned file of a unix socket
-  // Set by a feature for plumbing, such as libc looking for nscd. The review ends there, with no line or
+  // Set by a guard for plumbing, such as libc looking for nscd. The review ends there, with no line or
   // event.
   bool routine = false;
 };

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "launcher/base/processes/relay.h"
-#include "launcher/gate/run.h"
 #include "policy/engine/open_flags.h"
 #include "policy/support/clock.h"
 #include "policy/support/error.h"
@@ -23,8 +22,8 @@ bool splits_links(const Action& action) {
   return lstat(std::string(action.target.path).c_str(), &status) != 0 || status.st_nlink > 1;
 }
 
-TreeMove::TreeMove(Run& run, const Action& action, Caller& caller)
-    : run_(run), image_(run.gate.rules().image), action_(action), caller_(caller) {}
+TreeMove::TreeMove(Gate& gate, const Action& action, Caller& caller, uint64_t started_ns)
+    : gate_(gate), image_(gate.rules().image), action_(action), caller_(caller), started_ns_(started_ns) {}
 
 Ruling TreeMove::check() {
   const Target& target = action_.target;
@@ -45,11 +44,11 @@ Ruling TreeMove::check() {
 Ruling TreeMove::refuse_crossing() const { return {.error = EXDEV}; }
 
 bool TreeMove::is_new(const Target& target) const {
-  if (target.match.path_class == PathClass::kGuarded) return made_in_run(run_.ledger, target);
+  if (target.match.path_class == PathClass::kGuarded) return made_in_run(gate_.ledger(), target);
   struct statx status {};
   return statx(AT_FDCWD, std::string(target.path).c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME, &status) == 0 &&
          (status.stx_mask & STATX_BTIME) != 0 &&
-         status.stx_btime.tv_sec * kSecond + status.stx_btime.tv_nsec >= run_.record.started_ns;
+         status.stx_btime.tv_sec * kSecond + status.stx_btime.tv_nsec >= started_ns_;
 }
 
 Ruling TreeMove::check_tree(std::string_view from, std::string_view to) {
@@ -63,13 +62,13 @@ Ruling TreeMove::check_directory(const std::string& from, const std::string& to,
   const auto names = list_directory(from);
   if (!names) {
     if (alike && action_.target.match.path_class == action_.destination.match.path_class) return {};
-    Event event = run_.gate.event_for(caller_, name_for(action_.op));
+    Event event = gate_.event_for(caller_, act_for(action_.op));
     const Refusal refusal{
-        .rule = "filesystem",
+        .rule = RuleKey::kFilesystem,
         .reason = "berm cannot list it (" + error_text(errno) + ") to check what would move.",
         .advice = "Make it readable first."};
     event.path = from;
-    return run_.gate.refuse(std::move(event), refusal);
+    return gate_.refuse(std::move(event), refusal);
   }
   for (const DirectoryEntry& name : *names) {
     constexpr size_t kQuickWalk = 200;
@@ -93,16 +92,16 @@ Ruling TreeMove::check_directory(const std::string& from, const std::string& to,
 
 Ruling TreeMove::check_entry(Entry& entry) {
   Action& action = entry.action;
-  run_.gate.annotate(action, caller_);
+  gate_.annotate(action, caller_);
   const Match& before = action.target.match;
   const Match& after = action.destination.match;
   // A pattern such as **/.env goes on protecting its file under the new name.
   if (!is_changeable(before.path_class) && before.rule == after.rule && before.rule != kNoRule) return {};
   if (const Verdict verdict = check_paths(action); verdict.reason == Reason::kPath) {
-    return run_.gate.appeal(action, verdict, caller_);
+    return gate_.appeal(action, verdict, caller_);
   }
   if (before.path_class == after.path_class) {
-    Ledger& ledger = run_.ledger;
+    Ledger& ledger = gate_.ledger();
     if (before.path_class == PathClass::kGuarded && (ledger.find(ledger.key_of(entry.from)) != nullptr ||
                                                      ledger.find(ledger.key_of(entry.to)) != nullptr)) {
       carried_.emplace_back(entry.from, entry.to);
@@ -112,29 +111,24 @@ Ruling TreeMove::check_entry(Entry& entry) {
   const bool crosses = before.path_class == PathClass::kScratch || action_.op == Op::kExchange ||
                        splits_links(action) ||
                        (after.path_class == PathClass::kScratch && !is_new(action.target));
-  return crosses && !run_.options.observe ? refuse_crossing() : charge(entry);
+  return crosses && !gate_.observes() ? refuse_crossing() : charge(entry);
 }
 
 Ruling TreeMove::charge(const Entry& entry) {
-  Entry& kept = charged_.emplace_back(entry);
+  Charged& kept = charged_.emplace_back(entry, image_, gate_.ledger());
   kept.action.target.path = kept.from;
   kept.action.destination.path = kept.to;
-  for (;;) {
-    kept.verdict = decide(image_, run_.ledger, kept.action, monotonic_ns());
-    if (kept.verdict.allowed()) return {};
-    Ruling ruling = run_.gate.appeal(kept.action, kept.verdict, caller_);
-    if (ruling.error == 0) continue;
-    charged_.pop_back();
-    return ruling;
-  }
+  return gate_.reserve(kept.reservation, kept.action, caller_);
 }
 
-void TreeMove::settle(bool succeeded) {
-  for (const Entry& entry : charged_)
-    berm::settle(image_, run_.ledger, entry.action, entry.verdict, succeeded);
-  if (!succeeded) return;
+void TreeMove::leave_spent() {
+  for (Charged& entry : charged_) entry.reservation.leave_spent();
+}
+
+void TreeMove::keep() {
+  for (Charged& entry : charged_) entry.reservation.settle(true);
   // Two trees that swap could share names, so nothing is carried: their files count as older ones.
-  for (const auto& [from, to] : carried_) carry(run_.ledger, action_.op == Op::kExchange ? "" : from, to);
+  for (const auto& [from, to] : carried_) carry(gate_.ledger(), action_.op == Op::kExchange ? "" : from, to);
 }
 
 }  // namespace berm

@@ -6,13 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "launcher/gate/request.h"
+#include "launcher/gate/gate.h"
 #include "policy/engine/decide.h"
 #include "policy/engine/matcher.h"
 
 namespace berm {
-
-struct Run;
 
 // Whether a rename would leave one file with names both inside and outside scratch, so that it could be
 // written unseen.
@@ -22,18 +20,26 @@ bool splits_links(const Action& action);
 // those that change class, and moves the ledger's entries along.
 class TreeMove {
  public:
-  TreeMove(Run& run, const Action& action, Caller& caller);
+  // What is older than `started_ns` was there before the run.
+  TreeMove(Gate& gate, const Action& action, Caller& caller, uint64_t started_ns);
 
-  // If it refuses, settle(false) must still follow.
   Ruling check();
-  void settle(bool succeeded);
+  // The rename happened. Without one of these two, the end of the object gives all its charges back.
+  void keep();
+  void leave_spent();
 
  private:
   struct Entry {
     std::string from;
     std::string to;
     Action action;
-    Verdict verdict;
+  };
+
+  struct Charged : Entry {
+    Charged(const Entry& entry, const Image& image, Ledger& ledger)
+        : Entry(entry), reservation(image, ledger, action) {}
+
+    Reservation reservation;
   };
 
   Ruling check_tree(std::string_view from, std::string_view to);
@@ -44,12 +50,13 @@ class TreeMove {
   bool is_new(const Target& target) const;
   Ruling refuse_crossing() const;
 
-  Run& run_;
+  Gate& gate_;
   const Image& image_;
   const Action& action_;
   Caller& caller_;
+  const uint64_t started_ns_;
   size_t seen_ = 0;
-  std::deque<Entry> charged_;
+  std::deque<Charged> charged_;
   std::vector<std::pair<std::string, std::string>> carried_;
 };
 

@@ -25,20 +25,21 @@ Refusal path_refusal(const Policy& policy, const Action& action, const Target& e
   const std::string it = has_destination(action.op) ? shown(policy, end.path) : "it";
   const std::string key = key_for(match.path_class);
   const bool hidden = match.path_class == PathClass::kDeny;
+  const RuleKey decided_by = hidden ? RuleKey::kPathDeny : RuleKey::kPathReadOnly;
   if ((match.flags & kRuleLocked) != 0) {
-    return {.rule = key,
+    return {.rule = decided_by,
             .reason = key + " covers " + it + " as one of berm's own files, which no policy can open up.",
             .advice = "Leave it alone.",
             .firm = true};
   }
   if ((match.flags & kRuleDevice) != 0) {
-    return {.rule = key,
+    return {.rule = decided_by,
             .reason = "a device may be written to, but not changed or removed.",
             .advice = "Leave it as it is."};
   }
   const std::string grant = "ask the user to run `berm grant --allow PATH`.";
   if (match.rule == kNoRule) {
-    return {.rule = key,
+    return {.rule = decided_by,
             .reason = hidden ? "no filesystem rule covers " + it + "."
                              : "a symlink there would lead around a " + key + " or deny rule beneath it.",
             .advice = "Work without it, or " + grant};
@@ -46,29 +47,29 @@ Refusal path_refusal(const Policy& policy, const Action& action, const Target& e
   const PathRule& rule = policy.filesystem.rules[match.rule];
   const std::string cited = key + " \"" + escaped(rule.text) + "\" (" + escaped(rule.origin.where()) + ")";
   if (hidden) {
-    return {.rule = key,
+    return {.rule = decided_by,
             .reason = cited + " hides " + it + ".",
             .advice = "Do not look for another way in; work without it, or ask the user."};
   }
-  return {.rule = key,
+  return {.rule = decided_by,
           .reason = cited + " covers " + it + ".",
           .advice = is_within(end.path, policy.workspace)
                         ? "Reads still work; leave it as it is, or " + grant
                         : "Reads still work; write in the workspace or $TMPDIR, or " + grant};
 }
 
-Refusal budget_refusal(const Policy& policy, const Ledger& ledger, const char* name, uint64_t limit) {
-  const std::string key = std::string("budget.") + name;
+Refusal budget_refusal(const Policy& policy, const Ledger& ledger, RuleKey key, uint64_t limit) {
   return {.error = EDQUOT,
           .rule = key,
-          .reason = key + " (" + std::to_string(ledger.with_grants(limit)) + ") is used up.",
+          .reason =
+              std::string(name_for(key)) + " (" + std::to_string(ledger.with_grants(limit)) + ") is used up.",
           .advice = "Reads still work; stop and report what is left, or ask the user to run `berm grant`.",
           .ask = policy.budget.ask};
 }
 
 Refusal rate_refusal(const Limits& limits, Op op) {
   const Rate& rate = op == Op::kExec ? limits.execs : op == Op::kConnect ? limits.connects : limits.changes;
-  const std::string key = rate_key(op);
+  const RuleKey key = rate_key(op);
   const uint64_t seconds = rate.period_ns / kSecond;
   const std::string period = seconds == 3600 ? "h"
                              : seconds == 60 ? "min"
@@ -76,14 +77,17 @@ Refusal rate_refusal(const Limits& limits, Op op) {
                                              : std::to_string(seconds) + "s";
   return {.error = EDQUOT,
           .rule = key,
-          .reason = key + " (" + std::to_string(rate.count) + "/" + period + ") is used up.",
+          .reason =
+              std::string(name_for(key)) + " (" + std::to_string(rate.count) + "/" + period + ") is used up.",
           .advice = "Slow down, and try again after a pause."};
 }
 
 }  // namespace
 
-const char* rate_key(Op op) {
-  return op == Op::kExec ? "rate.execs" : op == Op::kConnect ? "rate.connects" : "rate.changes";
+RuleKey rate_key(Op op) {
+  return op == Op::kExec      ? RuleKey::kExecRate
+         : op == Op::kConnect ? RuleKey::kConnectRate
+                              : RuleKey::kChangeRate;
 }
 
 Refusal refusal_for(const Policy& policy, const Ledger& ledger, const Action& action,
@@ -93,30 +97,30 @@ Refusal refusal_for(const Policy& policy, const Ledger& ledger, const Action& ac
     case Reason::kPath:
       return path_refusal(policy, action, verdict.on_destination ? action.destination : action.target);
     case Reason::kExisting:
-      return {.rule = "filesystem.existing",
+      return {.rule = RuleKey::kExisting,
               .reason = "filesystem.existing (keep) lets only files made in this run change.",
               .advice = "Write your version to a new file, and tell the user."};
     case Reason::kFileSize:
       return {.error = EFBIG,
-              .rule = "filesystem.max_file_size",
+              .rule = RuleKey::kMaxFileSize,
               .reason =
                   "filesystem.max_file_size (" + counted(limits.max_file_size, "byte") + ") would be passed.",
               .advice = "Write less, or ask the user to raise it."};
     case Reason::kMaxFiles:
-      return budget_refusal(policy, ledger, "max_files", limits.max_files);
+      return budget_refusal(policy, ledger, RuleKey::kMaxFiles, limits.max_files);
     case Reason::kMaxFilesPerProcess:
-      return budget_refusal(policy, ledger, "max_files_per_process", limits.max_files_per_process);
+      return budget_refusal(policy, ledger, RuleKey::kMaxFilesPerProcess, limits.max_files_per_process);
     case Reason::kMaxFilesPerCommand:
-      return budget_refusal(policy, ledger, "max_files_per_command", limits.max_files_per_command);
+      return budget_refusal(policy, ledger, RuleKey::kMaxFilesPerCommand, limits.max_files_per_command);
     case Reason::kMaxDeletes:
-      return budget_refusal(policy, ledger, "max_deletes", limits.max_deletes);
+      return budget_refusal(policy, ledger, RuleKey::kMaxDeletes, limits.max_deletes);
     case Reason::kMaxWrites:
-      return budget_refusal(policy, ledger, "max_writes", limits.max_writes);
+      return budget_refusal(policy, ledger, RuleKey::kMaxWrites, limits.max_writes);
     case Reason::kRate:
       return rate_refusal(limits, action.op);
     default:
       return {.error = EDQUOT,
-              .rule = "budget",
+              .rule = RuleKey::kBudget,
               .reason = "this run has touched more distinct paths than the budget ledger can hold.",
               .advice = "Ask the user to start a new run.",
               .firm = true};
@@ -124,7 +128,7 @@ Refusal refusal_for(const Policy& policy, const Ledger& ledger, const Action& ac
 }
 
 std::string refusal_message(const Policy& policy, const Event& event, const Refusal& refusal) {
-  std::string message = "refused " + event.action;
+  std::string message = std::string("refused ") + name_for(event.action);
   if (!event.argv.empty()) {
     message += " of " + shortened(shell_words(mask_secrets(event.argv)));
   } else if (!event.path.empty()) {
@@ -135,7 +139,7 @@ std::string refusal_message(const Policy& policy, const Event& event, const Refu
   return refusal.advice.empty() ? message : message + " " + refusal.advice;
 }
 
-std::string Folder::line_for(const Event& event, uint64_t now) {
+std::string RepeatFilter::line_for(const Event& event, uint64_t now) {
   constexpr uint64_t kQuiet = 10 * kSecond;  // after which a refusal is news again
   constexpr size_t kShownInAStreak = 3;
   constexpr size_t kManyStreaks = 1024;
@@ -150,7 +154,8 @@ std::string Folder::line_for(const Event& event, uint64_t now) {
     return "berm: " + event.message + "\n";
   }
   streak.noted = true;
-  return "berm: further refusals by " + event.rule + " are not shown; `berm why` has the latest.\n";
+  return std::string("berm: further refusals by ") + name_for(event.rule) +
+         " are not shown; `berm why` has the latest.\n";
 }
 
 }  // namespace berm

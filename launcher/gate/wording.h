@@ -15,7 +15,7 @@
 
 namespace berm {
 
-const char* rate_key(Op op);
+RuleKey rate_key(Op op);
 
 // For what the engine refused.
 Refusal refusal_for(const Policy& policy, const Ledger& ledger, const Action& action, const Verdict& verdict);
@@ -24,7 +24,7 @@ Refusal refusal_for(const Policy& policy, const Ledger& ledger, const Action& ac
 std::string refusal_message(const Policy& policy, const Event& event, const Refusal& refusal);
 
 // Keeps a process that is refused again and again from filling its stderr. Thread-safe.
-class Folder {
+class RepeatFilter {
  public:
   // The line to print for a refusal, with its newline; empty if it is folded.
   std::string line_for(const Event& event, uint64_t now);
@@ -37,7 +37,7 @@ class Folder {
   };
 
   std::mutex mutex_;
-  std::map<std::pair<pid_t, std::string>, Streak> streaks_;  // by process and rule
+  std::map<std::pair<pid_t, RuleKey>, Streak> streaks_;  // by process and rule
 };
 
 }  // namespace berm

@@ -25,30 +25,28 @@ void limit_file_size(uint64_t bytes) {
   signal(SIGXFSZ, SIG_IGN);
 }
 
-int become_program(const Run& run, const std::string& program, const Parent& tree, const Cage* cage,
-                   int channel) {
+int become_program(const Child::Options& options, const Parent& parent, const Cage* cage, int channel) {
   // Killing berm outright ends the program, as it would have without berm.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  for (const auto& feature : run.gate.features()) feature->in_child();
+  options.prepare();
   if (cage != nullptr) {
     // The number alone is sent, and the supervisor fetches the descriptor: sendmsg might wait for the broker.
     const int listener = cage->enter();
     if (write(channel, &listener, sizeof listener) != sizeof listener) return kExitFailure;
   }
-  const uint64_t most = run.policy.limits.max_file_size;
-  if (most != kUnlimited && !run.options.observe) limit_file_size(most);
+  if (options.max_file_size != kUnlimited) limit_file_size(options.max_file_size);
   int error = 0;
   if (read(channel, &error, sizeof error) != sizeof error) return kExitFailure;
-  tree.restore_signals();
-  const std::string name = escaped(run.options.command.front());
-  if (program.empty()) {
+  parent.restore_signals();
+  const std::string name = escaped(options.command.front());
+  if (options.program.empty()) {
     log_error(name + ": command not found");
     return kExitNotFound;
   }
   if (error == 0) {
-    const std::vector<char*> arguments = c_strings(run.options.command);
-    const std::vector<char*> environment = c_strings(run.environment);
-    execvpe(program.c_str(), arguments.data(), environment.data());
+    const std::vector<char*> arguments = c_strings(options.command);
+    const std::vector<char*> environment = c_strings(options.environment);
+    execvpe(options.program.c_str(), arguments.data(), environment.data());
     error = errno;
   }
   log_error("cannot run " + name + ": " + error_text(error));
@@ -57,7 +55,7 @@ int become_program(const Run& run, const std::string& program, const Parent& tre
 
 }  // namespace
 
-Child::Child(const Run& run, const std::string& program, const Parent& tree, const Cage* cage) {
+Child::Child(const Options& options, const Parent& parent, const Cage* cage) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) throw_errno("cannot start the program");
   channel_.reset(ends[0]);
@@ -67,7 +65,7 @@ Child::Child(const Run& run, const std::string& program, const Parent& tree, con
   if (pid_ != 0) return;
   channel_.reset();
   try {
-    _exit(become_program(run, program, tree, cage, theirs.get()));
+    _exit(become_program(options, parent, cage, theirs.get()));
   } catch (const std::exception& failure) {
     log_error(failure.what());
     _exit(kExitFailure);

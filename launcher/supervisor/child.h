@@ -2,9 +2,10 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <string>
+#include <vector>
 
-#include "launcher/gate/run.h"
 #include "launcher/modes/confine/cage.h"
 #include "launcher/supervisor/parent.h"
 #include "policy/support/fd.h"
@@ -15,8 +16,16 @@ namespace berm {
 // says why and exits with 125, 126 or 127.
 class Child {
  public:
+  struct Options {
+    std::string program;  // the file, or "" if none was found
+    const std::vector<std::string>& command;
+    const std::vector<std::string>& environment;
+    uint64_t max_file_size = kUnlimited;
+    std::function<void()> prepare;  // in the child, before it is confined; may throw
+  };
+
   // `cage` is null in preload mode. Throws Error.
-  Child(const Run& run, const std::string& program, const Parent& tree, const Cage* cage);
+  Child(const Options& options, const Parent& parent, const Cage* cage);
 
   pid_t pid() const { return pid_; }
 

@@ -28,7 +28,7 @@ std::vector<ProcessInfo> running_descendants() {
 
 }  // namespace
 
-Parent::Parent(Hooks hooks, bool paused_by_berm) : hooks_(std::move(hooks)), paused_by_berm_(paused_by_berm) {
+Parent::Parent(bool paused_by_berm) : paused_by_berm_(paused_by_berm) {
   sigset_t taken;
   sigfillset(&taken);
   for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGTRAP}) sigdelset(&taken, fault);
@@ -107,7 +107,7 @@ bool Parent::reap() {
       forget_helper(pid);
     } else {
       if (pid == program_ && !exit_code_) exit_code_ = exit_code_of(status);
-      hooks_.reaped(pid, status);
+      if (hooks_.reaped) hooks_.reaped(pid, exit_code_of(status));
     }
   }
 }
@@ -127,9 +127,10 @@ void Parent::take_signals() {
   }
 }
 
-std::optional<int> Parent::wait_for(pid_t program) {
+std::optional<int> Parent::wait_for(pid_t program, Hooks hooks) {
   constexpr int kTickMs = 250;
   program_ = program;
+  hooks_ = std::move(hooks);
   uint64_t next_tick = monotonic_ns() + kTickMs * kMillisecond;
   while (!exit_code_) {
     pollfd watched[] = {{signals_.get(), POLLIN, 0}, {stop_event_.get(), POLLIN, 0}};

@@ -20,7 +20,7 @@ namespace berm {
 class Parent {
  public:
   struct Hooks {
-    std::function<void(pid_t, int wait_status)> reaped;
+    std::function<void(pid_t, int exit_code)> reaped;
     std::function<void()> tick;  // a few times a second
   };
   struct Stop {
@@ -29,13 +29,13 @@ class Parent {
   };
 
   // `paused_by_berm`: SIGSTOP may be berm's own way of limiting the processor.
-  Parent(Hooks hooks, bool paused_by_berm);
+  explicit Parent(bool paused_by_berm);
 
   // In the child: the signal mask and dispositions that berm was given.
   void restore_signals() const;
 
   // Until the program ends or stop() is called. Returns the program's exit code if it ended.
-  std::optional<int> wait_for(pid_t program);
+  std::optional<int> wait_for(pid_t program, Hooks hooks);
 
   // Ends every process that is left, and names those that were running.
   std::vector<std::string> end_all();

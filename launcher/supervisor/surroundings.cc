@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <cstring>
 
 #include "policy/engine/shared.h"
+#include "policy/environment/variable_rules.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -25,6 +27,14 @@ std::vector<std::string> other_preloads(std::string list) {
 }
 
 bool can_preload(const std::string& path) { return path.find_first_of(" :$") == std::string::npos; }
+
+// /proc/PID/environ shows the strings that the supervisor started with. It keeps a copy for its own helpers.
+void move_out_of_sight(char*& entry) {
+  char* copy = strdup(entry);
+  if (copy == nullptr) throw std::bad_alloc();
+  explicit_bzero(entry, strlen(entry));
+  entry = copy;
+}
 
 }  // namespace
 
@@ -49,11 +59,15 @@ PathRule PrivateTemp::rule() const {
           .origin = {.file = "berm", .preset = true}};
 }
 
-std::vector<std::string> inherited_environment() {
+std::vector<std::string> inherited_environment(const Policy::Env& rules) {
   std::vector<std::string> environment;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!std::string_view(*entry).starts_with(std::string(kPolicyVariable) + "="))
+    const std::string name(*entry, strcspn(*entry, "="));
+    if (!rules.deny.empty() && hides_variable(rules, name)) {
+      move_out_of_sight(*entry);
+    } else if (name != kPolicyVariable) {
       environment.emplace_back(*entry);
+    }
   }
   return environment;
 }

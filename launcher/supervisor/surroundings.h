@@ -24,8 +24,9 @@ class PrivateTemp {
   std::string path_;
 };
 
-// This process's environment, without what would start berm again.
-std::vector<std::string> inherited_environment();
+// This process's environment, without what would start berm again and what env.deny hides. That holds under
+// --observe too: a secret cannot be taken back, and nothing could record that it was read.
+std::vector<std::string> inherited_environment(const Policy::Env& rules);
 
 void set_variable(std::vector<std::string>& environment, const std::string& name, const std::string& value);
 

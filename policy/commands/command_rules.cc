@@ -130,8 +130,8 @@ CommandVerdict CommandJudge::judge(const Invocation& invocation, bool vouched) c
 
   // From the innermost out, since an exception for a script is one for its interpreter too.
   CommandVerdict verdict;
-  const auto consider = [&](Kind kind, const char* key, const Rule* rule) {
-    if (kind > verdict.kind || *verdict.key == '\0') verdict = {kind, key, rule};
+  const auto consider = [&](Kind kind, RuleKey key, const Rule* rule) {
+    if (kind > verdict.kind || verdict.key == RuleKey::kNone) verdict = {kind, key, rule};
   };
   int excepted_layer = -1;
   bool permitted = vouched || !commands_.only;
@@ -141,25 +141,26 @@ CommandVerdict CommandJudge::judge(const Invocation& invocation, bool vouched) c
     const Finding finding = examine(candidate);
     if (const Entry* entry = finding.restriction;
         entry != nullptr && entry->rule->origin.layer > excepted_layer) {
-      consider(entry->kind, entry->kind == Kind::kAsk ? "commands.ask" : "commands.deny", entry->rule);
+      consider(entry->kind, entry->kind == Kind::kAsk ? RuleKey::kCommandsAsk : RuleKey::kCommandsDeny,
+               entry->rule);
     } else if (finding.exception != nullptr) {
-      consider(Kind::kAllow, "commands.allow", finding.exception->rule);
+      consider(Kind::kAllow, RuleKey::kCommandsAllow, finding.exception->rule);
     }
     if (finding.exception != nullptr) {
       excepted_layer = std::max(excepted_layer, finding.exception->rule->origin.layer);
     }
     if (!commands_.shell && runs_shell(candidate) && !(vouched && reading.carrier) &&
         excepted_layer < shell_layer_) {
-      consider(Kind::kDeny, "commands.shell", nullptr);
+      consider(Kind::kDeny, RuleKey::kShell, nullptr);
     }
     // Listing `sh` does not list every program whose "#!" line names it.
     if (const Entry* entry = index == 0 && !script.empty() ? nullptr : listed(candidate)) {
       permitted = true;
-      consider(Kind::kAllow, "commands.only", entry->rule);
+      consider(Kind::kAllow, RuleKey::kCommandsOnly, entry->rule);
     }
   }
   if (!permitted && excepted_layer < only_layer_) {
-    consider(Kind::kDeny, "commands.only", nullptr);
+    consider(Kind::kDeny, RuleKey::kCommandsOnly, nullptr);
   }
   return verdict;
 }

@@ -11,6 +11,7 @@
 #include "policy/commands/pattern.h"
 #include "policy/commands/reading.h"
 #include "policy/model/policy.h"
+#include "policy/model/rule_key.h"
 
 namespace berm {
 
@@ -24,8 +25,8 @@ struct CommandVerdict {
   enum class Kind : uint8_t { kAllow, kAsk, kDeny };
 
   Kind kind = Kind::kAllow;
-  const char* key = "";        // "commands.deny", "commands.shell" and so on; "" if nothing spoke of it
-  const Rule* rule = nullptr;  // null if it was refused by `only` or `shell`
+  RuleKey key = RuleKey::kNone;  // if nothing spoke of it
+  const Rule* rule = nullptr;    // null if it was refused by `only` or `shell`
 };
 
 // Thread-safe. The policy must outlive it.

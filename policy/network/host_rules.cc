@@ -126,7 +126,7 @@ NetworkVerdict HostRules::judge_lists(const Destination& destination, uint16_t p
   const auto denial = [&](const Entry& entry) {
     const bool hidden = entry.pattern.is_about_addresses() && !destination.name.empty();
     const std::string subject = hidden ? "its address, " + address->text() + "," : "it";
-    return NetworkVerdict{false, "network.deny", entry.rule,
+    return NetworkVerdict{false, RuleKey::kNetworkDeny, entry.rule,
                           "network.deny covers " + subject + " with " + cite(entry.rule) + "."};
   };
   const Entry* const rulings[] = {by_name.ruling, by_address.ruling};
@@ -150,20 +150,22 @@ NetworkVerdict HostRules::judge_lists(const Destination& destination, uint16_t p
     permit = by_address.listed != nullptr ? by_address.listed : by_name.listed;
   }
   if (permit == nullptr && dry_run_)
-    return {false, "network.only", std::nullopt, "a dry run closes the network, but for network.allow."};
+    return {false, RuleKey::kNetworkOnly, std::nullopt,
+            "a dry run closes the network, but for network.allow."};
   if (permit == nullptr) {
     const bool empty = std::none_of(entries_.begin(), entries_.end(),
                                     [](const Entry& entry) { return entry.list == List::kOnly; });
-    return {false, "network.only", std::nullopt,
+    return {false, RuleKey::kNetworkOnly, std::nullopt,
             empty ? "network.only is empty, which closes the network." : "network.only does not list it."};
   }
 
   // Whoever controls an allowed name could otherwise point it at a cloud's credential service.
-  const char* key = permit->list == List::kOnly ? "network.only" : "network.allow";
+  const RuleKey key = permit->list == List::kOnly ? RuleKey::kNetworkOnly : RuleKey::kNetworkAllow;
   if (restricts_hosts_ && permit->pattern.kind == HostPattern::Kind::kName && address &&
       address->is_link_local()) {
     return {false, key, std::nullopt,
-            std::string(key) + " lists the name, but not its link-local address, " + address->text() + "."};
+            std::string(name_for(key)) + " lists the name, but not its link-local address, " +
+                address->text() + "."};
   }
   return {true, key, permit->rule};
 }
@@ -177,8 +179,9 @@ NetworkVerdict HostRules::judge_port(const Destination& destination, uint16_t po
   if (verdict.rule &&
       (!verdict.allowed || HostPattern::parse(verdict.rule->text, problem).first_port == kDnsPort))
     return verdict;
-  const std::string key = has_only_ ? "network.only" : "network.deny";
-  return {false, key, std::nullopt, "direct DNS is closed while " + key + " restricts hosts."};
+  const RuleKey key = has_only_ ? RuleKey::kNetworkOnly : RuleKey::kNetworkDeny;
+  return {false, key, std::nullopt,
+          "direct DNS is closed while " + std::string(name_for(key)) + " restricts hosts."};
 }
 
 NetworkVerdict HostRules::judge(const Destination& destination) const {
@@ -202,10 +205,10 @@ NetworkVerdict HostRules::judge_socket(const std::string& socket) const {
     if (entry->pattern.starts_with('@') != abstract) continue;
     const int flags = abstract ? 0 : FNM_PATHNAME | FNM_LEADING_DIR;
     if (entry->pattern == "/" || fnmatch(entry->pattern.c_str(), socket.c_str(), flags) == 0) {
-      return {true, "network.sockets", entry->rule};
+      return {true, RuleKey::kSockets, entry->rule};
     }
   }
-  return {false, "network.sockets", std::nullopt,
+  return {false, RuleKey::kSockets, std::nullopt,
           dry_run_ ? "it leads to a process outside the run, and a dry run closes network.sockets."
                    : "it leads to a process outside the run, and network.sockets does not list it."};
 }

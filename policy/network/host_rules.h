@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "policy/model/policy.h"
+#include "policy/model/rule_key.h"
 #include "policy/network/address.h"
 #include "policy/network/host_pattern.h"
 
@@ -22,9 +23,9 @@ std::optional<std::string> socket_rule_problem(std::string_view text);
 
 struct NetworkVerdict {
   bool allowed = true;
-  std::string key;           // "network.deny" and so on; empty if no key has a say
-  std::optional<Rule> rule;  // the entry that decided; none when the lack of one did
-  std::string reason;        // of a refusal: a whole sentence, escaped
+  RuleKey key = RuleKey::kNone;  // if no key has a say
+  std::optional<Rule> rule;      // the entry that decided; none when the lack of one did
+  std::string reason;            // of a refusal: a whole sentence, escaped
 };
 
 class HostRules {

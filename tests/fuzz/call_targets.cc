@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "launcher/gate/run.h"
+#include "launcher/gate/gate.h"
 #include "launcher/modes/broker/file_request.h"
 #include "launcher/modes/mailbox/mailbox_server.h"
 #include "policy/compile/load.h"
@@ -40,21 +40,18 @@ struct Workspace : TempDirectory {
   const Fd pinned{open(path().c_str(), O_PATH | O_CLOEXEC)};
 };
 
-// A run with no features, so that nothing is kept or changed on disk.
+// A run with no guards, so that nothing is kept or changed on disk.
 struct PreloadRun {
-  PreloadRun() {
-    run.gate.open();
-    server.emplace(run, *mailbox);
-  }
-
   const Workspace workspace;
+  const Policy policy =
+      load_policy({.workspace = workspace.path(), .file = "standard", .state_directory = "/nonexistent"});
+  const Rulebook rulebook{policy};
   const Zeroed<Ledger> ledger;
-  Run run{{},
-          load_policy({.workspace = workspace.path(), .file = "standard", .state_directory = "/nonexistent"}),
-          {},
-          *ledger};
+  ProcessTable processes;
+  EventBus events;
+  Gate gate{rulebook, *ledger, processes, events, {}};
   const Zeroed<Mailbox> mailbox;
-  std::optional<MailboxServer> server;
+  MailboxServer server{gate, *mailbox};
 };
 
 // Whether the supervisor said yes.

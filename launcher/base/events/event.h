@@ -4,11 +4,14 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "policy/engine/action.h"
+#include "policy/model/rule_key.h"
 
 namespace berm {
 
@@ -34,11 +37,57 @@ constexpr bool is_refusal(Outcome outcome) {
   return outcome == Outcome::kDenied || outcome == Outcome::kRejected || outcome == Outcome::kExpired;
 }
 
+// What an event is about. It begins with the values of Op.
+enum class Act : uint8_t {
+  kRead,
+  kCreate,
+  kWrite,
+  kMetadata,
+  kDelete,
+  kRename,
+  kExchange,
+  kLink,
+  kExec,
+  kConnect,
+  kCommand,  // has ended
+  kGrant,
+  kStop,
+  kWatchdog,
+  kWithdraw,  // of a held action whose caller was interrupted
+  kAllocation,
+  kFork,
+  kMount,
+  kSeccomp,
+  kTerminalInput,
+  kCall,  // one that could not be read
+  kSignal,
+  kTurn,
+  kRewind,
+  kRollback,
+  kUnknown,  // stored by a newer berm
+};
+
+constexpr Act act_for(Op op) { return static_cast<Act>(op); }
+static_assert(act_for(Op::kConnect) == Act::kConnect);
+
 // The `action` of the audit's JSON.
-constexpr const char* name_for(Op op) {
-  constexpr const char* kNames[] = {"read",   "create",   "write", "metadata", "delete",
-                                    "rename", "exchange", "link",  "exec",     "connect"};
-  return kNames[static_cast<size_t>(op)];
+constexpr const char* name_for(Act act) {
+  constexpr const char* kNames[] = {
+      "read",     "create",     "write",   "metadata", "delete",  "rename",         "exchange",
+      "link",     "exec",       "connect", "command",  "grant",   "stop",           "watchdog",
+      "withdraw", "allocation", "fork",    "mount",    "seccomp", "terminal input", "call",
+      "signal",   "turn",       "rewind",  "rollback", "unknown"};
+  static_assert(std::size(kNames) == static_cast<size_t>(Act::kUnknown) + 1);
+  return kNames[static_cast<size_t>(act)];
+}
+
+// The inverse of name_for(), among the values up to `last`.
+template <typename Enum>
+std::optional<Enum> named(std::string_view name, Enum last) {
+  for (uint8_t value = 0; value <= static_cast<uint8_t>(last); ++value) {
+    if (name == name_for(static_cast<Enum>(value))) return static_cast<Enum>(value);
+  }
+  return std::nullopt;
 }
 
 // Something that a run did or was refused. Paths and arguments are raw bytes; `message` is already escaped.
@@ -49,7 +98,7 @@ struct Event {
   std::string program;
   uint64_t command = 0;  // the number of the command that the process belongs to, or 0
 
-  std::string action;  // name_for(Op), or another word for what is not an Action
+  Act action = Act::kUnknown;
   std::string path;    // absolute; the program's file for an exec
   std::string target;  // the new name of a rename or link; the host and port, or socket, of a connect
   std::vector<std::string> argv;
@@ -57,14 +106,14 @@ struct Event {
   bool directory = false;
 
   Outcome verdict = Outcome::kAllowed;
-  std::string rule;  // the policy key that decided, if one did
+  RuleKey rule = RuleKey::kNone;
   bool reversible = false;
   int error = 0;  // the errno of a refusal, or of an allowed call that failed
   std::string message;
 
   std::string id;  // of a held action
-  std::string
-      details;  // a JSON object whose members join the event's own: `impact`, `decided_by`, `exit_code`
+  // A JSON object whose members join the event's own: `impact`, `decided_by`, `exit_code`.
+  std::string details;
 };
 
 // A refusal that is recorded but not worth a word: Python tries to cache what it imports wherever that lies,

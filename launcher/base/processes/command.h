@@ -24,7 +24,6 @@ struct CommandEnd {
   Command command;
   pid_t leader = 0;
   std::optional<int> exit_code;  // 128 + signal if it was killed; nothing if it could not be learned
-  uint64_t files = 0;            // guarded files that it changed
   uint64_t duration_ns = 0;
 };
 

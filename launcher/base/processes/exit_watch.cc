@@ -10,6 +10,7 @@
 #include <cstring>
 #include <system_error>
 
+#include "launcher/base/processes/helper.h"
 #include "launcher/base/processes/process.h"
 #include "policy/support/text.h"
 
@@ -23,6 +24,7 @@ struct PidfdInfo {
   uint32_t ids[11];
   int32_t wait_status;
 };
+constexpr int kBatch = 64;
 constexpr uint64_t kInfoExit = 1U << 3;
 
 bool ask_kernel(const Fd& pidfd, PidfdInfo& info) {
@@ -35,7 +37,7 @@ std::optional<int> status_after_reaping(const Fd& pidfd) {
   if (!kernel_keeps_exit_status() || !ask_kernel(pidfd, info) || (info.mask & kInfoExit) == 0) {
     return std::nullopt;
   }
-  return shell_exit_code(info.wait_status);
+  return exit_code_of(info.wait_status);
 }
 
 bool is_zombie(const ProcessInfo& info) {
@@ -55,10 +57,6 @@ bool kernel_keeps_exit_status() {
   return keeps;
 }
 
-int shell_exit_code(int wait_status) {
-  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
-}
-
 bool ProcessHandle::running() const {
   if (pidfd) {
     pollfd ended{.fd = pidfd.get(), .events = POLLIN};
@@ -71,33 +69,40 @@ bool ProcessHandle::running() const {
 std::optional<int> ProcessHandle::exit_code() const {
   if (const auto code = status_after_reaping(pidfd)) return code;
   const auto info = process_info(pid);
-  if (info && info->start_time == start_time && is_zombie(*info)) return shell_exit_code(info->wait_status);
+  if (info && info->start_time == start_time && is_zombie(*info)) return exit_code_of(info->wait_status);
   return status_after_reaping(pidfd);  // it may have been reaped since the first try
 }
 
-bool ExitWatch::add(int pidfd, uint64_t key) {
-  if (!epoll_) {
-    epoll_.reset(epoll_create1(EPOLL_CLOEXEC));
+bool ExitWatch::add(int pidfd, pid_t pid) {
+  if (!all_) all_.reset(epoll_create1(EPOLL_CLOEXEC));
+  epoll_event event{.events = EPOLLIN | EPOLLONESHOT, .data = {.fd = pid}};
+  return epoll_ctl(all_.get(), EPOLL_CTL_ADD, pidfd, &event) == 0;
+}
+
+void ExitWatch::make_urgent(int pidfd) {
+  if (!urgent_) {
+    urgent_.reset(epoll_create1(EPOLL_CLOEXEC));
     stop_.reset(eventfd(0, EFD_CLOEXEC));
+    epoll_event stopping{.events = EPOLLIN, .data = {.fd = stop_.get()}};
     try {
-      if (epoll_ && stop_) thread_ = std::thread([this] { wait_for_exits(); });
+      if (epoll_ctl(urgent_.get(), EPOLL_CTL_ADD, stop_.get(), &stopping) == 0)
+        thread_ = std::thread([this] { wait_for_exits(); });
     } catch (const std::system_error&) {
       // With no thread to be had, an end is noticed at the next take_ended().
     }
   }
-  epoll_event event{.events = EPOLLIN | EPOLLONESHOT, .data = {.u64 = key}};
-  return epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, pidfd, &event) == 0;
+  epoll_event event{.events = EPOLLIN | EPOLLONESHOT, .data = {.fd = pidfd}};
+  epoll_ctl(urgent_.get(), EPOLL_CTL_ADD, pidfd, &event);
 }
 
-std::vector<uint64_t> ExitWatch::take_ended() {
-  constexpr int kBatch = 16;
-  std::vector<uint64_t> keys;
+std::vector<pid_t> ExitWatch::take_ended() {
+  std::vector<pid_t> ended;
   epoll_event events[kBatch];
-  for (int count = kBatch; epoll_ && count == kBatch;) {
-    count = epoll_wait(epoll_.get(), events, kBatch, 0);
-    for (int i = 0; i < count; ++i) keys.push_back(uint64_t{events[i].data.u64});
+  for (int count = kBatch; all_ && count == kBatch;) {
+    count = epoll_wait(all_.get(), events, kBatch, 0);
+    for (int i = 0; i < count; ++i) ended.push_back(pid_t{events[i].data.fd});
   }
-  return keys;
+  return ended;
 }
 
 void ExitWatch::stop() {
@@ -107,10 +112,12 @@ void ExitWatch::stop() {
 }
 
 void ExitWatch::wait_for_exits() {
-  pollfd waits[] = {{.fd = epoll_.get(), .events = POLLIN}, {.fd = stop_.get(), .events = POLLIN}};
-  for (;;) {
-    if (poll(waits, 2, -1) < 0 && errno != EINTR) return;
-    if (waits[1].revents != 0) return;
+  for (epoll_event events[kBatch];;) {
+    const int count = epoll_wait(urgent_.get(), events, kBatch, -1);
+    if (count < 0 && errno != EINTR) return;
+    for (int i = 0; i < count; ++i) {
+      if (events[i].data.fd == stop_.get()) return;
+    }
     on_exit_();
   }
 }

@@ -18,9 +18,6 @@ namespace berm {
 // BERM_TEST_NO_PIDFD_INFO to take the path of older kernels.
 bool kernel_keeps_exit_status();
 
-// The exit code that a shell would report for a status from wait().
-int shell_exit_code(int wait_status);
-
 // One process, never confused with a later one that has its pid.
 struct ProcessHandle {
   pid_t pid = 0;
@@ -32,17 +29,19 @@ struct ProcessHandle {
   std::optional<int> exit_code() const;
 };
 
-// A set of pidfds, and a thread that waits on it from the first add() on. Not thread-safe.
+// A set of pidfds. Not thread-safe.
 class ExitWatch {
  public:
-  // `on_exit` runs on that thread for as long as take_ended() would return something.
+  // `on_exit` runs on a thread of the watch's own, after a process that was made urgent has ended.
   explicit ExitWatch(std::function<void()> on_exit) : on_exit_(std::move(on_exit)) {}
   ~ExitWatch() { stop(); }
 
-  // False if the descriptor cannot be watched.
-  bool add(int pidfd, uint64_t key);
-  // The keys of the processes that have ended, each once. It does not wait.
-  std::vector<uint64_t> take_ended();
+  // False if the descriptor cannot be watched. Closing it takes it out again.
+  bool add(int pidfd, pid_t pid);
+  // Most ends can wait until the next call is served, which saves waking a thread for each.
+  void make_urgent(int pidfd);
+  // The processes that have ended, each once. It does not wait.
+  std::vector<pid_t> take_ended();
   // Ends the thread. Hold no lock that `on_exit` takes.
   void stop();
 
@@ -50,7 +49,8 @@ class ExitWatch {
   void wait_for_exits();
 
   std::function<void()> on_exit_;
-  Fd epoll_;
+  Fd all_;
+  Fd urgent_;
   Fd stop_;
   std::thread thread_;
 };

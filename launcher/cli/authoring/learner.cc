@@ -49,12 +49,12 @@ void Learner::take(const AuditEvent& event) {
   if (event.verdict == Outcome::kRejected || event.verdict == Outcome::kApproved ||
       event.verdict == Outcome::kHeld)
     return;
-  if (was_stopped(event.verdict)) refused_keys_.insert(event.rule);
-  if (event.action == name_for(Op::kExec)) {
+  if (was_stopped(event.verdict)) refused_keys_.insert(name_for(event.rule));
+  if (event.action == Act::kExec) {
     take_exec(event);
-  } else if (event.action == name_for(Op::kConnect)) {
+  } else if (event.action == Act::kConnect) {
     take_connect(event);
-  } else if (is_change(event) || event.action == name_for(Op::kRead)) {
+  } else if (is_change(event) || event.action == Act::kRead) {
     take_path(event);
   }
 }
@@ -73,10 +73,10 @@ void Learner::take_path(const AuditEvent& event) {
     if (event.error == 0 || is_refusal(event.verdict)) count(event, event.error == 0);
   }
   if (!was_stopped(event.verdict)) return;
-  if (event.rule == "filesystem.existing") lines_.values[event.rule] = "change";
-  if (event.rule == "git.guard_config")
+  if (event.rule == RuleKey::kExisting) lines_.values[name_for(event.rule)] = "change";
+  if (event.rule == RuleKey::kGuardConfig)
     withheld_.insert("git.guard_config: false  (git's config can run programs)");
-  if (event.rule != key_for(PathClass::kDeny) && event.rule != key_for(PathClass::kReadOnly)) return;
+  if (event.rule != RuleKey::kPathDeny && event.rule != RuleKey::kPathReadOnly) return;
   take_end(event, event.path);
   if (!event.target.empty()) take_end(event, event.target);
 }
@@ -100,7 +100,7 @@ void Learner::take_end(const AuditEvent& event, const std::string& path) {
     grant(key_for(PathClass::kGuarded), rule, "git may run what is written there");
   } else if (event.directory && own_directory(join_path(path, "x"), base_.workspace).empty()) {
     // Missing directories above a grant may be made without a rule.
-    if (event.action == name_for(Op::kCreate)) return;
+    if (event.action == Act::kCreate) return;
     withheld_.insert(yaml_scalar(rule) + "  (a directory that many programs share)");
   } else {
     // A grant must lie at least as deep as the rule that it is to outrank.
@@ -117,13 +117,13 @@ void Learner::take_end(const AuditEvent& event, const std::string& path) {
 }
 
 void Learner::count(const AuditEvent& event, bool charged) {
-  if (event.directory && event.action != name_for(Op::kRename)) return;
+  if (event.directory && event.action != Act::kRename) return;
   ++usage_.writes;
   usage_.by_process[event.pid].insert(event.path);
   if (event.command != 0) usage_.by_command[event.command].insert(event.path);
   if (charged) return;
   usage_.more_files.insert(event.path);
-  if (event.action == name_for(Op::kDelete)) usage_.more_deletes.insert(event.path);
+  if (event.action == Act::kDelete) usage_.more_deletes.insert(event.path);
 }
 
 void Learner::take_exec(const AuditEvent& event) {
@@ -131,9 +131,9 @@ void Learner::take_exec(const AuditEvent& event) {
   const std::string program(name_of(event.path));
   if (command_rule_problem(program).empty()) programs_.insert(program);
   if (!was_stopped(event.verdict)) return;
-  if (event.rule == key_for(PathClass::kDeny)) return take_end(event, event.path);
-  if (event.rule == "commands.shell") lines_.values[event.rule] = "true";
-  if (event.rule != "commands.deny" && event.rule != "commands.ask") return;
+  if (event.rule == RuleKey::kPathDeny) return take_end(event, event.path);
+  if (event.rule == RuleKey::kShell) lines_.values[name_for(event.rule)] = "true";
+  if (event.rule != RuleKey::kCommandsDeny && event.rule != RuleKey::kCommandsAsk) return;
   const CommandVerdict verdict = judge_.judge({event.path, "", event.argv});
   if (verdict.kind != CommandVerdict::Kind::kAllow && verdict.rule != nullptr)
     grant("commands.allow", verdict.rule->text);
@@ -141,8 +141,8 @@ void Learner::take_exec(const AuditEvent& event) {
 
 void Learner::take_connect(const AuditEvent& event) {
   if (event.target.starts_with('/') || event.target.starts_with('@')) {
-    if (event.rule != "network.sockets" || !was_stopped(event.verdict)) return;
-    return grant(event.rule,
+    if (event.rule != RuleKey::kSockets || !was_stopped(event.verdict)) return;
+    return grant(name_for(event.rule),
                  event.target[0] == '@' ? event.target : rule_for_path(event.target, base_.workspace),
                  leads_outside(event.target) ? "it acts as the user, outside the run" : nullptr);
   }
@@ -150,7 +150,7 @@ void Learner::take_connect(const AuditEvent& event) {
   if (!destination) return;
   if (was_stopped(event.verdict) && destination->address && destination->address->is_link_local()) {
     grant("network.allow", event.target, "cloud machines keep credentials there");
-  } else if (was_stopped(event.verdict) && event.rule == "network.deny") {
+  } else if (was_stopped(event.verdict) && event.rule == RuleKey::kNetworkDeny) {
     grant("network.allow", event.target, "network.deny names it");
   } else {
     reached_hosts_.insert(event.target);

@@ -98,8 +98,7 @@ Brief make_brief(const std::vector<std::string>& command, const Capture& capture
   brief.files_touched = during.files_touched;
   brief.limit_remaining = during.limit_remaining;
   brief.denied = during.denied;
-  std::erase_if(brief.denied,
-                [](const Denial& denial) { return denial.verdict == name_for(Outcome::kWouldDeny); });
+  std::erase_if(brief.denied, [](const Denial& denial) { return denial.verdict == Outcome::kWouldDeny; });
   if (brief.denied.size() > kMaxDenials)
     brief.denied.erase(brief.denied.begin(), brief.denied.end() - kMaxDenials);
   brief.last_line = escaped_lines(digest.tail.substr(digest.tail.rfind('\n') + 1));

@@ -9,7 +9,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "launcher/base/processes/exit_watch.h"
+#include "launcher/base/processes/helper.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -108,7 +108,7 @@ Capture capture(const std::vector<std::string>& command) {
     copied = copy_some(output.get(), capture);
   }
   keep_copying_in_background(output.get(), capture, before);
-  capture.exit_code = shell_exit_code(status);
+  capture.exit_code = exit_code_of(status);
   capture.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   return capture;
 }

@@ -6,13 +6,13 @@ namespace berm {
 namespace {
 
 // What a test logs is indented, and starts with its place.
-Place logged_at(std::string_view line) {
-  Place place = line.starts_with("    ") ? place_of(trimmed(line)) : Place();
-  return has(place.location, ".go:") ? place : Place();
+SourcePlace logged_at(std::string_view line) {
+  SourcePlace place = line.starts_with("    ") ? place_of(trimmed(line)) : SourcePlace();
+  return has(place.location, ".go:") ? place : SourcePlace();
 }
 
 void read_log(const Lines& lines, size_t at, Finding& finding) {
-  const Place place = logged_at(lines[at]);
+  const SourcePlace place = logged_at(lines[at]);
   finding.location = place.location;
   add_line(finding.message, place.rest);
   for (++at; line_at(lines, at).starts_with("    ") && !has(lines[at], "--- "); ++at)
@@ -25,7 +25,7 @@ std::optional<Finding> read_go_build(const Lines& lines, size_t at) {
   std::string_view line = lines[at];
   if (!has(line, ".go:")) return std::nullopt;
   if (line.starts_with("vet: ")) line.remove_prefix(5);
-  const Place place = place_of(line);
+  const SourcePlace place = place_of(line);
   // The log package prints FILE:LINE too, but with no column.
   if (!has(place.location, ".go:") || has(place.location, " ") || line.starts_with('\t')) return std::nullopt;
   const std::string_view after = line.substr(place.location.size());
@@ -50,7 +50,8 @@ std::optional<Finding> read_go_panic(const Lines& lines, size_t at) {
     const std::string_view function = lines[stack - 1];
     const bool is_runtime = function.starts_with("runtime.") || function.starts_with("testing.") ||
                             function.starts_with("panic(");
-    const Place place = lines[stack].starts_with('\t') ? place_of(trimmed(lines[stack])) : Place();
+    const SourcePlace place =
+        lines[stack].starts_with('\t') ? place_of(trimmed(lines[stack])) : SourcePlace();
     if (!is_runtime && !is_library(place.location)) finding.location = place.location;
   }
   return finding;

@@ -10,11 +10,11 @@ namespace {
 std::string instantiated_from(const Lines& lines, size_t error) {
   std::string location;
   for (size_t back = 1; back <= kNearby && has(line_at(lines, error - back), " required "); ++back) {
-    const Place place = place_of(lines[error - back]);
+    const SourcePlace place = place_of(lines[error - back]);
     if (place && !is_library(place.location)) location = place.location;
   }
   for (size_t at = error + 1; location.empty() && at < error + kNearby; ++at) {
-    const Place place = place_of(line_at(lines, at));
+    const SourcePlace place = place_of(line_at(lines, at));
     if (place.rest.starts_with("error")) break;
     if (place.rest.starts_with("note: in instantiation") && !is_library(place.location))
       location = place.location;
@@ -26,7 +26,7 @@ std::string instantiated_from(const Lines& lines, size_t error) {
 
 std::optional<Finding> read_compiler(const Lines& lines, size_t at) {
   if (!has(lines[at], "error: ")) return std::nullopt;
-  const Place place = place_of(lines[at]);
+  const SourcePlace place = place_of(lines[at]);
   if (!place.rest.starts_with("error: ") && !place.rest.starts_with("fatal error: ")) return std::nullopt;
   Finding finding{.type = "CompileError", .location = place.location};
   add_line(finding.message, place.rest.substr(place.rest.find(':') + 1));
@@ -57,7 +57,7 @@ std::optional<Finding> read_linker(const Lines& lines, size_t at) {
 
 std::optional<Finding> read_googletest(const Lines& lines, size_t at) {
   if (!lines[at].ends_with(": Failure")) return std::nullopt;
-  const Place place = place_of(lines[at]);
+  const SourcePlace place = place_of(lines[at]);
   if (place.rest != "Failure" && lines[at] != "unknown file: Failure") return std::nullopt;
   constexpr std::string_view kFailed = "[  FAILED  ] ";
   Finding finding{.type = "TestFailure", .location = place.location};

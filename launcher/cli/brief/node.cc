@@ -61,7 +61,7 @@ std::optional<Finding> read_node_error(const Lines& lines, size_t at) {
   for (; is_frame(line_at(lines, next)); ++next) pass_frame(finding.location, frame_of(lines[next]));
   // Above the error come its place, its line of source and a caret. A syntax error has no frame of its own.
   for (const size_t back : {3, 4}) {
-    const Place place = place_of(line_at(lines, at - back));
+    const SourcePlace place = place_of(line_at(lines, at - back));
     if (place && has(lines[at - back + 2], "^") &&
         (finding.location.empty() || !is_library(place.location))) {
       finding.location = place.location;

@@ -81,7 +81,7 @@ std::optional<Finding> read_pytest_report(const Lines& lines, size_t title) {
     if (is_pytest_title(line) || line.starts_with("===") || line.starts_with("---")) break;
     if (is_pytest_error(line)) {
       finding = read_pytest_error(lines, at);
-    } else if (const Place place = place_of(line);
+    } else if (const SourcePlace place = place_of(line);
                has(place.location, ".py:") && !has(place.location, " = ")) {
       pass_frame(location, place.location);
     }

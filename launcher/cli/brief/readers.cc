@@ -20,13 +20,13 @@ std::string_view trimmed(std::string_view text, std::string_view characters) {
   return text.substr(0, text.find_last_not_of(characters) + 1);
 }
 
-Place place_of(std::string_view text) {
+SourcePlace place_of(std::string_view text) {
   if (text.starts_with("file://")) text.remove_prefix(7);
   const size_t colon = text.find(':');
   if (colon == 0 || colon == std::string_view::npos || text[0] == ' ') return {};
   size_t end = end_of(text, kDigits, colon + 1);
   if (end == colon + 1 || end_of(text, kDigits, 0) == colon) return {};  // the second is a time of day
-  Place place{.location = std::string(text.substr(0, end))};
+  SourcePlace place{.location = std::string(text.substr(0, end))};
   if (text.substr(end).starts_with(':')) end = end_of(text, kDigits, end + 1);
   place.rest = text.substr(end_of(text, ": ", end));
   return place;

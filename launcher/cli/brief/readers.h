@@ -47,13 +47,13 @@ inline bool has(std::string_view text, std::string_view part) {
 inline std::string_view line_at(const Lines& lines, size_t at) { return at < lines.size() ? lines[at] : ""; }
 
 // FILE:LINE or FILE:LINE:COLUMN at the start of a text.
-struct Place {
+struct SourcePlace {
   std::string location;   // FILE:LINE; empty if there is none
   std::string_view rest;  // what follows, without a colon and spaces
 
   explicit operator bool() const { return !location.empty(); }
 };
-Place place_of(std::string_view text);
+SourcePlace place_of(std::string_view text);
 
 // Whether a location lies in a toolchain or an installed package, which the agent is not there to change.
 bool is_library(std::string_view location);

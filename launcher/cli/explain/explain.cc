@@ -13,7 +13,6 @@
 #include "policy/compile/gitignored.h"
 #include "policy/compile/listing.h"
 #include "policy/engine/open_flags.h"
-#include "policy/image/compiled_image.h"
 #include "policy/network/host_rules.h"
 #include "policy/support/clock.h"
 #include "policy/support/error.h"
@@ -24,12 +23,6 @@
 
 namespace berm {
 namespace {
-
-// Stands for a program that is not git.
-struct Bystander : Caller {
-  Bystander() { pid = tid = getpid(); }
-  bool gave_up() override { return false; }
-};
 
 // Splits at spaces outside quotes.
 std::vector<std::string> words_of(const std::string& line) {
@@ -55,7 +48,7 @@ std::vector<std::string> words_of(const std::string& line) {
 class Explainer {
  public:
   explicit Explainer(const Policy& policy)
-      : policy_(policy), image_(policy), gitignored_(policy), triggers_(policy.approval) {}
+      : policy_(policy), rulebook_(policy), gitignored_(policy), triggers_(policy.approval) {}
 
   Explanation path(const std::string& verb, const std::string& target) const {
     const std::string given = absolute(target);
@@ -74,23 +67,23 @@ class Explainer {
       action.op = !exists ? Op::kCreate : kind == FileKind::kDirectory ? Op::kMetadata : Op::kWrite;
     action.target = {
         real, action.op == Op::kCreate ? FileKind::kAbsent : kind, {}, status.st_dev, status.st_ino};
-    classify(image_.get(), action);
+    classify(image_, action);
     const PathClass by_rules = action.target.match.path_class;
     if (is_recorded(action)) gitignored_.reclass(action);
 
     Explanation result{.action = verb, .target = escaped(real), .path_class = action.target.match.path_class};
     cite(result, action.target.match);
-    result.strength = path_strength(policy_, image_.get(), real, action.op == Op::kRead);
+    result.strength = path_strength(policy_, image_, real, action.op == Op::kRead);
     if (action.target.match.path_class != by_rules) cite(result, "filesystem.gitignored");
     const Zeroed<Ledger> ledger;
-    const Verdict verdict = decide(image_.get(), *ledger, action, monotonic_ns());
+    const Verdict verdict = decide(image_, *ledger, action, monotonic_ns());
     if (verdict.allowed()) {
       if (is_recorded(action)) review(result, action);
       return result;
     }
     const Refusal refusal = refusal_for(policy_, *ledger, action, verdict);
     result.verdict = refusal.ask ? Outcome::kHeld : Outcome::kDenied;
-    if (verdict.reason != Reason::kPath) cite(result, refusal.rule);
+    if (verdict.reason != Reason::kPath) cite(result, name_for(refusal.rule));
     if (verdict.reason != Reason::kPath || refusal.firm || !result.origin) result.note = refusal.reason;
     return result;
   }
@@ -100,10 +93,10 @@ class Explainer {
     const std::string file = program_file(argv[0]);
     const std::string real = file.starts_with('/') ? real_path(file) : "";
     Action action{.op = Op::kExec, .target = {.path = real, .kind = FileKind::kFile}};
-    classify(image_.get(), action);
+    classify(image_, action);
     if (!real.empty() && !check_paths(action).allowed()) {
       result.verdict = Outcome::kDenied;
-      result.strength = path_strength(policy_, image_.get(), real, true);
+      result.strength = path_strength(policy_, image_, real, true);
       cite(result, action.target.match);
       return result;
     }
@@ -114,7 +107,7 @@ class Explainer {
                      : verdict.kind == Kind::kAsk ? Outcome::kHeld
                                                   : Outcome::kDenied;
     result.strength = at_best(Strength::kChecked);
-    cite(result, verdict.key, verdict.rule);
+    cite(result, name_for(verdict.key), verdict.rule);
     if (verdict.rule != nullptr) result.note = escaped(verdict.rule->message);
     heed(result, triggers_.for_every("exec"));
     return result;
@@ -135,7 +128,7 @@ class Explainer {
       throw Error(in_quotes(target) + " is not HOST, HOST:PORT, or the path of a unix socket");
     }
     result.verdict = verdict.allowed ? Outcome::kAllowed : Outcome::kDenied;
-    cite(result, verdict.key, verdict.rule ? &*verdict.rule : nullptr);
+    cite(result, name_for(verdict.key), verdict.rule ? &*verdict.rule : nullptr);
     if (!verdict.rule) result.note = verdict.reason;
     heed(result, triggers_.for_every("connect"));
     return result;
@@ -182,22 +175,24 @@ class Explainer {
   }
 
   void review(Explanation& result, const Action& action) const {
-    Bystander caller;
-    if (policy_.git.guard_config)
-      heed(result, GitGuard(policy_.workspace).review({action, caller}, image_.get()));
+    ProcessCaller caller(getpid());  // stands for a program that is not git
+    Change change{action, caller};
+    ProcessTable no_processes;
+    if (policy_.git.guard_config) heed(result, GitGuard(rulebook_, no_processes).review(change));
     heed(result, triggers_.for_change(action, nullptr));
   }
 
-  // A feature's refusal matters only if nothing has refused yet.
+  // A guard's refusal matters only if nothing has refused yet.
   void heed(Explanation& result, const std::optional<Refusal>& refusal) const {
     if (!refusal || result.verdict != Outcome::kAllowed) return;
     result.verdict = refusal->ask ? Outcome::kHeld : Outcome::kDenied;
-    cite(result, refusal->rule);
+    cite(result, name_for(refusal->rule));
     result.note = refusal->reason + (refusal->ask ? "" : " " + refusal->advice);
   }
 
   const Policy& policy_;
-  CompiledImage image_;
+  const Rulebook rulebook_;
+  const Image& image_ = rulebook_.current().image;
   Gitignored gitignored_;
   Triggers triggers_;
 };

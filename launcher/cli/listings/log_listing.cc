@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <nlohmann/json.hpp>
 
 #include "launcher/base/processes/script.h"
 #include "launcher/cli/parser/output.h"
@@ -57,12 +58,13 @@ void LogFilter::prepare() {
 bool LogFilter::admits(const Event& event) const {
   return event.seq > after && (!denied || is_denial(event.verdict)) &&
          (!command || event.command == *command) &&
-         any_or_empty(actions, [&](const std::string& action) { return event.action == action; }) &&
+         any_or_empty(actions, [&](const std::string& action) { return action == name_for(event.action); }) &&
          any_or_empty(verdicts,
                       [&](const std::string& verdict) { return name_for(event.verdict) == verdict; }) &&
          any_or_empty(rules,
                       [&](const std::string& rule) {
-                        return event.rule == rule || event.rule.starts_with(rule + ".");
+                        const std::string_view key = name_for(event.rule);
+                        return key == rule || key.substr(0, key.find('.')) == rule;
                       }) &&
          any_or_empty(paths, [&](const std::string& path) {
            return is_within(event.path, path) || is_within(event.target, path);
@@ -89,16 +91,19 @@ void print_log_by_command(const RunRecord& run, const LogFilter& filter, LogStyl
   while (const auto event = reader.next()) {
     const size_t index = spans.add(*event);
     lines.resize(spans.all().size());
-    if (filter.admits(*event) && event->action != kCommandAction)
+    if (filter.admits(*event) && event->action != Act::kCommand)
       lines[index].push_back(line_for(*event, run, style));
   }
   for (size_t index = 0; index < lines.size(); ++index) {
     if (lines[index].empty()) continue;
     const CommandSpan& span = spans.all()[index];
     if (style.json) {
-      print_line("{\"command\":" + std::to_string(span.number) + ",\"argv\":" + argv_json(span.argv) +
-                 ",\"exit_code\":" + (span.exit_code ? std::to_string(*span.exit_code) : "null") +
-                 ",\"events\":[" + join(lines[index], ",") + "]}");
+      nlohmann::ordered_json object = {
+          {"command", span.number}, {"argv", shown_words(span.argv)}, {"exit_code", nullptr}};
+      if (span.exit_code) object["exit_code"] = *span.exit_code;
+      for (const std::string& line : lines[index])
+        object["events"].push_back(nlohmann::ordered_json::parse(line));
+      print_line(object.dump());
     } else {
       print_line(heading(span, style.colour));
       for (const std::string& line : lines[index]) print_line(line);

@@ -14,10 +14,7 @@ std::string label(const char* name, std::string_view value) {
 
 // The other events only tell of something, such as a grant or the end of a command.
 bool is_decision(const Event& event) {
-  for (int op = 0; op <= static_cast<int>(Op::kConnect); ++op) {
-    if (event.action == name_for(static_cast<Op>(op))) return true;
-  }
-  return event.verdict != Outcome::kAllowed;
+  return event.action <= Act::kConnect || event.verdict != Outcome::kAllowed;
 }
 
 }  // namespace
@@ -49,15 +46,16 @@ void Metrics::collect() {
 
 void Metrics::count(const Event& event) {
   if (is_decision(event))
-    ++decisions_[label("action", event.action) + "," + label("verdict", name_for(event.verdict))];
+    ++decisions_[label("action", name_for(event.action)) + "," + label("verdict", name_for(event.verdict))];
   // A held action is counted when it is held, and not again when it is answered.
   const bool answer = !event.id.empty() && event.verdict != Outcome::kHeld;
-  if (event.rule.starts_with("budget") && event.verdict != Outcome::kAllowed && !answer)
-    ++budget_violations_[label("rule", event.rule)];
-  if (event.rule.starts_with("watchdog.") && !answer) ++loops_[label("rule", event.rule)];
-  if (event.action == "watchdog") ++trips_[label("rule", event.rule)];
-  if (event.action == name_for(Op::kExec) && is_refusal(event.verdict))
-    ++rejected_commands_[label("rule", event.rule)];
+  if (section_of(event.rule) == RuleSection::kBudget && event.verdict != Outcome::kAllowed && !answer)
+    ++budget_violations_[label("rule", name_for(event.rule))];
+  if (section_of(event.rule) == RuleSection::kWatchdog && !answer)
+    ++loops_[label("rule", name_for(event.rule))];
+  if (event.action == Act::kWatchdog) ++trips_[label("rule", name_for(event.rule))];
+  if (event.action == Act::kExec && is_refusal(event.verdict))
+    ++rejected_commands_[label("rule", name_for(event.rule))];
 }
 
 std::string Metrics::exposition() const {

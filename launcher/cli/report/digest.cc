@@ -47,25 +47,25 @@ void RunDigest::add(const AuditEvent& event) {
 
   const size_t span = spans.add(event);
   activities.resize(spans.all().size());
-  if (event.action != kCommandAction) {
+  if (event.action != Act::kCommand) {
     Activity& activity = activities[span];
     ++activity.events;
     if (change_in(event)) ++activity.changes;
     if (refused) ++activity.refusals;
     if (activity.lines.size() < kLinesInASpan && lines_kept < kLinesInAll) {
-      activity.lines.push_back({event.seq, event.verdict, escaped(event.action), subject()});
+      activity.lines.push_back({event.seq, event.verdict, name_for(event.action), subject()});
       ++lines_kept;
     }
   }
 
   Slice& slice = slices[std::min(kSlices - 1, static_cast<size_t>(position(event.time_ns) * kSlices))];
   slice.seen = true;
-  slice.refused |= refused && event.rule.starts_with("budget");
+  slice.refused |= refused && section_of(event.rule) == RuleSection::kBudget;
   note_use(slice.files, event.files_used);
   note_use(slice.deletes, event.deletes_used);
 
   const bool went_ahead = event.verdict == Outcome::kAllowed || event.verdict == Outcome::kDelayed;
-  if (event.action == name_for(Op::kConnect) && (went_ahead || refused)) {
+  if (event.action == Act::kConnect && (went_ahead || refused)) {
     const std::string target = subject();
     if (hosts.size() < kMaxRows || hosts.contains(target)) {
       ++(refused ? hosts[target].refused : hosts[target].allowed);
@@ -75,15 +75,15 @@ void RunDigest::add(const AuditEvent& event) {
   }
 
   const auto entry = [&](const std::string& text, uint64_t count) {
-    return Entry{event.time_ns, event.verdict, escaped(event.rule), text, count};
+    return Entry{event.time_ns, event.verdict, name_for(event.rule), text, count};
   };
   if (refused) {
     if (Entry* folded = enter(refusals, event.message, entry(event.message, 0))) ++folded->count;
   }
-  if (event.action == "grant" || event.action == "stop") {
-    enter(approvals, event.action + std::to_string(event.seq), entry(event.message, 1));
+  if (event.action == Act::kGrant || event.action == Act::kStop) {
+    enter(approvals, name_for(event.action) + std::to_string(event.seq), entry(event.message, 1));
   } else if (event.verdict == Outcome::kHeld) {
-    enter(approvals, event.id, entry(escaped(event.action) + " " + subject(), 1));
+    enter(approvals, event.id, entry(name_for(event.action) + (" " + subject()), 1));
   } else if (const auto held = approvals.index.find(event.id); held != approvals.index.end()) {
     approvals.entries[held->second].verdict = event.verdict;
   }

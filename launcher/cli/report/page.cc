@@ -97,8 +97,8 @@ class Page {
     const auto figure = [&](const char* title, const std::string& key,
                             RunDigest::Slice::Use RunDigest::Slice::*use) {
       std::optional<uint64_t> limit;
-      for (const Budget& budget : status_.budgets) {
-        if (budget.key == key) limit = budget.limit;
+      for (const Gauge& budget : status_.budgets) {
+        if (budget.key == rule_named(key)) limit = budget.limit;
       }
       return tag("figure", tag("figcaption", Html(title) + " " + tag("code", "dim", key)) +
                                budget_chart(digest_, use, limit));

@@ -19,9 +19,10 @@ constexpr size_t kMostRecent = 200;
 
 std::string gauge_text(const Gauge& gauge) {
   constexpr uint64_t kCells = 10;
-  const uint64_t full = gauge.used >= gauge.limit ? kCells : gauge.used * kCells / gauge.limit;
-  return "  " + gauge.name + " [" + std::string(full, '#') + std::string(kCells - full, '.') + "] " +
-         std::to_string(gauge.used) + "/" + std::to_string(gauge.limit);
+  const uint64_t used = gauge.used.value_or(0);
+  const uint64_t full = used >= gauge.limit ? kCells : used * kCells / gauge.limit;
+  return std::string("  ") + unit_of(gauge.key) + " [" + std::string(full, '#') +
+         std::string(kCells - full, '.') + "] " + std::to_string(used) + "/" + std::to_string(gauge.limit);
 }
 
 // The runs on show, and what they last said.

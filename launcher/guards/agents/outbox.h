@@ -6,7 +6,8 @@
 #include <set>
 #include <string>
 
-#include "launcher/base/events/event.h"
+#include "launcher/base/control/control.h"
+#include "launcher/base/events/event_bus.h"
 
 namespace berm {
 
@@ -14,10 +15,12 @@ namespace berm {
 inline constexpr const char* kTakeRefusalsOp = "take_refusals";
 
 // The refusals that the model has not been told of. Thread-safe.
-class Outbox {
+class Outbox : public Observer {
  public:
   // Ignores what is not a refusal.
-  void add(const Event& event);
+  void observe(const Event& event) override;
+  // Answers `berm hook`.
+  void serve(ControlServer& control);
 
   // The latest few, worded for a model, or "". None is given twice.
   std::string take();

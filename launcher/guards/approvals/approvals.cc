@@ -10,8 +10,6 @@
 
 #include "launcher/base/events/secrets.h"
 #include "launcher/base/printing/diagnostics.h"
-#include "launcher/base/processes/command_tracker.h"
-#include "launcher/base/processes/process.h"
 #include "launcher/base/processes/script.h"
 #include "launcher/guards/approvals/answering_program.h"
 #include "launcher/guards/approvals/impact.h"
@@ -32,24 +30,12 @@ bool is_attended(const Policy& policy) {
          isatty(STDIN_FILENO) != 0 || isatty(STDERR_FILENO) != 0;
 }
 
-std::vector<Gauge> budgets_of(const Limits& limits, const Ledger& ledger) {
-  const bool refilled = limits.refill_ns != kUnlimited && ledger.refill_due(monotonic_ns(), limits.refill_ns);
-  std::vector<Gauge> gauges;
-  const auto add = [&](const char* name, const Counter& counter, uint64_t limit) {
-    if (limit == kUnlimited) return;
-    gauges.push_back({name, refilled ? 0 : counter.value(ledger.epoch()), ledger.with_grants(limit)});
-  };
-  add("files", ledger.files, limits.max_files);
-  add("deletes", ledger.deletes, limits.max_deletes);
-  add("writes", ledger.writes, limits.max_writes);
-  return gauges;
-}
-
 // What "this rule" means to the person who approves it. One change can pass several budgets at once, and the
 // reason is what tells the entries of a list apart.
 std::string rule_of(const Refusal& refusal) {
-  if (refusal.rule.starts_with("budget.")) return "budget";
-  return refusal.rule.ends_with(".ask") ? refusal.reason : refusal.rule;
+  if (section_of(refusal.rule) == RuleSection::kBudget) return name_for(RuleKey::kBudget);
+  const bool is_list = refusal.rule == RuleKey::kCommandsAsk || refusal.rule == RuleKey::kApprovalAsk;
+  return is_list ? refusal.reason : name_for(refusal.rule);
 }
 
 std::string new_id() {
@@ -73,6 +59,7 @@ Refusal refusal_after(Refusal refusal, const Answer& answer) {
   refusal.ask = false;
   refusal.outcome = answer.outcome;
   refusal.id = answer.id;
+  if (answer.outcome == Outcome::kRejected) refusal.details = answer_details(answer);
   refusal.reason += " " + (answer.cause.empty() ? "It was rejected." : answer.cause);
   if (!answer.note.empty()) refusal.advice = "The note says: \"" + answer.note + "\"";
   if (!answer.instead.empty()) {
@@ -94,29 +81,32 @@ bool is_listed(const std::vector<std::string>& sorted, std::string_view path) {
 
 }  // namespace
 
-Approvals::Approvals(Run& run)
-    : run_(run),
-      triggers_(run.policy.approval),
-      desk_(run.policy.approval.timeout_ns, is_attended(run.policy)) {
-  lock_answering_program(run.policy);
-  run.gate.set_approver(this);
-  serve_desk(run.control, desk_, run.record.user,
-             [&run] { return budgets_of(run.policy.limits, run.ledger); });
-}
-
-void Approvals::started(pid_t /*child*/) {
-  for (const PathRule& rule : run_.policy.approval.paths) {
-    if (match_path(run_.gate.rules().image, rule.base).path_class != PathClass::kScratch) continue;
+Approvals::Approvals(Gate& gate, ProcessTable& processes, EventBus& events, const RunRecord& record,
+                     bool quiet)
+    : gate_(gate),
+      processes_(processes),
+      events_(events),
+      record_(record),
+      policy_(gate.rules().policy),
+      quiet_(quiet),
+      triggers_(policy_.approval),
+      desk_(policy_.approval.timeout_ns, is_attended(policy_)) {
+  for (const PathRule& rule : policy_.approval.paths) {
+    if (match_path(gate_.rules().image, rule.base).path_class != PathClass::kScratch) continue;
     log_warning("approval.ask \"" + escaped(rule.text) +
                 "\" lies in scratch, where changes are never held; put it under filesystem.allow too");
   }
 }
 
+void Approvals::serve(ControlServer& control) {
+  serve_desk(control, desk_, record_.user, [this] { return gauges_of(policy_.limits, gate_.ledger()); });
+}
+
 std::optional<Refusal> Approvals::review(Change& change) {
-  const ExecTags::Tag approved = cleans_.find(change.caller.pid);
-  if (!approved) return triggers_.for_change(change.action, &run_.ledger);
+  const auto& approved = change.caller.process->marks.removable;
+  if (!approved) return triggers_.for_change(change.action, &gate_.ledger());
   if (is_listed(*approved, change.action.target.path)) return std::nullopt;
-  return Refusal{.rule = "commands.ask",
+  return Refusal{.rule = RuleKey::kCommandsAsk,
                  .reason = "it is not among the files that this `git clean` was approved for.",
                  .advice = "Leave it where it is.",
                  .outcome = Outcome::kRejected};
@@ -126,34 +116,23 @@ std::optional<Refusal> Approvals::review(Exec& /*exec*/) { return triggers_.for_
 
 std::optional<Refusal> Approvals::review(Connect& /*connect*/) { return triggers_.for_every("connect"); }
 
-void Approvals::spawned(Caller& caller, pid_t child) {
-  trails_.spawned(caller, child);
-  cleans_.spawned(caller, child);
-}
-
-void Approvals::describe(Event& event) {
-  if (event.verdict != Outcome::kRejected || !event.details.empty()) return;
-  const std::lock_guard lock(mutex_);
-  if (const auto found = rejections_.find(event.id); found != rejections_.end())
-    event.details = found->second;
-}
-
 Request Approvals::request_for(const Question& question, const Asker& asker) {
   const Event& event = question.event;
-  const std::string& workspace = run_.policy.workspace;
+  const std::string& workspace = policy_.workspace;
+  const auto program = processes_.program_of(event.pid);
   Request request{.id = new_id(),
-                  .run = run_.record.id,
+                  .run = record_.id,
                   .workspace = escaped(workspace),
                   .pid = event.pid,
                   .program = escaped(event.program),
                   .command = asker.command,
-                  .asked_by = command_summary(process_arguments(event.pid)),
-                  .action = event.action,
+                  .asked_by = program ? command_summary(program->argv) : "",
+                  .action = name_for(event.action),
                   .subject = subject_of(event, workspace),
                   .path = escaped(event.path),
                   .target = escaped(event.target),
                   .argv = mask_secrets(event.argv),
-                  .rule = question.refusal.rule,
+                  .rule = name_for(question.refusal.rule),
                   .reason = question.refusal.reason,
                   .whole_process = asker.reach != Asker::Reach::kAction};
   if (!request.argv.empty()) {
@@ -163,14 +142,12 @@ Request Approvals::request_for(const Question& question, const Asker& asker) {
     request.subject = shell_words(words);
   }
   for (std::string& word : request.argv) word = escaped(word);
-  for (const auto& feature : run_.gate.features()) {
-    auto* tracker = dynamic_cast<CommandTracker*>(feature.get());
-    const auto command = tracker != nullptr && asker.command != 0 ? tracker->find(asker.command) : nullptr;
-    if (command) request.command_line = command_summary(command->argv);
-  }
+  if (const auto command = processes_.command(asker.command))
+    request.command_line = command_summary(command->argv);
 
-  const PathRules rules = run_.gate.rules();
-  request.impact = question.action != nullptr ? impact_of(*question.action, event.pid, asker.reach, rules)
+  const PathRules rules = gate_.rules();
+  request.impact = question.action != nullptr
+                       ? impact_of(*question.action, event.pid, program.get(), asker.reach, rules)
                    : question.exec != nullptr ? impact_of(*question.exec, rules)
                                               : impact_of(*question.connect);
 
@@ -196,7 +173,7 @@ void Approvals::publish(const Question& question, Outcome outcome, const std::st
   event.id = id;
   event.message = std::move(message);
   event.details = std::move(details);
-  run_.gate.publish(event);
+  events_.publish(event);
 }
 
 void Approvals::announce(const Question& question, const Request& request) {
@@ -205,20 +182,20 @@ void Approvals::announce(const Question& question, const Request& request) {
                               "`.";
   publish(question, Outcome::kHeld, request.id, message, held_details(request));
   ring_bell();
-  if (isatty(STDERR_FILENO) == 0 && !run_.options.quiet && run_.policy.approval.command.empty())
-    log_note(message);
+  if (isatty(STDERR_FILENO) == 0 && !quiet_ && policy_.approval.command.empty()) log_note(message);
 }
 
 std::optional<Answer> Approvals::hold(const Question& question, Asker asker) {
-  if (asker.is_change) asker.reach = reach_of(asker.pid, run_.gate.rules().image);
+  if (asker.is_change)
+    asker.reach = reach_of(processes_.program_of(question.caller.pid).get(), gate_.rules().image);
   Request request = request_for(question, asker);
-  const std::vector<std::string>& command = run_.policy.approval.command;
+  const std::vector<std::string>& command = policy_.approval.command;
   std::optional<AnsweringProgram> program;
   bool announced = false;
   std::optional<Answer> answer = desk_.hold(request, asker, [&] {
     if (!std::exchange(announced, true)) {
       announce(question, request);
-      if (!command.empty()) program.emplace(command, request, run_.gate.rules().image);
+      if (!command.empty()) program.emplace(command, request, gate_.rules().image);
     }
     if (const auto given = program ? program->poll() : std::nullopt) desk_.decide(request.id, *given);
     return !question.caller.gave_up();
@@ -226,12 +203,11 @@ std::optional<Answer> Approvals::hold(const Question& question, Asker asker) {
 
   if (!answer) {
     // Not a refusal: nobody said no, and the call may be made again.
-    Event event = run_.gate.event_for(question.caller, "withdraw");
-    event.command = asker.command;
+    Event event = gate_.event_for(question.caller, Act::kWithdraw);
     event.id = request.id;
     event.message =
         request.action + " of " + request.subject + " is no longer held: its caller was interrupted.";
-    run_.gate.publish(event);
+    events_.publish(event);
     const std::lock_guard lock(mutex_);
     interrupted_[question.caller.tid] = std::move(request);
     return answer;
@@ -244,35 +220,31 @@ std::optional<Answer> Approvals::hold(const Question& question, Asker asker) {
             answer_details(*answer));
   } else {
     answer->only.reset();
-    const std::lock_guard lock(mutex_);
-    rejections_[request.id] = answer_details(*answer);
   }
   return answer;
 }
 
 std::optional<Refusal> Approvals::ask(const Question& question) {
-  const Exec* exec = question.exec;
+  Exec* exec = question.exec;
   const Asker asker{.rule = rule_of(question.refusal),
-                    .pid = question.caller.pid,
-                    .start_time = process_info(question.caller.pid).value_or(ProcessInfo{}).start_time,
+                    .process = question.caller.process->id,
                     .command = question.event.command,
                     .is_change = question.action != nullptr};
-  std::optional<Answer> answer = exec != nullptr ? trails_.follow(*exec, asker.rule) : std::nullopt;
+  std::optional<Answer> answer = exec != nullptr ? precedents_.follow(*exec, asker.rule) : std::nullopt;
   if (!answer) answer = desk_.standing(asker);
   if (!answer) {
     answer = hold(question, asker);
     if (!answer) return Refusal{.error = EINTR};
-    if (exec != nullptr) trails_.start(*exec, asker.rule, *answer);
+    if (exec != nullptr) precedents_.set(*exec, asker.rule, *answer);
   }
   if (answer->outcome != Outcome::kApproved) return refusal_after(question.refusal, *answer);
 
   // Files that appear while the person decides were not in the list, so they stay too.
   if (exec != nullptr && answer->only) {
     std::vector<std::string> paths;
-    for (const std::string& entry : *answer->only)
-      paths.push_back(path_of_entry(entry, run_.policy.workspace));
+    for (const std::string& entry : *answer->only) paths.push_back(path_of_entry(entry, policy_.workspace));
     std::sort(paths.begin(), paths.end());
-    cleans_.tag(*exec, std::make_shared<const std::vector<std::string>>(std::move(paths)));
+    exec->marks.removable = std::make_shared<const std::vector<std::string>>(std::move(paths));
   }
   return std::nullopt;
 }

@@ -7,25 +7,26 @@
 #include <optional>
 #include <string>
 
-#include "launcher/gate/run.h"
+#include "launcher/base/control/control.h"
+#include "launcher/base/runs/runs.h"
+#include "launcher/gate/gate.h"
 #include "launcher/guards/approvals/desk.h"
-#include "launcher/guards/approvals/exec_trails.h"
+#include "launcher/guards/approvals/precedents.h"
 #include "launcher/guards/approvals/triggers.h"
-#include "launcher/guards/commands/exec_tags.h"
 
 namespace berm {
 
 // Holds what needs a person's approval, until a person or approval.command answers or the time runs out.
-class Approvals : public Feature, public Approver {
+class Approvals : public Guard, public Approver {
  public:
-  explicit Approvals(Run& run);
+  // With `quiet`, a held action is not announced on stderr.
+  Approvals(Gate& gate, ProcessTable& processes, EventBus& events, const RunRecord& record, bool quiet);
 
-  void started(pid_t child) override;
+  void serve(ControlServer& control);
+
   std::optional<Refusal> review(Change& change) override;
   std::optional<Refusal> review(Exec& exec) override;
   std::optional<Refusal> review(Connect& connect) override;
-  void spawned(Caller& caller, pid_t child) override;
-  void describe(Event& event) override;
 
   std::optional<Refusal> ask(const Question& question) override;
 
@@ -36,15 +37,18 @@ class Approvals : public Feature, public Approver {
   void publish(const Question& question, Outcome outcome, const std::string& id, std::string message,
                std::string details);
 
-  Run& run_;
+  Gate& gate_;
+  ProcessTable& processes_;
+  EventBus& events_;
+  const RunRecord& record_;
+  const Policy& policy_;
+  const bool quiet_;
   Triggers triggers_;
   Desk desk_;
-  ExecTrails trails_;
-  ExecTags cleans_;  // the paths that an approved `git clean` may remove, sorted
+  Precedents precedents_;
 
   std::mutex mutex_;
-  std::map<std::string, std::string> rejections_;  // Event::details by id
-  std::map<pid_t, Request> interrupted_;           // by thread
+  std::map<pid_t, Request> interrupted_;  // by thread
 };
 
 }  // namespace berm

@@ -22,10 +22,10 @@ Answer no_decision(std::string cause) { return {.outcome = Outcome::kExpired, .c
 
 std::optional<Answer> Desk::find_standing(const Asker& asker) const {
   // The narrowest first, so that a wide approval does not undo a rejection.
-  std::vector<Key> keys = {{asker.rule, 0, asker.pid, asker.start_time}};
-  if (asker.is_change) keys.emplace_back(kAnyChange, 0, asker.pid, asker.start_time);
-  if (asker.command != 0) keys.emplace_back(asker.rule, asker.command, 0, 0);
-  keys.emplace_back(asker.rule, 0, 0, 0);
+  std::vector<Key> keys = {{asker.rule, 0, asker.process}};
+  if (asker.is_change) keys.emplace_back(kAnyChange, 0, asker.process);
+  if (asker.command != 0) keys.emplace_back(asker.rule, asker.command, 0);
+  keys.emplace_back(asker.rule, 0, 0);
   for (const Key& key : keys) {
     const auto found = standing_.find(key);
     if (found != standing_.end() && monotonic_ns() < found->second.until) return found->second.answer;
@@ -44,11 +44,10 @@ std::optional<Answer> Desk::standing(const Asker& asker) {
 void Desk::settle(Held& held, Answer answer) {
   const Asker& asker = *held.asker;
   answer.id = held.request->id;
-  const Key process{asker.reach == Asker::Reach::kAnyChange ? kAnyChange : asker.rule, 0, asker.pid,
-                    asker.start_time};
-  if (answer.scope == Scope::kRule) standing_[{asker.rule, 0, 0, 0}] = {answer, kForever};
+  const Key process{asker.reach == Asker::Reach::kAnyChange ? kAnyChange : asker.rule, 0, asker.process};
+  if (answer.scope == Scope::kRule) standing_[{asker.rule, 0, 0}] = {answer, kForever};
   if (answer.scope == Scope::kCommand && asker.command != 0) {
-    standing_[{asker.rule, asker.command, 0, 0}] = {answer, kForever};
+    standing_[{asker.rule, asker.command, 0}] = {answer, kForever};
   }
   if (asker.reach != Asker::Reach::kAction || (answer.scope == Scope::kCommand && asker.command == 0)) {
     standing_[process] = {answer, kForever};

@@ -26,8 +26,7 @@ struct Asker {
   };
 
   std::string rule;
-  pid_t pid = 0;
-  uint64_t start_time = 0;
+  uint64_t process = 0;  // ProcessFacts::id
   uint64_t command = 0;
   bool is_change = false;
   Reach reach = Reach::kAction;
@@ -69,7 +68,7 @@ class Desk {
     Answer answer;
     uint64_t until;
   };
-  using Key = std::tuple<std::string, uint64_t, pid_t, uint64_t>;  // rule, command, pid, start time
+  using Key = std::tuple<std::string, uint64_t, uint64_t>;  // rule, command, process
 
   std::optional<Answer> find_standing(const Asker& asker) const;
   void settle(Held& held, Answer answer);

@@ -22,9 +22,9 @@ namespace {
 constexpr size_t kMostPaths = 100;
 
 // Adds up the files that would be lost.
-class Tally {
+class Losses {
  public:
-  explicit Tally(const PathRules& rules) : rules_(rules) {}
+  explicit Losses(const PathRules& rules) : rules_(rules) {}
 
   // Takes in a file or a whole tree, and returns its name for Impact::paths.
   std::string add(const std::string& path, bool recursive = true) {
@@ -98,32 +98,32 @@ class Tally {
 
 Impact impact_of_rm(std::span<const std::string> argv, const std::string& directory, const PathRules& rules) {
   const ParsedArguments parsed = parse_program_arguments("rm", argv.subspan(argv.empty() ? 0 : 1));
-  Tally tally(rules);
+  Losses losses(rules);
   for (const ParsedArguments::Operand& operand : parsed.operands) {
     if (operand.text.empty()) continue;
     const std::string path =
         operand.text[0] == '/' ? std::string(operand.text) : join_path(directory, operand.text);
     // rm follows a last symlink only if a slash comes after it.
     const bool follows = is_among(name_of(path), ".|..") || path.ends_with('/');
-    tally.add(follows ? real_path(path) : in_real_directory(path), parsed.has("recursive"));
+    losses.add(follows ? real_path(path) : in_real_directory(path), parsed.has("recursive"));
   }
-  Impact impact = tally.impact("deletes");
-  impact.in_git = tally.in_git();
+  Impact impact = losses.impact("deletes");
+  impact.in_git = losses.in_git();
   return impact;
 }
 
 std::optional<Impact> impact_of_clean(const GitCommand& clean, const GitQuery& git, const PathRules& rules) {
   const auto paths = git.cleaned_by(clean);
   if (!paths) return std::nullopt;
-  Tally tally(rules);
+  Losses losses(rules);
   std::vector<std::string> entries;
   std::vector<std::string> fixed;
   for (const std::string& path : *paths) {
-    const uint64_t before = tally.scratch();
-    entries.push_back(tally.add(path));
-    if (tally.scratch() > before) fixed.push_back(entries.back());
+    const uint64_t before = losses.scratch();
+    entries.push_back(losses.add(path));
+    if (losses.scratch() > before) fixed.push_back(entries.back());
   }
-  Impact impact = tally.impact("deletes");
+  Impact impact = losses.impact("deletes");
   impact.in_git = 0;
   impact.paths = std::move(entries);
   impact.more_paths = 0;
@@ -136,12 +136,12 @@ std::optional<Impact> impact_of_reset(const GitQuery& git, const PathRules& rule
   const auto tracked = git.tracked();
   const auto staged = git.staged();
   if (!tracked || !staged) return std::nullopt;
-  Tally tally(rules);
+  Losses losses(rules);
   for (const GitQuery::Tracked& file : *tracked) {
-    if (!file.unchanged) tally.add(file.path, false);
+    if (!file.unchanged) losses.add(file.path, false);
   }
-  for (const std::string& path : *staged) tally.add(path, false);
-  Impact impact = tally.impact("discards uncommitted changes to");
+  for (const std::string& path : *staged) losses.add(path, false);
+  Impact impact = losses.impact("discards uncommitted changes to");
   impact.in_git = 0;
   return impact;
 }
@@ -158,21 +158,22 @@ std::optional<Impact> impact_of_git(const GitCommand& command, const Exec& exec,
 
 }  // namespace
 
-Asker::Reach reach_of(pid_t pid, const Image& image) {
-  const std::string program = read_link(proc_path(pid, "exe")).value_or("");
-  const std::vector<std::string> argv = process_arguments(pid);
-  const bool has_applets = is_among(name_of(program), "busybox|coreutils") && !argv.empty();
-  const std::string_view name = name_of(has_applets ? argv[0] : program);
+Asker::Reach reach_of(const Program* program, const Image& image) {
+  if (program == nullptr) return Asker::Reach::kAction;
+  const auto& [file, argv] = *program;
+  const bool has_applets = is_among(name_of(file), "busybox|coreutils") && !argv.empty();
+  const std::string_view name = name_of(has_applets ? argv[0] : file);
   if (!is_among(name, "rm|find|git|mv|cp|sed|tar|unzip|rsync|shred|truncate|touch|chmod|patch") ||
-      !is_beyond_reach(image, program)) {
+      !is_beyond_reach(image, file)) {
     return Asker::Reach::kAction;
   }
   return name == "rm" ? Asker::Reach::kAnyChange : Asker::Reach::kProcess;
 }
 
-Impact impact_of(const Action& action, pid_t pid, Asker::Reach reach, const PathRules& rules) {
-  if (reach == Asker::Reach::kAnyChange) {
-    return impact_of_rm(process_arguments(pid), read_link(proc_path(pid, "cwd")).value_or("/"), rules);
+Impact impact_of(const Action& action, pid_t pid, const Program* program, Asker::Reach reach,
+                 const PathRules& rules) {
+  if (reach == Asker::Reach::kAnyChange && program != nullptr) {
+    return impact_of_rm(program->argv, read_link(proc_path(pid, "cwd")).value_or("/"), rules);
   }
   const bool replaces = action.op == Op::kRename && action.destination.exists();
   const Target& lost = replaces ? action.destination : action.target;
@@ -181,14 +182,14 @@ Impact impact_of(const Action& action, pid_t pid, Asker::Reach reach, const Path
     impact = {.summary = action.makes == FileKind::kDirectory ? "makes a directory" : "makes a new file",
               .reversible = rules.policy.undo.enabled};
   } else {
-    Tally tally(rules);
-    tally.add(std::string(lost.path), has_destination(action.op));
-    impact = tally.impact(replaces                     ? "replaces"
-                          : has_destination(action.op) ? "moves"
-                          : action.op == Op::kDelete   ? "deletes"
-                          : action.op == Op::kMetadata ? "changes the attributes of"
-                                                       : "writes to");
-    impact.in_git = tally.in_git();
+    Losses losses(rules);
+    losses.add(std::string(lost.path), has_destination(action.op));
+    impact = losses.impact(replaces                     ? "replaces"
+                           : has_destination(action.op) ? "moves"
+                           : action.op == Op::kDelete   ? "deletes"
+                           : action.op == Op::kMetadata ? "changes the attributes of"
+                                                        : "writes to");
+    impact.in_git = losses.in_git();
   }
   if (reach == Asker::Reach::kProcess) impact.summary += ", and more may follow";
   return impact;

@@ -12,9 +12,10 @@
 namespace berm {
 
 // How far an answer for once reaches among the changes of this process.
-Asker::Reach reach_of(pid_t pid, const Image& image);
+Asker::Reach reach_of(const Program* program, const Image& image);
 
-Impact impact_of(const Action& action, pid_t pid, Asker::Reach reach, const PathRules& rules);
+Impact impact_of(const Action& action, pid_t pid, const Program* program, Asker::Reach reach,
+                 const PathRules& rules);
 Impact impact_of(const Exec& exec, const PathRules& rules);
 Impact impact_of(const Connect& connect);
 

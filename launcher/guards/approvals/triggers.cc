@@ -9,7 +9,7 @@ namespace berm {
 namespace {
 
 Refusal question(const std::string& text, const Origin& origin) {
-  return {.rule = "approval.ask",
+  return {.rule = RuleKey::kApprovalAsk,
           .reason = "approval.ask \"" + escaped(text) + "\" (" + escaped(origin.where()) +
                     ") needs a person's approval.",
           .advice = "Go on without it, or ask the user.",

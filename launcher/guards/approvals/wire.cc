@@ -164,7 +164,11 @@ void serve_desk(ControlServer& control, Desk& desk, const std::string& user,
       object["expires_ns"] = request.expires_ns;
     }
     for (const Gauge& gauge : budgets()) {
-      reply["budgets"].push_back({{"name", gauge.name}, {"used", gauge.used}, {"limit", gauge.limit}});
+      if (!gauge.used) continue;
+      reply["budgets"].push_back({{"key", name_for(gauge.key)},
+                                  {"name", unit_of(gauge.key)},
+                                  {"used", *gauge.used},
+                                  {"limit", gauge.limit}});
     }
     return reply;
   });
@@ -183,7 +187,8 @@ RunView view_of(const RunRecord& run) {
   try {
     for (const json& object : reply.at("held")) view.held.push_back(decode_request(object));
     for (const json& gauge : reply.at("budgets")) {
-      view.budgets.push_back({gauge.at("name"), gauge.at("used"), gauge.at("limit")});
+      view.budgets.push_back(
+          {rule_named(gauge.value("key", "")), gauge.at("limit"), gauge.at("used").get<uint64_t>()});
     }
   } catch (const json::exception& error) {
     throw Error("cannot understand run " + escaped(run.id) + ": " + escaped(error.what()));

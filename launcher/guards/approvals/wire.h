@@ -10,17 +10,12 @@
 
 #include "launcher/base/control/control.h"
 #include "launcher/base/runs/runs.h"
+#include "launcher/gate/gauges.h"
 #include "launcher/guards/approvals/request.h"
 
 namespace berm {
 
 class Desk;
-
-struct Gauge {
-  std::string name;
-  uint64_t used = 0;
-  uint64_t limit = 0;
-};
 
 // What a live run shows to a person outside.
 struct RunView {

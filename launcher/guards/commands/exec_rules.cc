@@ -25,15 +25,23 @@ bool works_in_scratch(const GitCommand& git, const Exec& exec, const Image& imag
 
 }  // namespace
 
-ExecRules::ExecRules(const Policy& policy, const std::vector<std::string>& wrapped)
-    : policy_(policy), wrapped_(wrapped), judge_(policy) {}
+ExecRules::ExecRules(const Rulebook& rulebook, ProcessTable& processes,
+                     const std::vector<std::string>& wrapped)
+    : rulebook_(rulebook),
+      processes_(processes),
+      policy_(rulebook.current().policy),
+      wrapped_(wrapped),
+      judge_(policy_) {}
 
-std::optional<Refusal> ExecRules::review(const Exec& exec, const Image& image) const {
+std::optional<Refusal> ExecRules::review(Exec& exec) {
+  const auto git = parse_git_command(exec.real_path, exec.argv);
+  if (git && rewrites_history(*git)) exec.flag = RuleKey::kHistoryRewrite;
   CommandVerdict verdict = judge_.judge(invocation_of(exec));
   if (verdict.kind == Kind::kAllow) return std::nullopt;
 
-  const auto git = parse_git_command(exec.real_path, exec.argv);
-  const auto outer = git ? running_git_subcommand(image, exec.caller.pid) : std::nullopt;
+  const Image& image = rulebook_.current().image;
+  const auto outer =
+      git ? running_git_subcommand(image, processes_.program_of(exec.caller.pid).get()) : std::nullopt;
   // `git stash` clears the work tree with `git reset --hard` and `git clean -f`, once it has saved it. An
   // alias also starts a second git, but cannot bear the name of one of git's own commands.
   if (git && outer && is_among(git->subcommand, "reset|clean") &&
@@ -56,8 +64,8 @@ std::optional<Refusal> ExecRules::review(const Exec& exec, const Image& image) c
 }
 
 Refusal ExecRules::refusal_for(const CommandVerdict& verdict) const {
-  const std::string key = verdict.key;
-  if (key == "commands.shell") {
+  const RuleKey key = verdict.key;
+  if (key == RuleKey::kShell) {
     return {.rule = key,
             .reason = "commands.shell is false.",
             .advice = "Start programs directly, without a shell."};
@@ -77,7 +85,8 @@ Refusal ExecRules::refusal_for(const CommandVerdict& verdict) const {
   const Rule& rule = *verdict.rule;
   const bool ask = verdict.kind == Kind::kAsk;
   return {.rule = key,
-          .reason = key + " \"" + escaped(rule.text) + "\" (" + escaped(rule.origin.where()) + ") " +
+          .reason = std::string(name_for(key)) + " \"" + escaped(rule.text) + "\" (" +
+                    escaped(rule.origin.where()) + ") " +
                     (ask ? "needs a person's approval." : "forbids it."),
           .advice = rule.message.empty() ? "Do not try another spelling; go on without it, or ask the user."
                                          : escaped(rule.message),

@@ -1,35 +1,36 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include <atomic>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "launcher/gate/request.h"
+#include "launcher/base/processes/process_table.h"
+#include "launcher/gate/guard.h"
+#include "launcher/gate/rulebook.h"
 #include "policy/commands/command_rules.h"
-#include "policy/engine/image.h"
 
 namespace berm {
 
-// The command rules as they apply inside a run, where it also matters who starts a program. Thread-safe.
-class ExecRules {
+// The `commands` section as it applies inside a run, where it also matters who starts a program. It also
+// marks history rewrites for the audit.
+class ExecRules : public Guard {
  public:
-  // `wrapped` is the command that the user gave to `berm run`. Both must outlive this.
-  ExecRules(const Policy& policy, const std::vector<std::string>& wrapped);
+  // `wrapped` is the command that the user gave to `berm run`.
+  ExecRules(const Rulebook& rulebook, ProcessTable& processes, const std::vector<std::string>& wrapped);
 
-  void started(pid_t child) { child_ = child; }
+  void start(pid_t child) { child_ = child; }
 
-  std::optional<Refusal> review(const Exec& exec, const Image& image) const;
+  std::optional<Refusal> review(Exec& exec) override;
 
  private:
   Refusal refusal_for(const CommandVerdict& verdict) const;
 
+  const Rulebook& rulebook_;
+  ProcessTable& processes_;
   const Policy& policy_;
   const std::vector<std::string>& wrapped_;
   CommandJudge judge_;
-  std::atomic<pid_t> child_ = 0;
+  pid_t child_ = 0;
 };
 
 }  // namespace berm

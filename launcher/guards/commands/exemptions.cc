@@ -25,8 +25,9 @@ bool loads_foreign_code(const Exec& exec, const Image& image) {
 
 }  // namespace
 
-Exemptions::Exemptions(const std::vector<Rule>& rules) {
-  for (const Rule& rule : rules) {
+Exemptions::Exemptions(const Rulebook& rulebook, ProcessTable& processes)
+    : rulebook_(rulebook), processes_(processes) {
+  for (const Rule& rule : rulebook.current().policy.budget.exempt) {
     only_git_ &= patterns_.emplace_back(rule.text, CommandPattern::Purpose::kPermits).program_name() == "git";
   }
 }
@@ -46,17 +47,15 @@ bool Exemptions::is_named(const Exec& exec, const Image& image) const {
   return false;
 }
 
-void Exemptions::note(const Exec& exec, const Image& image) {
+std::optional<Refusal> Exemptions::review(Exec& exec) {
   const auto git = parse_git_command(exec.real_path, exec.argv);
-  if (!git && only_git_) return tags_.untag(exec);
-
+  if (patterns_.empty() || (!git && only_git_)) return std::nullopt;
+  const Image& image = rulebook_.current().image;
   bool exempt = exec.complete && is_named(exec, image) && !(git && discards_edits(*git, exec.directory));
   // git does part of its work in further gits. A hook or an editor has another program in between.
-  if (!exempt && git) exempt = covers(exec.caller.pid) || tags_.find_inherited(exec.caller.pid) != nullptr;
-  tags_.untag(exec);
-  if (exempt && is_beyond_reach(image, exec.real_path) && !loads_foreign_code(exec, image)) {
-    tags_.tag(exec, std::make_shared<const std::vector<std::string>>());
-  }
+  if (!exempt && git) exempt = processes_.marks_through_fork(exec.caller.pid).exempt;
+  exec.marks.exempt = exempt && is_beyond_reach(image, exec.real_path) && !loads_foreign_code(exec, image);
+  return std::nullopt;
 }
 
 }  // namespace berm

@@ -1,31 +1,30 @@
 #pragma once
 
-#include <string_view>
 #include <vector>
 
-#include "launcher/gate/request.h"
-#include "launcher/guards/commands/exec_tags.h"
+#include "launcher/base/processes/process_table.h"
+#include "launcher/gate/guard.h"
+#include "launcher/gate/rulebook.h"
 #include "policy/commands/pattern.h"
-#include "policy/engine/image.h"
-#include "policy/model/policy.h"
 
 namespace berm {
 
-// budget.exempt: which processes' changes are not counted. Thread-safe.
-class Exemptions {
+// budget.exempt: which processes' changes are not counted.
+class Exemptions : public Guard {
  public:
-  explicit Exemptions(const std::vector<Rule>& rules);
+  Exemptions(const Rulebook& rulebook, ProcessTable& processes);
 
-  void note(const Exec& exec, const Image& image);
-  void spawned(const Caller& caller, pid_t child) { tags_.spawned(caller, child); }
-  bool covers(pid_t pid) { return tags_.find(pid) != nullptr; }
+  bool annotates() const override { return !patterns_.empty(); }
+  void annotate(Action& action, Caller& caller) override { action.exempt = caller.process->marks.exempt; }
+  std::optional<Refusal> review(Exec& exec) override;
 
  private:
   bool is_named(const Exec& exec, const Image& image) const;
 
+  const Rulebook& rulebook_;
+  ProcessTable& processes_;
   std::vector<CommandPattern> patterns_;
   bool only_git_ = true;
-  ExecTags tags_;
 };
 
 }  // namespace berm

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <thread>
 
+#include "launcher/base/printing/diagnostics.h"
 #include "launcher/base/processes/relay.h"
 #include "launcher/guards/commands/git_keys.h"
 #include "launcher/guards/commands/programs.h"
@@ -22,7 +23,7 @@ namespace {
 constexpr size_t kLargestConfig = 16 << 20;
 
 Refusal refusal(const std::string& reason, const char* advice) {
-  return {.rule = "git.guard_config", .reason = "git.guard_config " + reason, .advice = advice};
+  return {.rule = RuleKey::kGuardConfig, .reason = "git.guard_config " + reason, .advice = advice};
 }
 
 Refusal unchecked_config() {
@@ -65,18 +66,6 @@ std::optional<Refusal> compare(const std::string& source, const std::string& con
   if (!key) return std::nullopt;
   return refusal("lets only harmless keys change, and " + escaped(*key) + " is not known to be one.",
                  "Set it for one command with `git -c KEY=VALUE`, or ask the user to set it.");
-}
-
-// git writes its pointer files in place, so all that can be known is who is writing.
-std::optional<Refusal> review_pointer(const Change& change, std::string_view path, const Image& image) {
-  const auto subcommand = running_git_subcommand(image, change.caller.pid);
-  const bool fits = name_of(path) == ".git" || name_of(parent_of(parent_of(path))) == "worktrees";
-  if (fits && subcommand &&
-      is_among(*subcommand,
-               "worktree|submodule--helper|clone|init|mv|rm|checkout|switch|reset|read-tree|restore")) {
-    return std::nullopt;
-  }
-  return refusal("lets only git itself say where a repository is.", "Use `git worktree` or `git submodule`.");
 }
 
 }  // namespace
@@ -158,7 +147,20 @@ std::optional<Refusal> GitGuard::review_directory(const Action& action) {
   return std::nullopt;
 }
 
-std::optional<Refusal> GitGuard::review(const Change& change, const Image& image) {
+// git writes its pointer files in place, so all that can be known is who is writing.
+std::optional<Refusal> GitGuard::review_pointer(const Caller& caller, std::string_view path) {
+  const auto subcommand =
+      running_git_subcommand(rulebook_.current().image, processes_.program_of(caller.pid).get());
+  const bool fits = name_of(path) == ".git" || name_of(parent_of(parent_of(path))) == "worktrees";
+  if (fits && subcommand &&
+      is_among(*subcommand,
+               "worktree|submodule--helper|clone|init|mv|rm|checkout|switch|reset|read-tree|restore")) {
+    return std::nullopt;
+  }
+  return refusal("lets only git itself say where a repository is.", "Use `git worktree` or `git submodule`.");
+}
+
+std::optional<Refusal> GitGuard::review(Change& change) {
   const Action& action = change.action;
   if (action.op == Op::kMetadata) return std::nullopt;
   const Role role = role_of(action.target.path);
@@ -169,24 +171,22 @@ std::optional<Refusal> GitGuard::review(const Change& change, const Image& image
   std::optional<Refusal> found;
   if (role == Role::kConfig) found = review_config(action, false);
   if (role == Role::kPointer && action.op != Op::kDelete && action.op != Op::kRename) {
-    found = review_pointer(change, action.target.path, image);
+    found = review_pointer(change.caller, action.target.path);
   }
   if (found || !has_destination(action.op)) return found;
   const Role next = role_of(action.destination.path);
   if (next == Role::kConfig) return review_config(action, true);
-  return next == Role::kPointer ? review_pointer(change, action.destination.path, image) : std::nullopt;
+  return next == Role::kPointer ? review_pointer(change.caller, action.destination.path) : std::nullopt;
 }
 
-std::vector<std::string> GitGuard::warnings() {
+void GitGuard::end() {
   const std::lock_guard lock(mutex_);
-  std::vector<std::string> lines;
   for (const std::string& path : unseen_) {
     if (const auto key = harmful_difference({}, read_git_config_file(path), contains(path, "/modules/"))) {
-      lines.push_back(escaped(relative_to(path, workspace_)) + " was written in this run and sets " +
-                      escaped(*key) + "; read it before you run git there");
+      log_warning(escaped(relative_to(path, workspace_)) + " was written in this run and sets " +
+                  escaped(*key) + "; read it before you run git there");
     }
   }
-  return lines;
 }
 
 }  // namespace berm

@@ -7,23 +7,25 @@
 #include <string_view>
 #include <vector>
 
-#include "launcher/gate/request.h"
-#include "policy/engine/image.h"
+#include "launcher/base/processes/process_table.h"
+#include "launcher/gate/guard.h"
+#include "launcher/gate/rulebook.h"
 #include "policy/git/layout.h"
 
 namespace berm {
 
 // git.guard_config. A repository's config names programs that git will later run outside the cage, and its
 // pointer files say which config that is. git replaces a config by renaming a finished file over it, which is
-// the moment to compare the two. Thread-safe.
-class GitGuard {
+// the moment to compare the two.
+class GitGuard : public Guard {
  public:
-  explicit GitGuard(std::string workspace) : workspace_(std::move(workspace)) {}
+  GitGuard(const Rulebook& rulebook, ProcessTable& processes)
+      : rulebook_(rulebook), processes_(processes), workspace_(rulebook.current().policy.workspace) {}
 
-  std::optional<Refusal> review(const Change& change, const Image& image);
+  // Warns of each config of a new repository that was written directly and now holds a harmful key.
+  void end();
 
-  // A line for each config of a new repository that was written directly and now holds a harmful key.
-  std::vector<std::string> warnings();
+  std::optional<Refusal> review(Change& change) override;
 
  private:
   enum class Role : uint8_t { kNone, kConfig, kPointer };
@@ -36,6 +38,10 @@ class GitGuard {
   std::optional<Refusal> review_config(const Action& action, bool arrives);
   std::optional<Refusal> review_directory(const Action& action);
 
+  std::optional<Refusal> review_pointer(const Caller& caller, std::string_view path);
+
+  const Rulebook& rulebook_;
+  ProcessTable& processes_;
   const std::string workspace_;
   std::once_flag found_;
   std::optional<GitLayout> layout_;

@@ -24,8 +24,7 @@ std::string in_real_directory(std::string_view path);
 // Whether a path is absolute and leads to a place that the run cannot change.
 bool is_beyond_reach(const Image& image, std::string_view path);
 
-// The subcommand that a process is running, if its program is a git that the run cannot change. Between its
-// fork and its exec, a child of git still gives its parent's.
-std::optional<std::string> running_git_subcommand(const Image& image, pid_t pid);
+// The subcommand of a program, if that is a git which the run cannot change.
+std::optional<std::string> running_git_subcommand(const Image& image, const Program* program);
 
 }  // namespace berm

@@ -75,12 +75,12 @@ std::optional<Refusal> NetworkGuard::review_lookup(const std::string& name) cons
   return refusal_of(verdict, {.name = name});
 }
 
-Lookup NetworkGuard::resolve(const Query& query, Caller& caller) {
-  Lookup lookup = look_up(query, caller);
+Resolution NetworkGuard::resolve(const Query& query, Caller& caller) {
+  Resolution lookup = look_up(query, caller);
   const std::string name = canonical_name(query.name).value();
   const std::lock_guard lock(mutex_);
   if (names_.size() >= kMostAddresses) names_.clear();
-  for (const Lookup::Answer& answer : lookup.answers) {
+  for (const Resolution::Answer& answer : lookup.answers) {
     std::vector<std::string>& names = names_[answer.address.reached()];
     std::erase(names, name);
     names.insert(names.begin(), name);
@@ -128,7 +128,7 @@ std::optional<Refusal> NetworkGuard::review_other(Connect& connect) const {
   connect.routine = !raw && (family == AF_UNSPEC || is_ordinary_socket(family, SOCK_STREAM, 0));
   connect.target = raw || family == AF_PACKET ? "a raw socket" : "address family " + std::to_string(family);
   if (connect.routine || !reviews_datagrams_) return std::nullopt;
-  return Refusal{.rule = "network",
+  return Refusal{.rule = RuleKey::kNetwork,
                  .reason = "the network rules cannot follow such a socket.",
                  .advice = "Use TCP or UDP."};
 }

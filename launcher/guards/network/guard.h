@@ -38,7 +38,7 @@ class NetworkGuard {
   // A name that could not be reached is not looked up either, since the query itself carries data out.
   std::optional<Refusal> review_lookup(const std::string& name) const;
   // Looks up a name that canonical_name() takes, and remembers where it leads.
-  Lookup resolve(const Query& query, Caller& caller);
+  Resolution resolve(const Query& query, Caller& caller);
 
   // The rules alone.
   NetworkVerdict judge(const Destination& destination) const;

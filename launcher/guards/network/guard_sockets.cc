@@ -72,7 +72,7 @@ bool NetworkGuard::is_listed(const std::string& socket) const {
 
 Refusal NetworkGuard::outside_socket(const std::string& socket, bool known) const {
   const std::lock_guard lock(mutex_);
-  return {.rule = "network.sockets",
+  return {.rule = RuleKey::kSockets,
           .reason = known
                         ? rules_.judge_socket(socket).reason
                         : "network.sockets does not list it, and this kernel does not say who listens on it.",
@@ -98,7 +98,7 @@ std::optional<Refusal> NetworkGuard::review_socket_file(Connect& connect, const 
     return std::nullopt;
   }
   if (is_within(*path, state_directory_)) {
-    return Refusal{.rule = "network.sockets",
+    return Refusal{.rule = RuleKey::kSockets,
                    .reason = "it is one of berm's own sockets.",
                    .advice = "A run can reach only its own supervisor.",
                    .firm = true};

@@ -15,7 +15,7 @@
 namespace berm {
 namespace {
 
-Lookup ask_libc(const Query& query) {
+Resolution ask_libc(const Query& query) {
   const addrinfo hints{.ai_flags = (query.flags & (AI_ADDRCONFIG | AI_V4MAPPED | AI_ALL | AI_PASSIVE)) |
                                    (query.name.empty() ? 0 : AI_CANONNAME),
                        .ai_family = query.family,
@@ -25,7 +25,7 @@ Lookup ask_libc(const Query& query) {
   if (failure != 0) return {.failure = failure == EAI_SYSTEM ? EAI_AGAIN : failure};
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(list, freeaddrinfo);
 
-  Lookup lookup{.canonical = list->ai_canonname != nullptr ? list->ai_canonname : query.name};
+  Resolution lookup{.canonical = list->ai_canonname != nullptr ? list->ai_canonname : query.name};
   for (const addrinfo* each = list; each != nullptr; each = each->ai_next) {
     const auto endpoint = Endpoint::from_socket_address(each->ai_addr, each->ai_addrlen);
     char text[NI_MAXHOST];
@@ -54,15 +54,15 @@ std::vector<std::vector<std::string>> read_table(const char* path) {
 
 // getaddrinfo cannot be interrupted, and a dead name server must not hold up the end of a run. So it runs on
 // a thread that can be left behind.
-Lookup look_up(const Query& query, Caller& caller) {
+Resolution look_up(const Query& query, Caller& caller) {
   struct Shared {
     std::mutex mutex;
     std::condition_variable answered;
-    std::optional<Lookup> lookup;
+    std::optional<Resolution> lookup;
   };
   const auto shared = std::make_shared<Shared>();
   std::thread([shared, query] {
-    Lookup lookup = ask_libc(query);
+    Resolution lookup = ask_libc(query);
     const std::lock_guard lock(shared->mutex);
     shared->lookup = std::move(lookup);
     shared->answered.notify_one();
@@ -97,7 +97,5 @@ bool is_own_host_name(const std::string& name) {
   char own[256] = {};
   return name == "localhost" || (gethostname(own, sizeof own - 1) == 0 && canonical_name(own) == name);
 }
-
-bool ProcessCaller::gave_up() { return kill(pid, 0) != 0 && errno == ESRCH; }
 
 }  // namespace berm

@@ -16,7 +16,7 @@ struct Query {
   int flags = 0;  // of getaddrinfo; only those that choose addresses count
 };
 
-struct Lookup {
+struct Resolution {
   struct Answer {
     IpAddress address;
     std::string text;  // as getaddrinfo would take it back, with its family and scope
@@ -28,7 +28,7 @@ struct Lookup {
 };
 
 // Blocks until the system's resolver answers, or fails with EAI_AGAIN once the caller gives up.
-Lookup look_up(const Query& query, Caller& caller);
+Resolution look_up(const Query& query, Caller& caller);
 
 // What /etc/hosts says of a canonical name, which takes no query that could leave the machine.
 std::vector<IpAddress> addresses_in_hosts_file(const std::string& name);
@@ -37,12 +37,5 @@ std::vector<IpAddress> addresses_in_hosts_file(const std::string& name);
 bool is_name_server(const IpAddress& address);
 
 bool is_own_host_name(const std::string& name);
-
-// A caller that is known only by its process, and gives up when that ends.
-class ProcessCaller : public Caller {
- public:
-  explicit ProcessCaller(pid_t process) { pid = tid = process; }
-  bool gave_up() override;
-};
 
 }  // namespace berm

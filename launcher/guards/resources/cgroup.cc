@@ -94,8 +94,8 @@ bool set_limit(const std::string& group, Resource resource, uint64_t limit) {
 
 }  // namespace
 
-const char* key_for(Resource resource) {
-  constexpr const char* kKeys[] = {"resources.memory", "resources.cpu", "resources.processes"};
+RuleKey rule_for(Resource resource) {
+  constexpr RuleKey kKeys[] = {RuleKey::kMemory, RuleKey::kCpu, RuleKey::kProcesses};
   return kKeys[static_cast<size_t>(resource)];
 }
 

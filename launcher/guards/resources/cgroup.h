@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "policy/model/policy.h"
+#include "policy/model/rule_key.h"
 
 namespace berm {
 
@@ -15,7 +16,8 @@ enum class Resource : uint8_t { kMemory, kCpu, kProcesses };
 inline constexpr Resource kResources[] = {Resource::kMemory, Resource::kCpu, Resource::kProcesses};
 
 // "resources.memory" and so on.
-const char* key_for(Resource resource);
+RuleKey rule_for(Resource resource);
+inline const char* key_for(Resource resource) { return name_for(rule_for(resource)); }
 uint64_t limit_of(const Policy::Resources& limits, Resource resource);
 
 class Cgroup {

@@ -14,9 +14,9 @@ constexpr size_t kMaxRemembered = 4096;
 }  // namespace
 
 Trip RepeatedFailures::trip(const Attempt& attempt, const Streak& streak) {
-  return {"repeated_failures", "`" + attempt.text + "` failed " + counted(streak.failures, "time") +
-                                   " with exit code " + std::to_string(streak.exit_code) +
-                                   ", and no file has changed since"};
+  return {RuleKey::kRepeatedFailures, "`" + attempt.text + "` failed " + counted(streak.failures, "time") +
+                                          " with exit code " + std::to_string(streak.exit_code) +
+                                          ", and no file has changed since"};
 }
 
 std::optional<Refusal> RepeatedFailures::review(const Attempt& attempt, uint64_t now) const {
@@ -99,7 +99,7 @@ void TestFlips::ended(const Attempt& attempt, bool passed) {
     }
   }
   if (!edited.empty()) {
-    trip_ = {"test_flips",
+    trip_ = {RuleKey::kTestFlips,
              "`" + attempt.text + "` went from passing to failing and back " +
                  counted(results.flips, "time") + ", with " + counted(edited.size(), "file") +
                  " edited between",
@@ -119,7 +119,7 @@ std::optional<Refusal> RepeatedSequences::review(const Attempt& attempt, uint64_
     const std::string what =
         length == 1 ? "`" + attempt.text + "` has"
                     : "the same " + counted(length, "command") + ", from `" + attempt.text + "` on, have";
-    const Trip trip{"repeated_sequences", what + " run " + counted(repeats + 1, "time") + " in a row"};
+    const Trip trip{RuleKey::kRepeatedSequences, what + " run " + counted(repeats + 1, "time") + " in a row"};
     if (!std::exchange(tripped_, true)) trips_.push_back(trip);
     return trip.question("Try something else, or tell the user what you are waiting for.");
   }
@@ -139,25 +139,26 @@ void RepeatedSequences::start_over() {
   echoes_ = {};
 }
 
-Trip Breaker::trip(const char* key) const {
+Trip Breaker::trip(RuleKey key) const {
   return {key, counted(failures_, "command") + " failed in a row, the last being " + last_};
 }
 
 std::optional<Refusal> Breaker::halt(uint64_t now) const {
   if (!open_ || now >= recovers_at_) return std::nullopt;
-  return trip("breaker").refusal("Changes and commands are halted for " + wait_text(recovers_at_ - now) +
-                                 ", and then one command may try. Reads still work; think the problem over, "
-                                 "or tell the user what is failing.");
+  return trip(RuleKey::kBreaker)
+      .refusal("Changes and commands are halted for " + wait_text(recovers_at_ - now) +
+               ", and then one command may try. Reads still work; think the problem over, "
+               "or tell the user what is failing.");
 }
 
 std::optional<Refusal> Breaker::review(uint64_t now) const {
   if (trial_ == 0 || now >= trial_until_) return halt(now);
-  return trip("breaker").refusal("One command is running as a trial; wait for it to end.");
+  return trip(RuleKey::kBreaker).refusal("One command is running as a trial; wait for it to end.");
 }
 
 std::optional<Refusal> Breaker::supervision() const {
   if (failures_ == 0 || failures_ < limits_.supervise_after) return std::nullopt;
-  return trip("supervise_after")
+  return trip(RuleKey::kSuperviseAfter)
       .question(
           "Each command and edit needs approval until a command succeeds. Tell the user what is failing.");
 }
@@ -182,9 +183,10 @@ void Breaker::ended(const Attempt& attempt, std::optional<int> exit_code, uint64
   if (failures_ >= limits_.breaker_failures) {
     open_ = true;
     recovers_at_ = later(now, limits_.breaker_recovery_ns);
-    trips_.push_back(trip("breaker"));
+    trips_.push_back(trip(RuleKey::kBreaker));
   }
-  if (failures_ == std::max<uint64_t>(limits_.supervise_after, 1)) trips_.push_back(trip("supervise_after"));
+  if (failures_ == std::max<uint64_t>(limits_.supervise_after, 1))
+    trips_.push_back(trip(RuleKey::kSuperviseAfter));
 }
 
 }  // namespace berm

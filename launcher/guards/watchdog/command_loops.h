@@ -121,7 +121,7 @@ class Breaker {
   void ended(const Attempt& attempt, std::optional<int> exit_code, uint64_t now);
 
  private:
-  Trip trip(const char* key) const;
+  Trip trip(RuleKey key) const;
 
   const Policy::Watchdog limits_;
   Trips& trips_;

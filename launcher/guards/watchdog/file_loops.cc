@@ -155,12 +155,12 @@ std::optional<Trip> FileLoops::find_loop(History& history, uint64_t now) const {
   forget_older(history.reverts, now, kRevertMemory);
   forget_older(history.edits, now, edits.period_ns);
   if (!history.churned && !history.reverts.empty() && history.reverts.size() >= limits_.reverts) {
-    return Trip{"reverts",
+    return Trip{RuleKey::kReverts,
                 "this file has gone back to an earlier content " + counted(history.reverts.size(), "time")};
   }
   if (history.edits.size() >= edits.count) {
-    return Trip{"edits_per_file", "this file was edited " + counted(history.edits.size(), "time") +
-                                      " within " + wait_text(edits.period_ns)};
+    return Trip{RuleKey::kEditsPerFile, "this file was edited " + counted(history.edits.size(), "time") +
+                                            " within " + wait_text(edits.period_ns)};
   }
   return std::nullopt;
 }

@@ -87,7 +87,7 @@ void GitReverts::note(const GitCommand& git, uint64_t position, uint64_t now) {
   const Effects effects = effects_of(git, branch_);
   if (const auto reversed = done_.extract(effects.undoes); reversed && now >= asks_until_) {
     if (++reversals_ >= limits_.git_reverts) {
-      trip_ = {"git_reverts", reversed.mapped().text + " was reversed by " + text_of(git)};
+      trip_ = {RuleKey::kGitReverts, reversed.mapped().text + " was reversed by " + text_of(git)};
       trips_.push_back(trip_);
       reversals_ = 0;
       asks_until_ = later(now, limits_.cooldown_ns);

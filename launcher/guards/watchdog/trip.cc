@@ -6,7 +6,10 @@
 namespace berm {
 
 Refusal Trip::refusal(std::string advice) const {
-  return {.error = EDQUOT, .rule = rule(), .reason = rule() + ": " + seen + ".", .advice = std::move(advice)};
+  return {.error = EDQUOT,
+          .rule = rule,
+          .reason = name_for(rule) + (": " + seen + "."),
+          .advice = std::move(advice)};
 }
 
 Refusal Trip::question(std::string advice) const {

@@ -12,15 +12,12 @@
 
 namespace berm {
 
-inline constexpr std::string_view kWatchdogPrefix = "watchdog.";
-
 // The moment at which a rule sees its loop.
 struct Trip {
-  std::string key;   // within `watchdog`
+  RuleKey rule = RuleKey::kNone;
   std::string seen;  // a clause, already escaped
   std::string path;  // if it concerns one file
 
-  std::string rule() const { return std::string(kWatchdogPrefix) + key; }
   Refusal refusal(std::string advice) const;
   Refusal question(std::string advice) const;
 };

@@ -87,9 +87,9 @@ std::optional<Refusal> Watchdog::review_change(const Action& action, const Calle
   return refusal && needs_supervision(action) ? refusal : std::nullopt;
 }
 
-void Watchdog::answered(std::string_view rule, uint64_t command, bool passed) {
-  if (passed && rule.ends_with(".git_reverts")) git_.approved();
-  if (passed && rule.ends_with(".repeated_sequences")) sequences_.start_over();
+void Watchdog::answered(RuleKey rule, uint64_t command, bool passed) {
+  if (passed && rule == RuleKey::kGitReverts) git_.approved();
+  if (passed && rule == RuleKey::kRepeatedSequences) sequences_.start_over();
   const auto found = running_.find(command);
   if (found == running_.end()) return;
   Running& answered = found->second;

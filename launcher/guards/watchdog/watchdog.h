@@ -50,7 +50,7 @@ class Watchdog {
   std::optional<Refusal> review(const Launch& launch);
   std::optional<Refusal> review(const Action& action, const Caller& caller, const Command* command);
   // What became of a refusal by one of these rules: a person, or --observe, may have let it pass.
-  void answered(std::string_view rule, uint64_t command, bool passed);
+  void answered(RuleKey rule, uint64_t command, bool passed);
 
   void changed(const Action& action, pid_t pid, bool by_git);
   void ended(const CommandEnd& end);

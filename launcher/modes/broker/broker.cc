@@ -20,28 +20,29 @@ bool has_no_callers(int listener) {
 
 }  // namespace
 
-Reply refuse_outright(Services& services, Trap& trap, const std::string& action, int error,
-                      const std::string& reason, const std::string& advice) {
-  Gate& gate = services.run.gate;
-  return trap.refuse(
-      gate.refuse(gate.event_for(trap, action),
-                  {.error = error, .rule = "mode", .reason = reason, .advice = advice, .firm = true}));
+Reply refuse_outright(Services& services, Trap& trap, Act act, int error, const std::string& reason,
+                      const std::string& advice) {
+  Gate& gate = services.gate;
+  return trap.refuse(gate.refuse(
+      gate.event_for(trap, act),
+      {.error = error, .rule = RuleKey::kMode, .reason = reason, .advice = advice, .firm = true}));
 }
 
 Reply refuse_unreadable(Services& services, Trap& trap, int error) {
   if (error != EPERM) return Reply::error(error);
-  Gate& gate = services.run.gate;
+  Gate& gate = services.gate;
   const Refusal refusal{
-      .rule = "mode",
+      .rule = RuleKey::kMode,
       .reason = "the program has made itself non-dumpable, so sealed mode cannot read what it asks for.",
       .advice = "It can still read, and write to scratch; for more, run berm with --mode preload.",
       .firm = true};
   // Its stderr is out of reach for the same reason.
-  write_to_stderr_of(getpid(), gate.refuse(gate.event_for(trap, "call"), refusal).line);
+  write_to_stderr_of(getpid(), gate.refuse(gate.event_for(trap, Act::kCall), refusal).line);
   return Reply::error(EACCES);
 }
 
-Broker::Broker(Run& run, Cage& cage, Fd listener) : services_{run, cage}, listener_(std::move(listener)) {
+Broker::Broker(Gate& gate, Cage& cage, std::string shared_file, bool reviews_datagrams, Fd listener)
+    : services_{gate, cage, std::move(shared_file), reviews_datagrams}, listener_(std::move(listener)) {
   wake_synchronously(listener_.get());
   relay_.emplace([this] { return serve_one(); });
 }
@@ -92,18 +93,17 @@ Reply Broker::dispatch(Trap& trap) {
     case Handling::kOtherProcess:
       return serve_other_process(services_, trap);
     case Handling::kExit:
-      for (const auto& feature : services_.run.gate.features())
-        feature->exiting(trap, trap.int_argument(0) & 0xff);
+      services_.gate.exiting(trap, trap.int_argument(0));
       return Reply::go_on();
     case Handling::kMount:
-      return refuse_outright(services_, trap, "mount", EPERM,
+      return refuse_outright(services_, trap, Act::kMount, EPERM,
                              "a sealed run cannot change its mounts, root or namespaces, as bubblewrap does.",
                              kNestingAdvice);
     case Handling::kListener:
-      return refuse_outright(services_, trap, "seccomp", EBUSY,
+      return refuse_outright(services_, trap, Act::kSeccomp, EBUSY,
                              "a sealed run already has a seccomp listener, berm's.", kNestingAdvice);
     case Handling::kTerminalInput:
-      return refuse_outright(services_, trap, "terminal input", EPERM,
+      return refuse_outright(services_, trap, Act::kTerminalInput, EPERM,
                              "it would type commands into the user's shell.", "");
     case Handling::kErrno:
       break;

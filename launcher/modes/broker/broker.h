@@ -15,7 +15,8 @@ namespace berm {
 // destruction.
 class Broker {
  public:
-  Broker(Run& run, Cage& cage, Fd listener);
+  // See Services.
+  Broker(Gate& gate, Cage& cage, std::string shared_file, bool reviews_datagrams, Fd listener);
   ~Broker();
 
  private:

@@ -3,15 +3,13 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 
-#include "launcher/base/processes/process.h"
+#include "launcher/gate/admission.h"
 #include "launcher/modes/broker/file_request.h"
 #include "launcher/modes/broker/identity.h"
 #include "launcher/modes/broker/perform.h"
 #include "policy/engine/matcher.h"
 #include "policy/engine/open_flags.h"
 #include "policy/engine/raw_syscall.h"
-#include "policy/engine/shared.h"
-#include "policy/support/clock.h"
 #include "policy/support/paths.h"
 
 namespace berm {
@@ -22,7 +20,7 @@ using Access = Grants::Access;
 class Operation {
  public:
   Operation(Services& services, Trap& trap, const FileRequest& request)
-      : services_(services), gate_(services.run.gate), trap_(trap), request_(request), call_(request.call) {}
+      : services_(services), gate_(services.gate), trap_(trap), request_(request), call_(request.call) {}
 
   Reply run() {
     for (;;) {
@@ -63,13 +61,12 @@ class Operation {
 
   Reply probe() {
     gate_.annotate(action_, trap_);
-    const bool refused =
-        !services_.run.options.observe && would_refuse(gate_.rules().image, &services_.run.ledger, action_);
+    const bool refused = !gate_.observes() && would_refuse(gate_.rules().image, &gate_.ledger(), action_);
     return refused ? Reply::error(EACCES) : Reply::go_on();
   }
 
   Reply read() {
-    const bool is_shims = first_.path == join_path(services_.run.record.directory, kSharedFile);
+    const bool is_shims = first_.path == services_.shared_file;
     if (const Ruling ruling = is_shims ? Ruling{} : gate_.read(action_, trap_); ruling.error != 0)
       return trap_.refuse(ruling);
     const bool unconfined =
@@ -82,7 +79,7 @@ class Operation {
   // What the broker could open but the caller must not, whatever the policy says.
   std::optional<Reply> refuse_borrowed_rights() {
     if (S_ISBLK(first_.status.st_mode) && !is_changeable(action_.target.match.path_class)) {
-      return refuse_outright(services_, trap_, name_for(action_.op), EACCES,
+      return refuse_outright(services_, trap_, act_for(action_.op), EACCES,
                              "a disk device would give away every hidden file on it.", "");
     }
     const pid_t owner = proc_owner(first_.path);
@@ -119,7 +116,7 @@ class Operation {
       return std::nullopt;
     }
     return refuse_outright(
-        services_, trap_, name_for(action_.op), EACCES,
+        services_, trap_, act_for(action_.op), EACCES,
         "the file has lost the name that it was opened by, so berm cannot tell what would change.",
         "Open it again by its present name.");
   }
@@ -147,8 +144,8 @@ class Operation {
     classify(image, action_);
     if (is_kernels_to_finish(image)) return Reply::go_on();
     if (is_own_sandbox_setting()) {
-      return refuse_outright(services_, trap_, "write", EACCES, "a sealed run cannot set up user namespaces.",
-                             kNestingAdvice);
+      return refuse_outright(services_, trap_, Act::kWrite, EACCES,
+                             "a sealed run cannot set up user namespaces.", kNestingAdvice);
     }
 
     // Opening a FIFO changes nothing, and may wait for another call on the same path.
@@ -177,40 +174,26 @@ class Operation {
   }
 
   std::optional<Reply> decide_and_perform(const Image& image) {
-    Ledger& ledger = services_.run.ledger;
-    if (image.limits.max_files_per_process != kUnlimited) action_.process = process_key(trap_.pid);
-    Verdict verdict = decide(image, ledger, action_, monotonic_ns());
-    while (!verdict.allowed()) {
-      if (prospect_.error != 0) return Reply::error(prospect_.error);
-      if (const Ruling ruling = gate_.appeal(action_, verdict, trap_); ruling.error != 0)
-        return trap_.refuse(ruling);
-      verdict = decide(image, ledger, action_, monotonic_ns());
-    }
+    Reservation reservation(image, gate_.ledger(), action_);
+    if (const Ruling ruling = gate_.reserve(reservation, action_, trap_, prospect_.error); ruling.error != 0)
+      return trap_.refuse(ruling);
 
-    Admission admission(action_, trap_);
+    Admission admission(gate_, action_, trap_);
     admission.change.truncates = call_.truncates();
     admission.change.target_directory = first_.parent.get();
     admission.change.destination_directory = second_.parent.get();
     const bool admitted = needs_admission(image, action_);
-    const Ruling ruling =
-        admitted ? Gate::shielded([&] { return gate_.admit(admission, verdict.delay_ns); }) : Ruling{};
-    if (ruling.error != 0) {
-      settle(image, ledger, action_, verdict, false);
+    if (const Ruling ruling = admitted ? admission.admit(reservation.delay_ns()) : Ruling{};
+        ruling.error != 0)
       return trap_.refuse(ruling);
-    }
     const long result = perform(services_, trap_, request_, action_, first_, second_);
     const bool lost_race = result == -EEXIST && call_.opens() && (call_.flags & O_EXCL) == 0;
     if (result == 0 && action_.op == Op::kLink && first_.kind == FileKind::kAnonymous && admitted) {
       services_.linked.remember(first_.status);
     }
-    settle(image, ledger, action_, verdict, result >= 0);
-    if (admitted) gate_.finish(admission, result < 0 ? static_cast<int>(-result) : 0);
+    reservation.settle(result >= 0);
+    admission.finish(result < 0 ? static_cast<int>(-result) : 0);
     return lost_race ? std::nullopt : std::optional(Reply::result(result));
-  }
-
-  static uint64_t process_key(pid_t pid) {
-    return static_cast<uint64_t>(pid) << 32 |
-           (process_info(pid).value_or(ProcessInfo{}).start_time & UINT32_MAX);
   }
 
   Services& services_;
@@ -229,13 +212,13 @@ class Operation {
 bool is_plain_system_read(const Services& services, const FileRequest& request) {
   const std::string& path = request.first;
   const FileCall& call = request.call;
-  if (call.verb != Verb::kOpen || open_may_change(call.flags) || services.run.policy.audit.reads ||
-      services.run.options.observe || !landlock_suffices(services.cage.pass(), call) ||
+  if (call.verb != Verb::kOpen || open_may_change(call.flags) || services.gate.rules().policy.audit.reads ||
+      services.gate.observes() || !landlock_suffices(services.cage.pass(), call) ||
       path.find("..") != std::string::npos) {
     return false;
   }
   const bool is_system = is_within(path, "/lib") || is_within(path, "/usr/lib") || path == "/etc/ld.so.cache";
-  return is_system && match_path(services.run.gate.rules().image, path).path_class == PathClass::kReadOnly;
+  return is_system && match_path(services.gate.rules().image, path).path_class == PathClass::kReadOnly;
 }
 
 }  // namespace

@@ -96,7 +96,7 @@ class Performer {
     if (action_.target.match.path_class != PathClass::kScratch || first_.name == "__pycache__" ||
         as_caller_.differs())
       return false;
-    const Cursor cursor(services_.run.gate.rules().image, first_.path);
+    const Cursor cursor(services_.gate.rules().image, first_.path);
     if (cursor.match().path_class != PathClass::kScratch || cursor.has(kNodeStricterBelow)) return false;
     Grants& grants = services_.cage.grants();
     const bool needed = !grants.covers(parent_of(first_.path), Grants::Access::kRead);

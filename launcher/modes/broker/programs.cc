@@ -135,7 +135,7 @@ Reply serve_exec(Services& services, Trap& trap) {
   exec.real_path = program.path;
   exec.directory = read_link(proc_path(trap.tid, "cwd")).value_or("");
   if (!trap.is_waiting()) return Reply::error(ESRCH);
-  if (const Ruling ruling = services.run.gate.exec(exec); ruling.error != 0) return trap.refuse(ruling);
+  if (const Ruling ruling = services.gate.exec(exec); ruling.error != 0) return trap.refuse(ruling);
   write_to_stderr_of(trap.pid, forewarning(services, program));
   return Reply::go_on();
 }

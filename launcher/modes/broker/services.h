@@ -8,7 +8,7 @@
 #include <atomic>
 #include <string>
 
-#include "launcher/gate/run.h"
+#include "launcher/gate/gate.h"
 #include "launcher/modes/broker/path_locks.h"
 #include "launcher/modes/broker/trap.h"
 #include "launcher/modes/confine/cage.h"
@@ -33,8 +33,10 @@ class LinkedFiles {
 };
 
 struct Services {
-  Run& run;
+  Gate& gate;
   Cage& cage;
+  const std::string shared_file;  // the one file in berm's state that the shim reads
+  const bool reviews_datagrams;
   PathLocks locks;
   LinkedFiles linked;
 };
@@ -47,8 +49,8 @@ Reply serve_signal(Services& services, Trap& trap);
 Reply serve_other_process(Services& services, Trap& trap);
 
 // Refuses what sealed mode allows under no policy, and says why.
-Reply refuse_outright(Services& services, Trap& trap, const std::string& action, int error,
-                      const std::string& reason, const std::string& advice);
+Reply refuse_outright(Services& services, Trap& trap, Act act, int error, const std::string& reason,
+                      const std::string& advice);
 
 // The answer when reading from the caller failed with this errno.
 Reply refuse_unreadable(Services& services, Trap& trap, int error);

@@ -38,8 +38,8 @@ std::optional<Reply> clear_address(Services& services, Trap& trap, const Callers
 
 // Otherwise a send is judged and continues: a program that wanted to get round that could use a sendmsg that
 // is not trapped.
-inline bool must_send_itself(const Run& run, int flags) {
-  return run.reviews_datagrams || (flags & MSG_FASTOPEN) != 0;
+inline bool must_send_itself(const Services& services, int flags) {
+  return services.reviews_datagrams || (flags & MSG_FASTOPEN) != 0;
 }
 
 // sendto, sendmsg and sendmmsg.

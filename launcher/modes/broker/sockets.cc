@@ -95,7 +95,7 @@ Reply make_socket(Services& services, Trap& trap) {
                   .address = {.ss_family = static_cast<sa_family_t>(family)},
                   .address_length = sizeof(sa_family_t),
                   .socket_type = SOCK_RAW};
-  const Ruling ruling = services.run.gate.connect(connect);
+  const Ruling ruling = services.gate.connect(connect);
   return ruling.error != 0 ? trap.refuse(ruling) : Reply::go_on();
 }
 
@@ -140,9 +140,9 @@ std::optional<Reply> clear_address(Services& services, Trap& trap, const Callers
                   .address_length = address.length,
                   .socket_type = socket.type,
                   .socket_file = address.pinned.file.get()};
-  if (const Ruling ruling = services.run.gate.connect(connect); ruling.error != 0) return trap.refuse(ruling);
+  if (const Ruling ruling = services.gate.connect(connect); ruling.error != 0) return trap.refuse(ruling);
   if (address.pinned.file) set_path(address, descriptor_path(address.pinned.file.get()));
-  if (services.run.reviews_datagrams) spell_out_loopback(address.storage);
+  if (services.reviews_datagrams) spell_out_loopback(address.storage);
   return std::nullopt;
 }
 
@@ -154,8 +154,7 @@ Reply serve_socket(Services& services, Trap& trap) {
   if (number == SYS_bind) return error != 0 ? Reply::go_on() : bind_socket(services, trap, socket);
   // Where a send is only checked, a caller that cannot be read need not be refused.
   const int flags = trap.int_argument(number == SYS_sendmsg ? 2 : 3);
-  if (error == EPERM && number != SYS_connect && !must_send_itself(services.run, flags))
-    return Reply::go_on();
+  if (error == EPERM && number != SYS_connect && !must_send_itself(services, flags)) return Reply::go_on();
   if (error != 0) return refuse_unreadable(services, trap, error);
   return number == SYS_connect ? connect_socket(services, trap, socket) : serve_send(services, trap, socket);
 }

@@ -31,7 +31,7 @@ class Cage {
   // Confines the calling process for good, and returns the listener. Throws Error.
   int enter() const;
 
-  const Plan& plan() const { return plan_; }
+  const CagePlan& plan() const { return plan_; }
   const PassTerms& pass() const { return filter_.pass; }
   const std::vector<SyscallRule>& rules() const { return rules_; }
   Grants& grants() { return grants_; }
@@ -40,7 +40,7 @@ class Cage {
   const int abi_;
   Ruleset ruleset_;
   Grants grants_;
-  Plan plan_;
+  CagePlan plan_;
   FilterOptions filter_;
   std::vector<SyscallRule> rules_;
 };

@@ -29,7 +29,7 @@ class Planner {
   Planner(const Policy& policy, const Image& image, Ruleset& ruleset, Grants& grants)
       : policy_(policy), image_(image), ruleset_(ruleset), grants_(grants) {}
 
-  Plan run() {
+  CagePlan run() {
     std::set<std::string> roots;
     for (const PathRule& rule : policy_.filesystem.rules) {
       note_checks(rule);
@@ -123,7 +123,7 @@ class Planner {
   Grants& grants_;
   const bool privileged_ = geteuid() == 0;
   std::set<std::string> split_;
-  Plan plan_;
+  CagePlan plan_;
 };
 
 }  // namespace
@@ -141,7 +141,7 @@ bool grant_path(const std::string& path, Access access, Ruleset& ruleset, Grants
   return true;
 }
 
-Plan plan_grants(const Policy& policy, const Image& image, Ruleset& ruleset, Grants& grants) {
+CagePlan plan_grants(const Policy& policy, const Image& image, Ruleset& ruleset, Grants& grants) {
   return Planner(policy, image, ruleset, grants).run();
 }
 

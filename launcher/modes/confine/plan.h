@@ -10,7 +10,7 @@
 namespace berm {
 
 // What a policy needs beyond Landlock.
-struct Plan {
+struct CagePlan {
   bool checks_reads = false;    // a deny rule that Landlock cannot hold
   bool checks_scratch = false;  // a `**` rule that may match beneath a granted scratch root
   bool serves_reads = false;    // files may appear that Landlock will not let the program read
@@ -18,7 +18,7 @@ struct Plan {
 
 // Grants reading wherever the policy allows it, and writing in scratch only. Landlock has no deny rule, so a
 // directory with something stricter beneath it is split: its entries are granted one by one.
-Plan plan_grants(const Policy& policy, const Image& image, Ruleset& ruleset, Grants& grants);
+CagePlan plan_grants(const Policy& policy, const Image& image, Ruleset& ruleset, Grants& grants);
 
 // Grants one file or directory whole. False if it cannot be.
 bool grant_path(const std::string& path, Ruleset::Access access, Ruleset& ruleset, Grants& grants);

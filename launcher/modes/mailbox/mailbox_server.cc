@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "launcher/base/processes/process.h"
+#include "launcher/gate/admission.h"
 #include "policy/engine/raw_syscall.h"
 #include "policy/support/clock.h"
 #include "policy/support/files.h"
@@ -65,7 +66,7 @@ struct MailboxServer::Session : Caller {
   std::optional<Admission> admission;
 };
 
-MailboxServer::MailboxServer(Run& run, Mailbox& mailbox) : run_(run), mailbox_(mailbox) {
+MailboxServer::MailboxServer(Gate& gate, Mailbox& mailbox) : gate_(gate), mailbox_(mailbox) {
   pthread_mutexattr_t attributes;
   pthread_mutexattr_init(&attributes);
   pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -133,11 +134,13 @@ bool MailboxServer::serve_one() {
   if (slot.first) {
     session.pid = slot.pid;
     session.tid = slot.tid;
+    session.process.reset();
     session.annotated = false;
+    if (session.admission) session.admission->lose_track();
     session.admission.reset();
   }
   const bool awaited = slot.ask != Ask::kFinish && slot.ask != Ask::kSpawned;
-  const Ruling ruling = run_.gate.shielded([&] { return answer(slot, session); });
+  const Ruling ruling = Gate::shielded([&] { return answer(slot, session); });
   slot.error = ruling.error;
   slot.line_size = static_cast<uint32_t>(ruling.line.copy(slot.data, sizeof slot.data));
   session.serving = false;
@@ -150,27 +153,24 @@ bool MailboxServer::serve_one() {
 }
 
 Ruling MailboxServer::answer(Slot& slot, Session& session) {
-  Gate& gate = run_.gate;
   switch (slot.ask) {
     case Ask::kFinish:
-      if (session.admission)
-        gate.finish(*session.admission, slot.result < 0 ? static_cast<int>(-slot.result) : 0);
+      if (session.admission) session.admission->finish(slot.result < 0 ? static_cast<int>(-slot.result) : 0);
       session.admission.reset();
       return {};
     case Ask::kExec:
       return answer_exec(slot, session);
     case Ask::kSpawned:
-      for (const auto& feature : gate.features()) feature->spawned(session, static_cast<pid_t>(slot.result));
+      gate_.spawned(session, static_cast<pid_t>(slot.result));
       return {};
     case Ask::kExiting:
-      for (const auto& feature : gate.features())
-        feature->exiting(session, static_cast<int>(slot.result & 0xff));
+      gate_.exiting(session, static_cast<int>(slot.result));
       return {};
     case Ask::kConnect: {
       Connect connect{.caller = session, .socket_type = static_cast<int>(slot.result)};
       connect.address_length = static_cast<socklen_t>(
           request_text(slot).copy(reinterpret_cast<char*>(&connect.address), sizeof connect.address));
-      return gate.connect(connect);
+      return gate_.connect(connect);
     }
     case Ask::kAnnotate:
     case Ask::kAppeal:
@@ -182,20 +182,19 @@ Ruling MailboxServer::answer(Slot& slot, Session& session) {
 }
 
 Ruling MailboxServer::answer_change(Slot& slot, Session& session) {
-  Gate& gate = run_.gate;
-  if (!session.take_action(gate.rules().policy)) return garbled();
+  if (!session.take_action(gate_.rules().policy)) return garbled();
   Action& action = session.action;
-  if (slot.ask == Ask::kRead) return gate.read(action, session);
-  if (!std::exchange(session.annotated, true)) gate.annotate(action, session);
+  if (slot.ask == Ask::kRead) return gate_.read(action, session);
+  if (!std::exchange(session.annotated, true)) gate_.annotate(action, session);
   Ruling ruling;
   if (slot.ask == Ask::kAppeal) {
     Verdict verdict;
     verdict.reason = slot.reason;
     verdict.on_destination = slot.on_destination;
-    ruling = gate.appeal(action, verdict, session);
+    ruling = gate_.appeal(action, verdict, session);
   } else if (slot.ask == Ask::kAdmit) {
-    session.admission.emplace(action, session).change.truncates = slot.truncates;
-    return gate.admit(*session.admission, slot.delay_ns);
+    session.admission.emplace(gate_, action, session).change.truncates = slot.truncates;
+    return session.admission->admit(slot.delay_ns);
   }
   slot.action = action;
   return ruling;
@@ -219,8 +218,9 @@ Ruling MailboxServer::answer_exec(const Slot& slot, Session& session) {
 }
 
 Ruling MailboxServer::start_program(Exec& exec, Linkage linkage) {
-  if (linkage != Linkage::kNative) exec.flag = "mode.not_covered";
-  Ruling ruling = run_.gate.exec(exec);
+  exec.covered = linkage == Linkage::kNative;
+  if (!exec.covered) exec.flag = RuleKey::kNotCovered;
+  Ruling ruling = gate_.exec(exec);
   if (ruling.error != 0 || linkage == Linkage::kNative) return ruling;
   const std::lock_guard lock(warned_mutex_);
   if (warned_.insert(exec.real_path).second) {

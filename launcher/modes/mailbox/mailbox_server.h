@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "launcher/base/processes/relay.h"
-#include "launcher/gate/run.h"
+#include "launcher/gate/gate.h"
 #include "policy/engine/shared.h"
 
 namespace berm {
@@ -18,7 +18,7 @@ namespace berm {
 // holds the mailbox's lifeline.
 class MailboxServer {
  public:
-  MailboxServer(Run& run, Mailbox& mailbox);
+  MailboxServer(Gate& gate, Mailbox& mailbox);
   ~MailboxServer();
 
   // Gate::exec, with a warning if the shim will not reach into the program.
@@ -35,7 +35,7 @@ class MailboxServer {
   Ruling answer_change(Slot& slot, Session& session);
   Ruling answer_exec(const Slot& slot, Session& session);
 
-  Run& run_;
+  Gate& gate_;
   Mailbox& mailbox_;
   std::atomic<bool> ending_ = false;
   std::vector<std::unique_ptr<Session>> sessions_;  // by slot

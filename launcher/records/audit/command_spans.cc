@@ -13,7 +13,7 @@ size_t CommandSpans::add(const Event& event) {
   if (event.command == 0) return index;
 
   if (is_new) by_number_.erase(0);
-  const bool ends = event.action == kCommandAction;
+  const bool ends = event.action == Act::kCommand;
   if (!event.argv.empty() && (span.argv.empty() || ends)) span.argv = event.argv;
   if (ends) span.exit_code = exit_code_of(event);
   return index;

@@ -10,9 +10,6 @@
 
 namespace berm {
 
-// The action of the event that is published when a command ends.
-inline constexpr const char* kCommandAction = "command";
-
 // A command, or (with number 0) what the agent itself did between the starts of two commands.
 struct CommandSpan {
   uint64_t number = 0;

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstring>
 #include <ctime>
+#include <nlohmann/json.hpp>
 
 #include "launcher/base/events/secrets.h"
 #include "policy/model/policy.h"
@@ -11,21 +12,17 @@
 
 namespace berm {
 
-// escaped() leaves only these two characters for JSON to mind.
-std::string json_string(std::string_view bytes) {
-  std::string result = "\"";
-  for (const char c : escaped(bytes)) {
-    if (c == '"' || c == '\\') result += '\\';
-    result += c;
-  }
-  return result += '"';
+using Json = nlohmann::ordered_json;
+
+std::string json_string(std::string_view bytes) { return Json(escaped(bytes)).dump(); }
+
+std::vector<std::string> shown_words(const std::vector<std::string>& argv) {
+  std::vector<std::string> words = mask_secrets(argv);
+  for (std::string& word : words) word = escaped(word);
+  return words;
 }
 
-std::string argv_json(const std::vector<std::string>& argv) {
-  std::vector<std::string> words = mask_secrets(argv);
-  for (std::string& word : words) word = json_string(word);
-  return "[" + join(words, ",") + "]";
-}
+std::string argv_json(const std::vector<std::string>& argv) { return Json(shown_words(argv)).dump(); }
 
 std::string utc_time(uint64_t unix_ns) {
   const auto seconds = static_cast<time_t>(unix_ns / kSecond);
@@ -37,37 +34,36 @@ std::string utc_time(uint64_t unix_ns) {
   return text;
 }
 
-// Built by hand: a run can publish a million of these, and the members keep the order that reads best.
-std::string event_json(const Event& event, const RunRecord& run) {
-  std::string line = "{\"seq\":" + std::to_string(event.seq);
-  const auto add = [&](std::string_view key, std::string_view value) {
-    line.append(",\"").append(key).append("\":").append(value);
-  };
-  const auto add_text = [&](std::string_view key, std::string_view bytes) { add(key, json_string(bytes)); };
-
-  add_text("time", utc_time(event.time_ns));
-  add_text("run", run.id);
-  add_text("agent", run.agent);
-  add_text("user", run.user);
-  add("pid", std::to_string(event.pid));
-  add_text("program", event.program);
-  add("command", std::to_string(event.command));
-  add_text("action", event.action);
-  if (!event.path.empty()) add_text("path", event.path);
-  if (!event.target.empty()) add_text("target", event.target);
-  if (!event.argv.empty()) add("argv", argv_json(event.argv));
-  if (event.path_class) add_text("class", name_for(*event.path_class));
-  if (event.directory) add("directory", "true");
-  add_text("verdict", name_for(event.verdict));
-  add_text("rule", event.rule);
-  add("reversible", event.reversible ? "true" : "false");
-  add("errno", std::to_string(event.error));
+Json event_object(const Event& event, const RunRecord& run) {
+  Json object;
+  object["seq"] = event.seq;
+  object["time"] = utc_time(event.time_ns);
+  object["run"] = escaped(run.id);
+  object["agent"] = escaped(run.agent);
+  object["user"] = escaped(run.user);
+  object["pid"] = event.pid;
+  object["program"] = escaped(event.program);
+  object["command"] = event.command;
+  object["action"] = name_for(event.action);
+  if (!event.path.empty()) object["path"] = escaped(event.path);
+  if (!event.target.empty()) object["target"] = escaped(event.target);
+  if (!event.argv.empty()) object["argv"] = shown_words(event.argv);
+  if (event.path_class) object["class"] = name_for(*event.path_class);
+  if (event.directory) object["directory"] = true;
+  object["verdict"] = name_for(event.verdict);
+  object["rule"] = name_for(event.rule);
+  object["reversible"] = event.reversible;
+  object["errno"] = event.error;
   if (const char* name = event.error != 0 ? strerrorname_np(event.error) : nullptr)
-    add_text("errno_name", name);
-  add_text("message", unescaped(event.message));
-  if (!event.id.empty()) add_text("id", event.id);
-  if (event.details.size() > 2) line.append(",").append(event.details, 1, event.details.size() - 2);
-  return line += '}';
+    object["errno_name"] = name;
+  object["message"] = escaped(unescaped(event.message));
+  if (!event.id.empty()) object["id"] = escaped(event.id);
+  if (event.details.empty()) return object;
+  if (const Json details = Json::parse(event.details, nullptr, false); details.is_object())
+    object.update(details);
+  return object;
 }
+
+std::string event_json(const Event& event, const RunRecord& run) { return event_object(event, run).dump(); }
 
 }  // namespace berm

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,14 +11,16 @@
 
 namespace berm {
 
-// An event as one line of JSON, without the newline, as docs/audit.md describes it. Secrets are masked, and
-// names and arguments are escaped().
+// An event as docs/audit.md describes it. Secrets are masked, and names and arguments are escaped().
+nlohmann::ordered_json event_object(const Event& event, const RunRecord& run);
+// The same as one line, without the newline.
 std::string event_json(const Event& event, const RunRecord& run);
 
 // Any bytes, escaped() and then quoted.
 std::string json_string(std::string_view bytes);
 
-// A JSON array, in the same way.
+// A command line for JSON: masked, and each word escaped().
+std::vector<std::string> shown_words(const std::vector<std::string>& argv);
 std::string argv_json(const std::vector<std::string>& argv);
 
 // "2031-04-05T06:07:08.123456Z".

@@ -1,23 +1,19 @@
 #include "launcher/records/audit/event_text.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdio>
 #include <ctime>
+#include <nlohmann/json.hpp>
 
 #include "launcher/base/events/secrets.h"
 #include "policy/support/clock.h"
+#include "policy/support/columns.h"
 #include "policy/support/error.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
 
 namespace berm {
 namespace {
-
-std::string padded(std::string text, size_t width) {
-  text.resize(std::max(width, text.size()), ' ');
-  return text;
-}
 
 const char* colour_for(Outcome verdict) {
   if (is_refusal(verdict)) return "\x1b[31m";
@@ -52,24 +48,17 @@ std::string rough_duration(uint64_t nanoseconds) {
 }
 
 std::optional<int> exit_code_of(const Event& event) {
-  constexpr std::string_view kKey = "\"exit_code\":";
-  const std::string& details = event.details;
-  const size_t key = details.find(kKey);
-  if (key == std::string::npos) return std::nullopt;
-  int code = 0;
-  const auto parsed =
-      std::from_chars(details.data() + key + kKey.size(), details.data() + details.size(), code);
-  return parsed.ec == std::errc() ? std::optional(code) : std::nullopt;
+  if (event.action != Act::kCommand) return std::nullopt;
+  const nlohmann::json details = nlohmann::json::parse(event.details, nullptr, false);
+  const auto code = details.find("exit_code");
+  return code != details.end() && code->is_number_integer() ? std::optional(code->get<int>()) : std::nullopt;
 }
 
 std::optional<Op> change_in(const Event& event) {
   const bool went_ahead = event.verdict == Outcome::kAllowed || event.verdict == Outcome::kDelayed;
   if (!went_ahead || event.error != 0 || !event.path_class) return std::nullopt;
-  for (const Op op :
-       {Op::kCreate, Op::kWrite, Op::kMetadata, Op::kDelete, Op::kRename, Op::kExchange, Op::kLink}) {
-    if (event.action == name_for(op)) return op;
-  }
-  return std::nullopt;
+  const bool changes = event.action >= Act::kCreate && event.action <= Act::kLink;
+  return changes ? std::optional(static_cast<Op>(event.action)) : std::nullopt;
 }
 
 std::string event_line(const Event& event, std::string_view workspace, bool colour) {
@@ -81,11 +70,11 @@ std::string event_line(const Event& event, std::string_view workspace, bool colo
   const std::string subject = subject_of(event, workspace);
   std::string line = seq + time_of_day(event.time_ns) + "  " +
                      painted(colour_for(event.verdict), padded(name_for(event.verdict), 10)) + " " +
-                     padded(escaped(event.action), 8) + " " + (subject.empty() ? event.message : subject);
+                     padded(name_for(event.action), 8) + " " + (subject.empty() ? event.message : subject);
 
   std::vector<std::string> notes;
   if (!event.program.empty() && event.argv.empty()) notes.push_back("by " + escaped(event.program));
-  if (!event.rule.empty()) notes.push_back(escaped(event.rule));
+  if (event.rule != RuleKey::kNone) notes.emplace_back(name_for(event.rule));
   if (!event.id.empty()) notes.push_back("id " + escaped(event.id));
   if (const auto code = exit_code_of(event)) notes.push_back("exit " + std::to_string(*code));
   if (!is_denial(event.verdict) && event.verdict != Outcome::kHeld && event.error != 0)

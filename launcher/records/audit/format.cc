@@ -32,14 +32,6 @@ PRAGMA user_version=1;
 COMMIT;
 )";
 
-template <typename Enum>
-std::optional<Enum> named(std::string_view name, Enum last) {
-  for (uint8_t value = 0; value <= static_cast<uint8_t>(last); ++value) {
-    if (name == name_for(static_cast<Enum>(value))) return static_cast<Enum>(value);
-  }
-  return std::nullopt;
-}
-
 uint64_t version_of(Database& database) {
   Statement select(database, "PRAGMA user_version");
   return select.step() ? select.number(0) : 0;
@@ -88,13 +80,13 @@ Row Row::of(const AuditEvent& event) {
   row.numbers[kFilesUsed] = event.files_used;
   row.numbers[kDeletesUsed] = event.deletes_used;
   row.texts[kProgram] = escaped(event.program);
-  row.texts[kAction] = escaped(event.action);
+  row.texts[kAction] = name_for(event.action);
   row.texts[kPath] = escaped(event.path);
   row.texts[kTarget] = escaped(event.target);
   for (const std::string& word : mask_secrets(event.argv)) row.texts[kArgv].append(escaped(word)) += '\n';
   if (event.path_class) row.texts[kClass] = name_for(*event.path_class);
   row.texts[kVerdict] = name_for(event.verdict);
-  row.texts[kRule] = escaped(event.rule);
+  row.texts[kRule] = name_for(event.rule);
   row.texts[kMessage] = event.message;
   row.texts[kId] = escaped(event.id);
   row.texts[kDetails] = event.details;
@@ -113,7 +105,7 @@ AuditEvent Row::event() const {
   event.files_used = numbers[kFilesUsed];
   event.deletes_used = numbers[kDeletesUsed];
   event.program = unescaped(texts[kProgram]);
-  event.action = unescaped(texts[kAction]);
+  event.action = named(texts[kAction], Act::kUnknown).value_or(Act::kUnknown);
   event.path = unescaped(texts[kPath]);
   event.target = unescaped(texts[kTarget]);
   if (!texts[kArgv].empty()) {
@@ -126,7 +118,7 @@ AuditEvent Row::event() const {
   if (!verdict)
     throw Error("event " + std::to_string(event.seq) + " of the audit is damaged; see `berm verify`");
   event.verdict = *verdict;
-  event.rule = unescaped(texts[kRule]);
+  event.rule = rule_named(texts[kRule]);
   event.message = escaped(unescaped(texts[kMessage]));
   event.id = unescaped(texts[kId]);
   event.details = texts[kDetails];
@@ -161,7 +153,7 @@ void Chain::add(const Row& row) {
   advance();
 }
 
-void Chain::seal() {
+void Chain::close() {
   input_ = head();
   input_ += "end";
   advance();

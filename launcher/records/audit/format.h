@@ -50,7 +50,7 @@ class Chain {
 
   void add(const Row& row);
   // Follows the last event of a run that ended cleanly.
-  void seal();
+  void close();
 
   std::string_view head() const { return {head_.data(), head_.size()}; }
   std::string head_in_hex() const;

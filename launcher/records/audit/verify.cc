@@ -35,7 +35,7 @@ std::string find_problem(const RunRecord& run, Chain& chain, Verification& resul
   Statement seal(*database, "SELECT hash FROM seal");
   if (!seal.step()) return ended ? "the run ended, but the audit breaks off " + tail : "";
   Chain sealed = chain;
-  sealed.seal();
+  sealed.close();
   if (sealed.head() != seal.bytes(0)) return "events are missing " + tail;
   chain = std::move(sealed);
   result.sealed = true;

@@ -73,7 +73,7 @@ class AuditWriter::Store {
       insert_->step();
     }
     if (seal) {
-      chain.seal();
+      chain.close();
       Statement insert_seal(*database_, "INSERT INTO seal VALUES(?)");
       insert_seal.bind_blob(0, chain.head());
       insert_seal.step();

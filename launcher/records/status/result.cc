@@ -27,9 +27,10 @@ std::optional<T> unless_null(const Json& value) {
 std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 Json json_of(const Denial& denial) {
-  return {{"seq", denial.seq},         {"time_ns", denial.time_ns}, {"action", denial.action},
-          {"subject", denial.subject}, {"verdict", denial.verdict}, {"rule", denial.rule},
-          {"errno", denial.error},     {"message", denial.message}, {"count", denial.count}};
+  return {
+      {"seq", denial.seq},         {"time_ns", denial.time_ns},           {"action", name_for(denial.action)},
+      {"subject", denial.subject}, {"verdict", name_for(denial.verdict)}, {"rule", name_for(denial.rule)},
+      {"errno", denial.error},     {"message", denial.message},           {"count", denial.count}};
 }
 
 RunStatus status_of(const Json& json) {
@@ -48,9 +49,11 @@ RunStatus status_of(const Json& json) {
   status.files_touched = json.at("blast_radius").at("files_touched");
   status.limit_remaining = unless_null<uint64_t>(json.at("blast_radius").at("limit_remaining"));
   for (const Json& each : json.at("denied")) {
-    status.denied.push_back({each.at("seq"), each.at("time_ns"), text(each, "action"), text(each, "subject"),
-                             text(each, "verdict"), text(each, "rule"), each.at("errno"),
-                             text(each, "message"), each.at("count")});
+    status.denied.push_back(
+        {each.at("seq"), each.at("time_ns"),
+         named(text(each, "action"), Act::kUnknown).value_or(Act::kUnknown), text(each, "subject"),
+         named(text(each, "verdict"), Outcome::kWouldDeny).value_or(Outcome::kDenied),
+         rule_named(text(each, "rule")), each.at("errno"), text(each, "message"), each.at("count")});
   }
   status.run = text(json, "run");
   status.mode = text(json, "mode");
@@ -59,7 +62,8 @@ RunStatus status_of(const Json& json) {
   status.refusals = json.at("refusals");
   status.would_deny = json.at("would_deny");
   for (const Json& each : json.at("budgets"))
-    status.budgets.push_back({text(each, "key"), each.at("limit"), unless_null<uint64_t>(each.at("used"))});
+    status.budgets.push_back(
+        {rule_named(text(each, "key")), each.at("limit"), unless_null<uint64_t>(each.at("used"))});
   status.refill_seconds = unless_null<uint64_t>(json.at("refill_seconds"));
   return status;
 }
@@ -92,8 +96,8 @@ std::string status_json(const RunStatus& status) {
   json["refusals"] = status.refusals;
   json["would_deny"] = status.would_deny;
   json["budgets"] = Json::array();
-  for (const Budget& budget : status.budgets) {
-    json["budgets"].push_back({{"key", budget.key},
+  for (const Gauge& budget : status.budgets) {
+    json["budgets"].push_back({{"key", name_for(budget.key)},
                                {"limit", budget.limit},
                                {"used", or_null(budget.used)},
                                {"remaining", budget.used ? Json(budget.remaining()) : Json()}});

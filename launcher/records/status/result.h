@@ -8,16 +8,19 @@
 #include <string>
 #include <vector>
 
+#include "launcher/base/events/event.h"
+#include "launcher/gate/gauges.h"
+
 namespace berm {
 
 // A refusal and its exact repeats.
 struct Denial {
   uint64_t seq = 0;  // of the latest
   uint64_t time_ns = 0;
-  std::string action;
+  Act action = Act::kUnknown;
   std::string subject;  // a path from the workspace, a command line or a host
-  std::string verdict;
-  std::string rule;
+  Outcome verdict = Outcome::kDenied;
+  RuleKey rule = RuleKey::kNone;
   int error = 0;
   std::string message;
   uint64_t count = 1;
@@ -38,14 +41,6 @@ struct RunResult {
   std::vector<Denial> denied;               // the latest, oldest first
 };
 
-struct Budget {
-  std::string key;  // "budget.max_files"
-  uint64_t limit = 0;
-  std::optional<uint64_t> used;  // none for a limit on each process or command
-
-  uint64_t remaining() const { return used.value_or(0) < limit ? limit - used.value_or(0) : 0; }
-};
-
 // A RunResult with what only a whole run has.
 struct RunStatus : RunResult {
   std::string run;
@@ -54,7 +49,7 @@ struct RunStatus : RunResult {
   uint64_t events = 0;  // the number of the latest
   uint64_t refusals = 0;
   uint64_t would_deny = 0;
-  std::vector<Budget> budgets;
+  std::vector<Gauge> budgets;
   std::optional<uint64_t> refill_seconds;
 };
 

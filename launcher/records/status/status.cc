@@ -13,16 +13,17 @@ namespace {
 
 constexpr size_t kLongestOperation = 300;
 
-bool stood(const Denial& denial) { return denial.verdict != name_for(Outcome::kWouldDeny); }
+bool stood(const Denial& denial) { return denial.verdict != Outcome::kWouldDeny; }
 
 const char* error_type_for(const Denial& denial) {
-  if (denial.verdict == name_for(Outcome::kRejected)) return "rejected";
-  if (denial.verdict == name_for(Outcome::kExpired)) return "approval_expired";
-  constexpr std::pair<const char*, const char*> kTypes[] = {
-      {"budget", "budget_exceeded"}, {"rate", "rate_limited"},      {"watchdog", "loop_detected"},
-      {"filesystem", "path_denied"}, {"network", "network_denied"}, {"commands", "command_denied"}};
+  if (denial.verdict == Outcome::kRejected) return "rejected";
+  if (denial.verdict == Outcome::kExpired) return "approval_expired";
+  constexpr std::pair<RuleSection, const char*> kTypes[] = {
+      {RuleSection::kBudget, "budget_exceeded"}, {RuleSection::kRate, "rate_limited"},
+      {RuleSection::kWatchdog, "loop_detected"}, {RuleSection::kFilesystem, "path_denied"},
+      {RuleSection::kNetwork, "network_denied"}, {RuleSection::kCommands, "command_denied"}};
   for (const auto& [section, type] : kTypes) {
-    if (denial.rule.starts_with(section)) return type;
+    if (section_of(denial.rule) == section) return type;
   }
   return "refused";
 }
@@ -39,15 +40,15 @@ void suggest(RunStatus& status) {
 
 std::string files_changed(const RunStatus& status) {
   if (status.files_touched == 0) return "no guarded file changed";
-  return counted(status.files_touched, "file") + (status.files_touched < Tally::kMaxFiles ? "" : " or more") +
-         " changed";
+  return counted(status.files_touched, "file") +
+         (status.files_touched < ChangedFiles::kMaxFiles ? "" : " or more") + " changed";
 }
 
 // " (budget.max_deletes, filesystem.deny)".
 std::string rules_behind(const RunStatus& status, bool standing) {
   std::vector<std::string> rules;
   for (const Denial& denial : status.denied) {
-    if (stood(denial) == standing && !denial.rule.empty()) add_once(rules, denial.rule);
+    if (stood(denial) == standing && denial.rule != RuleKey::kNone) add_once(rules, name_for(denial.rule));
   }
   return rules.empty() ? "" : " (" + join(rules, ", ") + ")";
 }
@@ -69,25 +70,28 @@ std::vector<std::string> refusal_lines(const RunStatus& status) {
 }  // namespace
 
 std::string suggestion_for(const Denial& denial, const RunStatus& status) {
-  const auto in = [&](const char* section) { return denial.rule.starts_with(section); };
+  const auto in = [&](RuleSection section) { return section_of(denial.rule) == section; };
   const std::string grant = "ask the user to run `berm grant " + status.run;
   if (!stood(denial))
     return "Run `berm learn " + status.run + "` for a policy that allows what this run did.";
-  if (denial.verdict == name_for(Outcome::kRejected)) return "A person said no; do not try it again.";
-  if (denial.verdict == name_for(Outcome::kExpired))
+  if (denial.verdict == Outcome::kRejected) return "A person said no; do not try it again.";
+  if (denial.verdict == Outcome::kExpired)
     return "Nobody answered; ask the user to decide held actions with `berm watch`.";
   // A grant reaches only a live run.
-  if (status.status != "running" && (in("budget.") || in("filesystem.") || in("network.") || in("commands.")))
-    return "If " + denial.rule + " refused something that you meant, allow it in the policy and run again.";
-  if (denial.rule == "budget.max_depth") return "Change one part of the tree with each command.";
-  if (in("budget.")) return "Stop and report what is left, or " + grant + " --files N`.";
-  if (in("rate.")) return "Slow down, and try again after a pause.";
-  if (in("watchdog.")) return "Repeating this will not help; try another approach, or ask the user.";
-  if (denial.rule == "filesystem.read_only")
+  if (status.status != "running" && (in(RuleSection::kBudget) || in(RuleSection::kFilesystem) ||
+                                     in(RuleSection::kNetwork) || in(RuleSection::kCommands)))
+    return std::string("If ") + name_for(denial.rule) +
+           " refused something that you meant, allow it in the policy and run again.";
+  if (denial.rule == RuleKey::kMaxDepth) return "Change one part of the tree with each command.";
+  if (in(RuleSection::kBudget)) return "Stop and report what is left, or " + grant + " --files N`.";
+  if (in(RuleSection::kRate)) return "Slow down, and try again after a pause.";
+  if (in(RuleSection::kWatchdog))
+    return "Repeating this will not help; try another approach, or ask the user.";
+  if (denial.rule == RuleKey::kPathReadOnly)
     return "Write in the workspace or $TMPDIR, or " + grant + " --allow PATH`.";
-  if (denial.rule == "filesystem.deny") return "Work without that path, or " + grant + " --allow PATH`.";
-  if (denial.rule == "network.sockets") return "Work without that socket, or " + grant + " --socket PATH`.";
-  if (in("network.")) return "Work without that host, or " + grant + " --host HOST`.";
+  if (denial.rule == RuleKey::kPathDeny) return "Work without that path, or " + grant + " --allow PATH`.";
+  if (denial.rule == RuleKey::kSockets) return "Work without that socket, or " + grant + " --socket PATH`.";
+  if (in(RuleSection::kNetwork)) return "Work without that host, or " + grant + " --host HOST`.";
   return "Do what the message says, or ask the user; do not look for a way around it.";
 }
 
@@ -110,20 +114,10 @@ RunStatus status_of(const RunRecord& run, const Tally& tally, uint64_t after) {
 }
 
 void add_budgets(RunStatus& status, const Limits& limits, const Ledger& ledger) {
-  // The ledger refills only when the next change is tried.
-  const bool refilled = ledger.refill_due(monotonic_ns(), limits.refill_ns);
-  const auto add = [&](const char* name, uint64_t limit, const Counter* counter) {
-    if (limit == kUnlimited) return;
-    Budget budget{.key = std::string("budget.") + name, .limit = ledger.with_grants(limit)};
-    if (counter != nullptr) budget.used = refilled ? 0 : counter->value(ledger.epoch());
-    if (counter == &ledger.files) status.limit_remaining = budget.remaining();
-    status.budgets.push_back(std::move(budget));
-  };
-  add("max_files", limits.max_files, &ledger.files);
-  add("max_deletes", limits.max_deletes, &ledger.deletes);
-  add("max_writes", limits.max_writes, &ledger.writes);
-  add("max_files_per_command", limits.max_files_per_command, nullptr);
-  add("max_files_per_process", limits.max_files_per_process, nullptr);
+  status.budgets = gauges_of(limits, ledger);
+  for (const Gauge& gauge : status.budgets) {
+    if (gauge.key == RuleKey::kMaxFiles) status.limit_remaining = gauge.remaining();
+  }
   if (limits.refill_ns != kUnlimited) status.refill_seconds = limits.refill_ns / kSecond;
 }
 
@@ -166,10 +160,10 @@ std::vector<std::string> status_lines(const RunStatus& status) {
           status.status + (status.exit_code ? ", exit " + std::to_string(*status.exit_code) : "")),
       row("command", status.operation), row("workspace", status.workspace + " (" + status.mode + " mode)"),
       row("files", files_changed(status))};
-  for (const Budget& budget : status.budgets) {
+  for (const Gauge& budget : status.budgets) {
     const std::string limit = std::to_string(budget.limit);
-    lines.push_back(
-        row(budget.key, budget.used ? std::to_string(budget.remaining()) + " of " + limit + " left" : limit));
+    lines.push_back(row(name_for(budget.key),
+                        budget.used ? std::to_string(budget.remaining()) + " of " + limit + " left" : limit));
   }
   if (status.refill_seconds && !status.budgets.empty()) {
     lines.push_back(row("budget.refill",

@@ -4,20 +4,12 @@
 
 #include "launcher/records/audit/event_text.h"
 #include "policy/support/display.h"
-#include "policy/support/paths.h"
 #include "policy/support/text.h"
 
 namespace berm {
 namespace {
 
-constexpr size_t kMaxNameBytes = 1 << 20;
 constexpr size_t kLongestSubject = 300;
-
-bool is_guarded(const Target& end) {
-  return end.match.path_class == PathClass::kGuarded && end.kind != FileKind::kAnonymous;
-}
-
-size_t key_of(const Target& end) { return std::hash<std::string_view>()(end.path); }
 
 }  // namespace
 
@@ -33,7 +25,7 @@ void Tally::note_denial(const Event& event) {
                 .time_ns = event.time_ns,
                 .action = event.action,
                 .subject = clipped(subject_of(event, workspace_), kLongestSubject),
-                .verdict = name_for(event.verdict),
+                .verdict = event.verdict,
                 .rule = event.rule,
                 .error = event.error,
                 .message = event.message};
@@ -55,58 +47,10 @@ void Tally::note_denial(const Event& event) {
   denials_.erase(spare == denials_.end() ? denials_.begin() : spare);
 }
 
-void Tally::mark(const Target& end, Standing standing, uint64_t seq) {
-  if (!is_guarded(end)) return;
-  if (const auto known = files_.find(key_of(end)); known != files_.end()) {
-    known->second.seq = seq;
-  } else if (files_.size() < kMaxFiles) {
-    const std::string_view name = name_bytes_ < kMaxNameBytes ? relative_to(end.path, workspace_) : "";
-    name_bytes_ += name.size();
-    files_.emplace(key_of(end), File{seq, standing, std::string(name)});
-  }
-}
-
-bool Tally::vacate(const Target& end, uint64_t seq) {
-  if (!is_guarded(end)) return false;
-  const auto known = files_.find(key_of(end));
-  if (known == files_.end() || known->second.standing == Standing::kOlder) {
-    mark(end, Standing::kOlder, seq);
-    return true;
-  }
-  const bool older = known->second.standing == Standing::kNewName;
-  name_bytes_ -= known->second.name.size();
-  files_.erase(known);
-  return older;
-}
-
 void Tally::changed(const Action& action, uint64_t seq) {
   const std::lock_guard lock(mutex_);
   any_change_ = true;
-  const Target& destination = action.destination;
-  switch (action.op) {
-    case Op::kCreate:
-      if (action.makes != FileKind::kDirectory) mark(action.target, Standing::kMade, seq);
-      break;
-    case Op::kLink:
-      mark(destination, Standing::kMade, seq);
-      break;
-    case Op::kExchange:
-      mark(action.target, Standing::kOlder, seq);
-      mark(destination, Standing::kOlder, seq);
-      break;
-    case Op::kRename: {
-      const Standing arriving = vacate(action.target, seq) ? Standing::kNewName : Standing::kMade;
-      mark(destination, destination.exists() ? Standing::kOlder : arriving, seq);
-      break;
-    }
-    default:
-      if (action.target.kind == FileKind::kDirectory) break;
-      if (action.op == Op::kDelete) {
-        vacate(action.target, seq);
-      } else {
-        mark(action.target, Standing::kOlder, seq);
-      }
-  }
+  files_.add(action, seq);
 }
 
 void Tally::replay(const Event& event) {
@@ -124,12 +68,8 @@ void Tally::replay(const Event& event) {
 
 void Tally::fill(RunStatus& status, uint64_t after) const {
   const std::lock_guard lock(mutex_);
-  std::vector<std::string_view> names;
-  for (const auto& [key, file] : files_) {
-    if (file.seq <= after) continue;
-    if (file.standing != Standing::kNewName) ++status.files_touched;
-    if (!file.name.empty()) names.push_back(file.name);
-  }
+  status.files_touched = files_.count(after);
+  std::vector<std::string_view> names = files_.names(after);
   const size_t listed = std::min(names.size(), kMaxListed);
   std::partial_sort(names.begin(), names.begin() + static_cast<ptrdiff_t>(listed), names.end());
   for (size_t i = 0; i < listed; ++i) status.affected_files.push_back(escaped(names[i]));

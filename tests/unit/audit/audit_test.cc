@@ -26,7 +26,7 @@ class Audit : public testing::Test, public Sandbox {
 
   void add(AuditWriter& writer, uint64_t count) {
     for (uint64_t i = 0; i < count; ++i)
-      writer.add({.seq = ++seq_, .action = "write", .path = "/a/file"}, 0, 0);
+      writer.add({.seq = ++seq_, .action = Act::kWrite, .path = "/a/file"}, 0, 0);
   }
 
   void record_whole_run(uint64_t events) {
@@ -52,14 +52,14 @@ TEST_F(Audit, GivesBackEveryFieldWithSecretsMasked) {
                     .pid = 7,
                     .program = "r\"m",
                     .command = 3,
-                    .action = "rename",
+                    .action = Act::kRename,
                     .path = "/a\n\xff",
                     .target = "/b'); DROP TABLE events; --",
                     .argv = {"x", "", "a\nb", "--password=abc"},
                     .path_class = PathClass::kGuarded,
                     .directory = true,
                     .verdict = Outcome::kRejected,
-                    .rule = "approval.ask",
+                    .rule = RuleKey::kApprovalAsk,
                     .reversible = true,
                     .error = EACCES,
                     .message = "no \\n",
@@ -209,7 +209,7 @@ TEST(CommandSpans, KeepOverlappingCommandsApartAndSplitTheAgentsOwnWork) {
   std::vector<size_t> indexes;
   for (const uint64_t command : {0, 0, 1, 2, 1, 0}) indexes.push_back(spans.add({.command = command}));
   EXPECT_THAT(indexes, ElementsAre(0, 0, 1, 2, 1, 3));
-  spans.add({.command = 1, .action = "command", .argv = {"make"}, .details = R"({"exit_code":2})"});
+  spans.add({.command = 1, .action = Act::kCommand, .argv = {"make"}, .details = R"({"exit_code":2})"});
   EXPECT_THAT(spans.all()[1].argv, ElementsAre("make"));
   EXPECT_EQ(spans.all()[1].exit_code, 2);
 }

@@ -119,9 +119,11 @@ TEST(Brief, FitsWhateverTheOutput) {
   RunStatus during;
   const std::string wide = escaped(std::string(3000, '\x01'));
   during.affected_files.assign(500, wide);
-  during.denied.assign(
-      20,
-      {.action = "write", .subject = wide, .verdict = "denied", .rule = "budget.max_files", .message = wide});
+  during.denied.assign(20, {.action = Act::kWrite,
+                            .subject = wide,
+                            .verdict = Outcome::kDenied,
+                            .rule = RuleKey::kMaxFiles,
+                            .message = wide});
   during.limit_remaining = 7;
   const Capture failed{.exit_code = 1, .log_path = "/tmp/berm-brief-abcdef.log"};
 

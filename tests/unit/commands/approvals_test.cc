@@ -20,9 +20,9 @@ void answer_one(Desk& desk, const Asker& asker, const Answer& answer) {
 }
 
 TEST(Desk, AnAnswerHoldsAsFarAsItsScope) {
-  const Asker asker{.rule = "r", .pid = 5, .start_time = 1, .command = 7};
-  const Asker sibling{.rule = "r", .pid = 6, .command = 7};
-  const Asker stranger{.rule = "r", .pid = 8, .command = 9};
+  const Asker asker{.rule = "r", .process = 15, .command = 7};
+  const Asker sibling{.rule = "r", .process = 6, .command = 7};
+  const Asker stranger{.rule = "r", .process = 8, .command = 9};
   Desk desk(kHour, true);
   answer_one(desk, asker, {.outcome = Outcome::kApproved});
   EXPECT_FALSE(desk.standing(asker));
@@ -31,31 +31,30 @@ TEST(Desk, AnAnswerHoldsAsFarAsItsScope) {
   EXPECT_TRUE(desk.standing(sibling));
   EXPECT_FALSE(desk.standing(stranger));
   answer_one(desk, stranger, {.outcome = Outcome::kApproved, .scope = Scope::kRule});
-  EXPECT_EQ(desk.standing({.rule = "r", .pid = 10}).value().outcome, Outcome::kApproved);
+  EXPECT_EQ(desk.standing({.rule = "r", .process = 10}).value().outcome, Outcome::kApproved);
   EXPECT_EQ(desk.standing(sibling).value().outcome, Outcome::kRejected);
-  EXPECT_FALSE(desk.standing({.rule = "other", .pid = 5, .start_time = 1, .command = 7}));
+  EXPECT_FALSE(desk.standing({.rule = "other", .process = 15, .command = 7}));
 }
 
 TEST(Desk, OutsideACommandTheProcessIsTheUnit) {
   Desk desk(kHour, true);
-  answer_one(desk, {.rule = "r", .pid = 5, .start_time = 1},
-             {.outcome = Outcome::kApproved, .scope = Scope::kCommand});
-  EXPECT_TRUE(desk.standing({.rule = "r", .pid = 5, .start_time = 1}));
-  EXPECT_FALSE(desk.standing({.rule = "r", .pid = 5, .start_time = 2}));
-  EXPECT_FALSE(desk.standing({.rule = "r", .pid = 6, .start_time = 1}));
+  answer_one(desk, {.rule = "r", .process = 15}, {.outcome = Outcome::kApproved, .scope = Scope::kCommand});
+  EXPECT_TRUE(desk.standing({.rule = "r", .process = 15}));
+  EXPECT_FALSE(desk.standing({.rule = "r", .process = 25}));
+  EXPECT_FALSE(desk.standing({.rule = "r", .process = 16}));
 }
 
 TEST(Desk, StopsWaitingForNobodyUntilSomebodyLooks) {
   Desk desk(1, true);
-  for (pid_t pid = 1; pid <= 3; ++pid) {
-    const Asker asker{.rule = "r", .pid = pid};
+  for (uint64_t pid = 1; pid <= 3; ++pid) {
+    const Asker asker{.rule = "r", .process = pid};
     ASSERT_FALSE(desk.standing(asker));
     Request request{.id = "a"};
     EXPECT_EQ(desk.hold(request, asker, [] { return true; }).value().outcome, Outcome::kExpired);
   }
-  EXPECT_EQ(desk.standing({.rule = "r", .pid = 4}).value().outcome, Outcome::kExpired);
+  EXPECT_EQ(desk.standing({.rule = "r", .process = 4}).value().outcome, Outcome::kExpired);
   desk.look();
-  EXPECT_FALSE(desk.standing({.rule = "r", .pid = 4}));
+  EXPECT_FALSE(desk.standing({.rule = "r", .process = 4}));
 }
 
 TEST(Desk, AnUnattendedRequestWaitsLongerOnlyIfSeen) {

@@ -196,7 +196,7 @@ TEST(SocketRules, ARefusalBlamesADryRunOnlyInOne) {
   EXPECT_THAT(HostRules(Policy::Network{}).judge_socket(socket).reason, HasSubstr("does not list it"));
   const NetworkVerdict verdict = HostRules({.dry_run = true}).judge_socket(socket);
   EXPECT_FALSE(verdict.allowed);
-  EXPECT_EQ(verdict.key, "network.sockets");
+  EXPECT_EQ(verdict.key, RuleKey::kSockets);
   EXPECT_THAT(verdict.reason, HasSubstr("a dry run closes network.sockets"));
 }
 

@@ -13,12 +13,12 @@ class Learning : public Loading {
  protected:
   void observed(const char* action, const char* rule, const std::string& subject) {
     AuditEvent& event = events.emplace_back();
-    event.action = action;
-    event.rule = rule;
+    event.action = named(action, Act::kUnknown).value();
+    event.rule = rule_named(rule);
     event.verdict = Outcome::kWouldDeny;
-    (event.action == "connect" ? event.target : event.path) =
-        event.action == "connect" ? subject : path(subject);
-    if (event.action != "connect" && event.action != "read") event.path_class = PathClass::kReadOnly;
+    (event.action == Act::kConnect ? event.target : event.path) =
+        event.action == Act::kConnect ? subject : path(subject);
+    if (event.action != Act::kConnect && event.action != Act::kRead) event.path_class = PathClass::kReadOnly;
   }
 
   // Loads what was learned on top of `base`, and returns it.

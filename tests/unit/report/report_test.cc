@@ -27,24 +27,24 @@ TEST_F(Report, HostileTextStaysTextEverywhere) {
   status_.operation = status_.workspace = status_.status = evil;
   changed_.remarks = {evil};
   changed_.add({evil, evil, {evil}}, "@" + evil + "\n" + evil + "\n");
-  add({.action = evil, .path = "/w/" + evil, .verdict = Outcome::kDenied, .rule = evil, .message = evil});
-  add({.command = 1, .action = "exec", .argv = {evil}, .verdict = Outcome::kHeld, .id = evil});
-  add({.action = "connect", .target = evil});
-  add({.action = "grant", .message = evil});
+  add({.action = Act::kWrite, .path = "/w/" + evil, .verdict = Outcome::kDenied, .message = evil});
+  add({.command = 1, .action = Act::kExec, .argv = {evil}, .verdict = Outcome::kHeld, .id = evil});
+  add({.action = Act::kConnect, .target = evil});
+  add({.action = Act::kGrant, .message = evil});
   EXPECT_THAT(page(), AllOf(Not(HasSubstr("<evil")), HasSubstr("&quot;&#39;&gt;&lt;evil&gt;&amp;")));
 }
 
 TEST_F(Report, AHeldActionShowsItsAnswer) {
-  add({.action = "delete", .path = "/w/a", .verdict = Outcome::kHeld, .id = "1"});
-  add({.action = "delete", .path = "/w/b", .verdict = Outcome::kHeld, .id = "2"});
-  add({.action = "delete", .path = "/w/a", .verdict = Outcome::kApproved, .id = "1"});
+  add({.action = Act::kDelete, .path = "/w/a", .verdict = Outcome::kHeld, .id = "1"});
+  add({.action = Act::kDelete, .path = "/w/b", .verdict = Outcome::kHeld, .id = "2"});
+  add({.action = Act::kDelete, .path = "/w/a", .verdict = Outcome::kApproved, .id = "1"});
   ASSERT_THAT(digest_.approvals.entries, SizeIs(2));
   EXPECT_EQ(digest_.approvals.entries[0].verdict, Outcome::kApproved);
   EXPECT_EQ(digest_.approvals.entries[1].verdict, Outcome::kHeld);
 }
 
 TEST_F(Report, TheChartKeepsAPeakBetweenTwoPoints) {
-  for (const uint64_t used : {1, 77, 0}) add({.action = "create"}, used);
+  for (const uint64_t used : {1, 77, 0}) add({.action = Act::kCreate}, used);
   EXPECT_THAT(page(), HasSubstr("at most 77 used"));
 }
 
@@ -53,7 +53,7 @@ TEST_F(Report, StaysSmallAtAHundredThousandEventsAndSaysWhatItLeavesOut) {
   for (uint64_t i = 0; i < 100'000; ++i) {
     const std::string name = "file" + std::to_string(i);
     add({.command = i / 20 + 1,
-         .action = i % 2 == 0 ? "connect" : "write",
+         .action = i % 2 == 0 ? Act::kConnect : Act::kWrite,
          .target = name,
          .argv = i == 99'999 ? Words{"the-last-command"} : Words(),
          .verdict = i < 1000 || i == 99'999 ? Outcome::kDenied : Outcome::kAllowed,

@@ -22,10 +22,10 @@ class Tallying : public testing::Test {
   }
   void refuse(const std::string& path, Outcome verdict = Outcome::kDenied) {
     tally_.observe({.seq = ++seq_,
-                    .action = "delete",
+                    .action = Act::kDelete,
                     .path = path,
                     .verdict = verdict,
-                    .rule = "budget.max_deletes",
+                    .rule = RuleKey::kMaxDeletes,
                     .error = EDQUOT,
                     .message = "refused " + path});
   }
@@ -69,8 +69,9 @@ TEST_F(Tallying, TellsWhatCameAfterAnEvent) {
 }
 
 TEST_F(Tallying, StaysBoundedAndSaysSo) {
-  for (size_t i = 0; i < Tally::kMaxFiles + 10; ++i) apply(Op::kDelete, "/w/" + std::to_string(i));
-  tally_.observe({.seq = ++seq_, .action = "read", .verdict = Outcome::kDenied, .rule = "filesystem.deny"});
+  for (size_t i = 0; i < ChangedFiles::kMaxFiles + 10; ++i) apply(Op::kDelete, "/w/" + std::to_string(i));
+  tally_.observe(
+      {.seq = ++seq_, .action = Act::kRead, .verdict = Outcome::kDenied, .rule = RuleKey::kPathDeny});
   for (int i = 0; i < 50; ++i) refuse("/w/" + std::to_string(i));
   refuse("/w/49");
   const RunStatus result = status();
@@ -102,10 +103,12 @@ TEST_F(Tallying, TheEndingFollowsFromTheExitCodeAndTheRefusals) {
 }
 
 TEST_F(Tallying, PythonsCacheIsNotWorthMentioning) {
-  tally_.observe(
-      {.action = "create", .path = "/lib/__pycache__/a.pyc", .verdict = Outcome::kDenied, .error = EACCES});
+  tally_.observe({.action = Act::kCreate,
+                  .path = "/lib/__pycache__/a.pyc",
+                  .verdict = Outcome::kDenied,
+                  .error = EACCES});
   EXPECT_EQ(status().refusals, 0U);
-  tally_.observe({.action = "create", .path = "/lib/a.py", .verdict = Outcome::kDenied, .error = EACCES});
+  tally_.observe({.action = Act::kCreate, .path = "/lib/a.py", .verdict = Outcome::kDenied, .error = EACCES});
   EXPECT_EQ(status().refusals, 1U);
 }
 
@@ -116,12 +119,13 @@ TEST(StoredStatus, IsRefusedIfDamagedOrNewer) {
 
 TEST(MetricCounters, CountAHeldActionOnceAndAGrantNotAtAll) {
   Metrics metrics;
-  metrics.count({.action = "watchdog", .rule = "watchdog.breaker"});
-  metrics.count({.action = "grant", .rule = "budget"});
-  metrics.count({.action = "delete", .verdict = Outcome::kHeld, .rule = "budget.max_files", .id = "1"});
-  metrics.count({.action = "delete", .verdict = Outcome::kRejected, .rule = "budget.max_files", .id = "1"});
-  metrics.count({.action = "exec", .verdict = Outcome::kDenied, .rule = "watchdog.breaker"});
-  metrics.count({.action = "exec", .verdict = Outcome::kWouldDeny, .rule = "commands.deny"});
+  metrics.count({.action = Act::kWatchdog, .rule = RuleKey::kBreaker});
+  metrics.count({.action = Act::kGrant, .rule = RuleKey::kBudget});
+  metrics.count({.action = Act::kDelete, .verdict = Outcome::kHeld, .rule = RuleKey::kMaxFiles, .id = "1"});
+  metrics.count(
+      {.action = Act::kDelete, .verdict = Outcome::kRejected, .rule = RuleKey::kMaxFiles, .id = "1"});
+  metrics.count({.action = Act::kExec, .verdict = Outcome::kDenied, .rule = RuleKey::kBreaker});
+  metrics.count({.action = Act::kExec, .verdict = Outcome::kWouldDeny, .rule = RuleKey::kCommandsDeny});
   EXPECT_THAT(metrics.exposition(),
               AllOf(HasSubstr("berm_budget_violations_total{rule=\"budget.max_files\"} 1\n"),
                     HasSubstr("berm_loops_total{rule=\"watchdog.breaker\"} 2\n"),

@@ -3,8 +3,9 @@
 #include <csignal>
 #include <mutex>
 
-#include "launcher/base/processes/command_tracker.h"
+#include "launcher/base/processes/process_table.h"
 #include "launcher/base/processes/script.h"
+#include "launcher/guards/commands/footprint.h"
 #include "policy/engine/limits.h"
 #include "tests/harness/end_to_end.h"
 
@@ -70,16 +71,16 @@ Action change(Op op, std::string_view path, std::string_view to = "", FileKind t
           .destination = {to, there, guarded}};
 }
 
-TEST(Span, CountsTheDirectoriesBelowTheCommonParent) {
-  Span span;
-  span.add("/w/a/b/c/x");
-  span.add("/w/a/b/c/y");
-  EXPECT_EQ(span.depth(), 0);
-  span.add("/w/a/b/cd/z");
-  EXPECT_EQ(span.depth(), 1);
-  EXPECT_EQ(span.parent(), "/w/a/b");
-  span.add("/top");
-  EXPECT_EQ(span.depth(), 4);
+TEST(Spread, CountsTheDirectoriesBelowTheCommonParent) {
+  Spread spread;
+  spread.add("/w/a/b/c/x");
+  spread.add("/w/a/b/c/y");
+  EXPECT_EQ(spread.depth(), 0);
+  spread.add("/w/a/b/cd/z");
+  EXPECT_EQ(spread.depth(), 1);
+  EXPECT_EQ(spread.parent(), "/w/a/b");
+  spread.add("/top");
+  EXPECT_EQ(spread.depth(), 4);
 }
 
 TEST(Footprint, AChangeInFlightCountsAndAFailedOneDoesNot) {
@@ -121,13 +122,13 @@ TEST(Footprint, TemporaryFilesAreNotCounted) {
 class Tracker : public testing::Test, public Sandbox {
  protected:
   Tracker() {
-    tracker_.listen([this](const CommandEnd& end) {
+    table_.listen([this](const CommandEnd& end) {
       const std::lock_guard lock(mutex_);
       ends_.push_back(end);
     });
-    tracker_.start(agent_.pid());
+    table_.start(agent_.pid());
   }
-  ~Tracker() override { tracker_.stop(); }
+  ~Tracker() override { table_.stop(); }
 
   // The script prints a line of "PID." for the process of interest.
   pid_t launch(const std::string& script) {
@@ -135,6 +136,8 @@ class Tracker : public testing::Test, public Sandbox {
     agent_.wait_for_output(".\n");
     return std::stoi(agent_.so_far().lines().back());
   }
+
+  uint64_t command_of(pid_t pid) { return table_.facts_of(pid).command; }
 
   std::vector<CommandEnd> ends() {
     const std::lock_guard lock(mutex_);
@@ -144,31 +147,31 @@ class Tracker : public testing::Test, public Sandbox {
   Child agent_ = start({"sh"});
   std::mutex mutex_;
   std::vector<CommandEnd> ends_;
-  CommandTracker tracker_;
+  ProcessTable table_;
 };
 
 TEST_F(Tracker, TheOutermostShellOrTheNearestSessionIsTheCommand) {
   write("wait", "echo $$.; exec sleep 1000\n");
-  EXPECT_EQ(tracker_.command_of(launch("sh wait &")), 0);
-  EXPECT_EQ(tracker_.command_of(agent_.pid()), 0);
-  EXPECT_EQ(tracker_.command_of(getppid()), 0);
+  EXPECT_EQ(command_of(launch("sh wait &")), 0);
+  EXPECT_EQ(command_of(agent_.pid()), 0);
+  EXPECT_EQ(command_of(getppid()), 0);
 
-  const uint64_t shell = tracker_.command_of(launch("sh -c 'sh -c \"sh wait; :\"; :' &"));
+  const uint64_t shell = command_of(launch("sh -c 'sh -c \"sh wait; :\"; :' &"));
   ASSERT_NE(shell, 0);
-  EXPECT_EQ(tracker_.find(shell)->argv.back(), "sh -c \"sh wait; :\"; :");
-  EXPECT_EQ(tracker_.find(shell)->directory, workspace());
+  EXPECT_EQ(table_.command(shell)->argv.back(), "sh -c \"sh wait; :\"; :");
+  EXPECT_EQ(table_.command(shell)->directory, workspace());
 
-  const uint64_t session = tracker_.command_of(launch("sh -c 'setsid sh -c \"sh wait; true\"; :' &"));
+  const uint64_t session = command_of(launch("sh -c 'setsid sh -c \"sh wait; true\"; :' &"));
   ASSERT_NE(session, 0);
-  EXPECT_EQ(tracker_.find(session)->argv.back(), "sh wait; true");
+  EXPECT_EQ(table_.command(session)->argv.back(), "sh wait; true");
 }
 
 TEST_F(Tracker, HearsOfAnEndWithoutBeingAsked) {
   const pid_t leader = launch("setsid sh -c 'echo $$.; read line; exit 3'");
-  const uint64_t number = tracker_.command_of(leader);
-  tracker_.notice_ends();
+  const uint64_t number = command_of(leader);
+  table_.notice_ends();
   EXPECT_THAT(ends(), IsEmpty());
-  if (!kernel_keeps_exit_status()) tracker_.note_exit_code(leader, 3);
+  if (!kernel_keeps_exit_status()) table_.note_exit_code(leader, 3);
   agent_.feed("go\n");
   ASSERT_TRUE(wait_until([this] { return !ends().empty(); }));
   EXPECT_EQ(ends()[0].command.number, number);
@@ -177,7 +180,7 @@ TEST_F(Tracker, HearsOfAnEndWithoutBeingAsked) {
 
 TEST_F(Tracker, ReadsTheStatusOfALeaderThatNobodyHasReaped) {
   const pid_t leader = launch("setsid sh -c 'echo $$.; exec sleep 1000' & exec sleep 1000");
-  tracker_.command_of(leader);
+  command_of(leader);
   ASSERT_TRUE(wait_until([this] { return process_info(agent_.pid())->name == "sleep"; }));
   kill(leader, SIGKILL);
   ASSERT_TRUE(wait_until([this] { return !ends().empty(); }));
@@ -186,18 +189,20 @@ TEST_F(Tracker, ReadsTheStatusOfALeaderThatNobodyHasReaped) {
 
 TEST_F(Tracker, ASpawnedShellKeepsTheNumberThatItWasGiven) {
   const Words argv{"sh", "-c", "echo $$.; read line"};
-  const uint64_t refused = tracker_.command_of_spawn(agent_.pid(), 1, argv, "/");
-  tracker_.note_refused_exec(refused);
-  tracker_.notice_ends();
+  const std::string directory = "/";
+  const ProcessTable::Launch spawn{agent_.pid(), 1, true, argv, directory};
+  const uint64_t refused = table_.facts_of(agent_.pid(), &spawn).command;
+  table_.note_refused(spawn);
+  table_.notice_ends();
   ASSERT_THAT(ends(), SizeIs(1));
   EXPECT_EQ(ends()[0].exit_code, 127);
 
-  const uint64_t number = tracker_.command_of_spawn(agent_.pid(), 1, argv, "/");
+  const uint64_t number = table_.facts_of(agent_.pid(), &spawn).command;
   EXPECT_EQ(number, refused + 1);
   const pid_t child = launch("sh -c 'echo $$.; read line'");
-  EXPECT_EQ(tracker_.command_of(child), number) << "even before the spawn has returned";
-  tracker_.note_spawned(1, child);
-  EXPECT_EQ(tracker_.command_of(child), number);
+  EXPECT_EQ(command_of(child), number) << "even before the spawn has returned";
+  table_.note_spawned(1, child);
+  EXPECT_EQ(command_of(child), number);
 }
 
 }  // namespace

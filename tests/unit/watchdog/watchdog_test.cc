@@ -22,6 +22,8 @@ struct Someone : Caller {
   bool gave_up() override { return false; }
 };
 
+std::string short_name(RuleKey rule) { return split(name_for(rule), '.').back(); }
+
 // Plays the Gate, a file system and a clock. Each step answers "ok", or the key that refused it, with a "?"
 // if it was put to a person.
 class Loops : public testing::Test {
@@ -45,7 +47,7 @@ class Loops : public testing::Test {
     EXPECT_EQ(refusal->error, EDQUOT);
     message_ = refusal->reason + " " + refusal->advice;
     dog().answered(refusal->rule, command_ ? command_->number : 0, refusal->ask && approves_);
-    return refusal->rule.substr(kWatchdogPrefix.size()) + (refusal->ask ? "?" : "");
+    return short_name(refusal->rule) + (refusal->ask ? "?" : "");
   }
   bool goes_ahead(const std::string& answer) const {
     return answer.empty() || (answer.back() == '?' && approves_);
@@ -105,7 +107,7 @@ class Loops : public testing::Test {
 
   std::vector<std::string> trips() {
     std::vector<std::string> keys;
-    for (const Trip& trip : dog().take_trips()) keys.push_back(trip.key);
+    for (const Trip& trip : dog().take_trips()) keys.push_back(short_name(trip.rule));
     return keys;
   }
 

@@ -68,8 +68,8 @@ Dialed find_addresses(const Destination& destination, Caller& caller, std::vecto
     addresses.push_back(*destination.address);
     return {};
   }
-  const Lookup lookup = look_up({destination.name}, caller);
-  for (const Lookup::Answer& answer : lookup.answers) addresses.push_back(answer.address);
+  const Resolution lookup = look_up({destination.name}, caller);
+  for (const Resolution::Answer& answer : lookup.answers) addresses.push_back(answer.address);
   if (lookup.failure == 0) return {};
   return failure(kBadGateway,
                  "cannot look up " + destination.name + ": " + gai_strerror(lookup.failure) + ".");

@@ -1,0 +1,14 @@
+#include "launcher/base/events/event_bus.h"
+
+#include "policy/support/clock.h"
+
+namespace berm {
+
+void EventBus::publish(Event& event) {
+  const std::lock_guard lock(mutex_);
+  event.seq = ++published_;
+  event.time_ns = unix_time_ns();
+  for (Observer* observer : observers_) observer->observe(event);
+}
+
+}  // namespace berm

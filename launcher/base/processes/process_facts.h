@@ -1,0 +1,34 @@
+#pragma once
+
+// What the ProcessTable says of one process.
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace berm {
+
+// What the guards decided about a program as it started. It holds until the process starts another.
+struct Marks {
+  bool exempt = false;                                        // by budget.exempt
+  std::shared_ptr<const std::vector<std::string>> removable;  // all that an approved `git clean` may remove
+
+  bool any() const { return exempt || removable; }
+};
+
+struct ProcessFacts {
+  uint64_t id = 0;  // never another process's in this run; 0 for one that is gone, or outside the run
+  std::string name;
+  uint64_t command = 0;
+  Marks marks;
+  std::vector<uint64_t> approvals;  // of the held execs that it is, or descends from
+};
+
+// What a process is running, as the kernel has it. Between its fork and its exec, that is its parent's.
+struct Program {
+  std::string file;  // real; one with no name left shows as "/memfd:x (deleted)"
+  std::vector<std::string> argv;
+};
+
+}  // namespace berm

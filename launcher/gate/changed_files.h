@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "policy/engine/action.h"
+
+namespace berm {
+
+// The guarded files that a run, a turn or a command has changed, in bounded memory. Not thread-safe.
+//
+// It counts as the budgets do, refills and exempt commands apart: a file counts once, a rename counts once,
+// and a file that was made and removed again does not count.
+class ChangedFiles {
+ public:
+  static constexpr size_t kMaxFiles = 100'000;  // where counting stops
+
+  // Keeps names, as paths from `root`, for as long as they fit in `name_bytes`.
+  explicit ChangedFiles(size_t name_bytes = 0, std::string root = "/")
+      : room_(name_bytes), root_(std::move(root)) {}
+
+  // A change that happened, as event `seq`.
+  void add(const Action& action, uint64_t seq = 0);
+
+  // Of the files that were last changed after event `after`.
+  uint64_t count(uint64_t after = 0) const;
+  std::vector<std::string_view> names(uint64_t after = 0) const;
+
+ private:
+  enum class Standing : uint8_t {
+    kMade,     // by one of these changes
+    kOlder,    // it was there before
+    kNewName,  // of an older file, which is counted under the name it had
+  };
+
+  struct File {
+    uint64_t seq;
+    Standing standing;
+    std::string name;  // empty once the room for names has run out
+  };
+
+  void mark(const Target& end, Standing standing, uint64_t seq);
+  // Returns whether an older file has left the path.
+  bool vacate(const Target& end, uint64_t seq);
+
+  size_t room_;
+  std::string root_;
+  std::unordered_map<size_t, File> files_;  // by the hash of the path
+};
+
+}  // namespace berm

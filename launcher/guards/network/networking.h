@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "launcher/base/control/control.h"
+#include "launcher/base/events/event_bus.h"
+#include "launcher/gate/gate.h"
+#include "launcher/guards/network/guard.h"
+#include "launcher/guards/network/proxy/proxy.h"
+
+namespace berm {
+
+// The `network` section in a run: verdicts on connections, lookups for the shim, grants and the built-in
+// proxy.
+class Networking : public Guard, public Observer {
+ public:
+  // Throws Error.
+  Networking(Gate& gate, EventBus& events, const std::string& run_directory);
+
+  // Whether datagrams with an address, and so sendto and sendmsg, need a verdict.
+  bool reviews_datagrams() const { return guard_.reviews_datagrams(); }
+  // Adds the variables that lead a program to the proxy, if there is one.
+  void point_to_proxy(std::vector<std::string>& environment) const;
+
+  void serve(ControlServer& control);
+  void start();
+  void end() { proxy_.reset(); }
+
+  std::optional<Refusal> review(Connect& connect) override { return guard_.review(connect); }
+  void observe(const Event& event) override;
+
+ private:
+  nlohmann::json resolve(const nlohmann::json& request, const Peer& peer);
+  nlohmann::json record_grant(const Peer& peer, RuleKey rule, const std::string& target);
+
+  Gate& gate_;
+  EventBus& events_;
+  NetworkGuard guard_;
+  std::optional<Proxy> proxy_;
+};
+
+}  // namespace berm

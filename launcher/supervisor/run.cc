@@ -1,0 +1,214 @@
+#include "launcher/supervisor/run.h"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <exception>
+
+#include "launcher/base/printing/diagnostics.h"
+#include "launcher/base/processes/exit_codes.h"
+#include "launcher/guards/agents/agent_watch.h"
+#include "launcher/guards/agents/outbox.h"
+#include "launcher/guards/approvals/approvals.h"
+#include "launcher/guards/commands/exec_rules.h"
+#include "launcher/guards/commands/exemptions.h"
+#include "launcher/guards/commands/footprints.h"
+#include "launcher/guards/commands/git_guard.h"
+#include "launcher/guards/commands/git_ignoring.h"
+#include "launcher/guards/network/networking.h"
+#include "launcher/guards/resources/resource_limits.h"
+#include "launcher/guards/watchdog/loop_guard.h"
+#include "launcher/records/audit/auditing.h"
+#include "launcher/records/journal/journalling.h"
+#include "launcher/records/status/reporting.h"
+#include "launcher/supervisor/enforcement.h"
+#include "launcher/supervisor/orders.h"
+#include "launcher/supervisor/surroundings.h"
+#include "policy/support/text.h"
+
+namespace berm {
+namespace {
+
+std::string banner(const RunOptions& options, const Policy& policy, const RunRecord& record) {
+  const Limits& limits = policy.limits;
+  std::string text = "run " + record.id + ": " + record.mode + ", policy " + escaped(policy.name);
+  if (limits.max_files != kUnlimited) text += ", " + counted(limits.max_files, "file");
+  if (limits.max_deletes != kUnlimited) text += ", " + counted(limits.max_deletes, "delete");
+  if (options.observe) text += ", observing only";
+  if (options.dry_run) text += ", dry run";
+  return text;
+}
+
+// The broker holds a descriptor for each call that is waiting.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Ending ending_of(const Parent& parent, std::optional<int> exit_code,
+                 const std::vector<std::string>& left_running) {
+  if (const auto stop = parent.stop_request(); stop && !exit_code) {
+    log_error(stop->reason);
+    return {stop->exit_code, stop->reason};
+  }
+  Ending ending{.exit_code = exit_code.value_or(kExitFailure)};
+  if (!left_running.empty())
+    ending.summary.push_back("ended what the program left running: " + join(left_running, ", "));
+  return ending;
+}
+
+// Takes every step, whatever became of those before it, and then throws the first failure.
+void wind_up(Ending& ending, std::initializer_list<std::function<void()>> steps) {
+  std::exception_ptr failure;
+  for (const auto& step : steps) {
+    try {
+      step();
+    } catch (const std::exception&) {
+      if (!failure) failure = std::current_exception();
+      ending.exit_code = kExitFailure;
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace
+
+int run_program(const RunOptions& options, const Policy& policy, const RunRecord& record,
+                const std::string& temp, const std::string& library, const std::function<void()>& starting) {
+  // What the parts stand on. No thread may start until the program has been forked.
+  SharedFile shared(policy.mode);
+  Ledger& ledger = shared.ledger();
+  Parent parent(policy.resources.cpu_percent != kUnlimited);
+  const StopRun stop = [&parent](int exit_code, const std::string& reason) {
+    parent.stop(exit_code, reason);
+  };
+  Rulebook rulebook(policy);
+  ProcessTable processes;
+  EventBus events;
+  Gate gate(rulebook, ledger, processes, events,
+            {.observes = options.observe, .started_ns = record.started_ns});
+
+  // The parts.
+  Auditing audit(record, policy, ledger);
+  Reporting status(record, policy, ledger, options.report);
+  Outbox outbox;
+  std::optional<ResourceLimits> resources;
+  if (ResourceLimits::are_set(policy.resources)) resources.emplace(gate, stop);
+  std::optional<AgentWatch> agent;
+  if (!policy.agent.empty()) agent.emplace(policy, options.command);
+  Footprints footprints(policy, ledger, processes, events);
+  GitIgnoring ignoring(policy);
+  Exemptions exemptions(rulebook, processes);
+  ExecRules commands(rulebook, processes, options.command);
+  GitGuard git(rulebook, processes);
+  Networking network(gate, events, record.directory);
+  std::optional<LoopGuard> watchdog;
+  if (is_enabled(policy.watchdog)) watchdog.emplace(rulebook, processes, events);
+  Approvals approvals(gate, processes, events, record, options.quiet);
+  std::optional<Journalling> journal;
+  if (policy.undo.enabled) journal.emplace(record, policy.undo, options.observe);
+
+  // Who has a say, in this order.
+  gate.add(audit);
+  gate.add(status);
+  if (resources) gate.add(*resources);
+  gate.add(footprints);
+  if (ignoring.annotates()) gate.add(ignoring);
+  gate.add(exemptions);
+  gate.add(commands);
+  if (policy.git.guard_config) gate.add(git);
+  gate.add(network);
+  if (watchdog) gate.add(*watchdog);
+  gate.add(approvals);
+  if (journal) gate.add(*journal);
+  gate.set_approver(approvals);
+
+  // Who hears of events, and of the ends of commands.
+  events.add(audit);
+  events.add(status);
+  events.add(outbox);
+  if (resources) events.add(*resources);
+  if (agent) events.add(*agent);
+  events.add(network);
+  if (watchdog) events.add(*watchdog);
+  processes.listen([&](const CommandEnd& end) {
+    footprints.command_ended(end);
+    if (watchdog) watchdog->command_ended(end);
+  });
+
+  // What berm's other commands can ask.
+  ControlServer control;
+  status.serve(control);
+  outbox.serve(control);
+  network.serve(control);
+  approvals.serve(control);
+  serve_orders(control, rulebook, ledger, events, stop);
+
+  // The program.
+  const std::string program =
+      find_program(options.program.empty() ? options.command.front() : options.program);
+  Enforcement enforcement(gate, shared,
+                          {.run_directory = record.directory,
+                           .temp_directory = temp,
+                           .library = library,
+                           .program = program,
+                           .reviews_datagrams = network.reviews_datagrams(),
+                           .reports_exits = LoopGuard::needs_exit_reports(policy)});
+  std::vector<std::string> environment = inherited_environment(policy.env);
+  network.point_to_proxy(environment);
+  set_variable(environment, "TMPDIR", temp);
+  enforcement.join(environment);
+  if (!options.quiet) log_note(banner(options, policy, record));
+  const auto prepare = [&] {
+    if (resources) resources->enter();
+  };
+  Child child({program, options.command, environment,
+               options.observe ? kUnlimited : policy.limits.max_file_size, prepare},
+              parent, enforcement.cage());
+  starting();
+  umask(077);
+  raise_descriptor_limit();
+
+  std::optional<int> exit_code;
+  try {
+    processes.start(child.pid());
+    audit.start();
+    if (resources) resources->start(child.pid());
+    commands.start(child.pid());
+    network.start();
+    control.start(record.directory);
+    enforcement.serve(child, parent, options.command, environment);
+    const auto reaped = [&processes](pid_t pid, int code) { processes.note_exit_code(pid, code); };
+    const auto tick = [&enforcement, &stop] {
+      if (const std::string breach = enforcement.breach(); !breach.empty()) stop(kExitFailure, breach);
+    };
+    exit_code = parent.wait_for(child.pid(), {reaped, tick});
+  } catch (const std::exception& failure) {
+    stop(kExitFailure, failure.what());
+    kill(child.pid(), SIGKILL);
+  }
+
+  // The end: first whatever could still publish an event, last the audit.
+  Ending ending = ending_of(parent, exit_code, parent.end_all());
+  const bool served = enforcement.stop();
+  control.stop();
+  network.end();
+  if (resources) resources->end();
+  // clang-format off
+  wind_up(ending, {
+      [&] { processes.stop(); },
+      [&] { if (journal) journal->end(ending, options.dry_run ? options.take_back : nullptr); },
+      [&] { git.end(); },
+      [&] { if (agent) agent->end(ending); },
+      [&] { status.end(ending, journal && !options.dry_run); },
+      [&] { audit.end(); },
+      [&] { if (!options.quiet && served) std::for_each(ending.summary.begin(), ending.summary.end(), log_note); },
+  });
+  // clang-format on
+  return ending.exit_code;
+}
+
+}  // namespace berm
