@@ -18,7 +18,7 @@ foreach(suite ${suites})
   endif()
   add_executable(${target} ${sources})
   target_link_libraries(${target} PRIVATE ${modules} GTest::gmock GTest::gtest_main)
-  if(suite MATCHES "^e2e/")
+  if(suite MATCHES "^e2e/|^unit/supervisor")
     add_dependencies(${target} berm berm_shim test_programs)
   endif()
   gtest_discover_tests(${target} TEST_PREFIX ${target}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60

@@ -223,6 +223,23 @@ TEST_P(Approvals, ACommandIsOneQuestionEachTimeItIsRun) {
   EXPECT_EQ(times_asked(), 3);
 }
 
+TEST_P(Approvals, TheListOfACleanDoesNotBindALaterGitInTheSameProcess) {
+  write("tracked");
+  commit_workspace();
+  write("stray");
+  answer_by("exit 0", "approval: {");
+  // The kernel fails the first exec after it was approved: one variable is too long.
+  EXPECT_THAT(run({"python3", "-c", R"(
+import os, shutil
+try:
+    os.execve(shutil.which("git"), ["git", "clean", "-f"], {**os.environ, "LONG": "x" * 140000})
+except OSError:
+    os.execvp("git", ["git", "rm", "-q", "tracked"]))"}),
+              Succeeds());
+  EXPECT_EQ(times_asked(), 1);
+  EXPECT_FALSE(exists("tracked"));
+}
+
 TEST_P(Approvals, AForcedPushAsksAndAPlainOneDoesNot) {
   answer_by("exit 1", "approval: {");
   commit_workspace();
