@@ -82,8 +82,10 @@ long reserve(const Context& run, Conversation& supervisor, Inspection& seen, Res
 // kUndecided if a path changed between its inspection and its lock.
 long try_change(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel) {
   const uint64_t changes = run.mailbox->changes;
+  const uint32_t undos = run.ledger->undos();
   Inspection seen(run, call);
   if (!seen.decidable()) return seen.error != 0 ? seen.error : -seen.prospect.error;
+  seen.action.undos = undos;
   {
     PathLock lock(*run.mailbox, seen.action);
     if (lock.changed_since(changes)) return kUndecided;
@@ -110,7 +112,7 @@ long try_change(const Context& run, const Syscall& syscall, const FileCall& call
 
 long change_in_preload(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel) {
   long result = kUndecided;
-  while (result == kUndecided) result = try_change(run, syscall, call, cancel);
+  while (result == kUndecided || result == -kStartOver) result = try_change(run, syscall, call, cancel);
   return result;
 }
 

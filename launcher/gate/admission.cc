@@ -1,5 +1,7 @@
 #include "launcher/gate/admission.h"
 
+#include <algorithm>
+
 namespace berm {
 
 Ruling Admission::admit(uint64_t delay_ns) {
@@ -39,7 +41,8 @@ void Admission::lose_track() {
 
 void Admission::tell_guards() {
   if (change.id == 0) return;  // it never came to a review
-  for (Guard* guard : gate_.guards_) guard->finished(change, event_);
+  std::for_each(gate_.guards_.rbegin(), gate_.guards_.rend(),
+                [this](Guard* guard) { guard->finished(change, event_); });
 }
 
 }  // namespace berm

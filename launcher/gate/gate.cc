@@ -104,9 +104,9 @@ Event Gate::event_for(const Action& action, Caller& caller) {
 }
 
 Ruling Gate::conclude(Event& event, const Refusal& refusal) {
-  if (refusal.error == EINTR) {
-    event.error = EINTR;
-    return {.error = EINTR};
+  if (refusal.error == EINTR || refusal.error == kStartOver) {
+    event.error = refusal.error;
+    return {.error = refusal.error};
   }
   const bool observing = observes() && !refusal.firm;
   Event refused = event;
@@ -116,6 +116,9 @@ Ruling Gate::conclude(Event& event, const Refusal& refusal) {
   refused.id = refusal.id;
   refused.details = refusal.details;
   refused.message = refusal_message(rules().policy, event, refusal);
+  for (Guard* guard : guards_) {
+    if (!observing) guard->refused(refused);
+  }
   events_.publish(refused);
   if (observing) return {};
   event = std::move(refused);
@@ -130,6 +133,11 @@ Ruling Gate::contest(Event& event, const Approver::Question& question) {
   return answer ? conclude(event, *answer) : Ruling{};
 }
 
+int Gate::await_undo(const Action& action, Caller& caller) {
+  processes_.notice_ends();
+  return turnstile_.wait(action, caller);
+}
+
 Ruling Gate::appeal(Action& action, const Verdict& verdict, Caller& caller) {
   // A program that renames or links across classes is told EXDEV and copies instead; nothing has been refused
   // it yet.
@@ -137,6 +145,9 @@ Ruling Gate::appeal(Action& action, const Verdict& verdict, Caller& caller) {
     action.waived = observes();
     return {.error = action.waived ? 0 : EXDEV};
   }
+  // An undo may be about to return the budget.
+  if (const int error = is_budget(verdict.reason) ? await_undo(action, caller) : 0; error != 0)
+    return {error};
   Event event = event_for(action, caller);
   const Refusal refusal = refusal_for(rules().policy, ledger_, action, verdict);
   Ruling ruling = contest(event, {refusal, event, caller, &action});
@@ -206,6 +217,7 @@ Ruling Gate::exec(Exec& exec) {
   Caller& caller = exec.caller;
   const ProcessTable::Launch launch{caller.pid, caller.tid, exec.spawns, exec.argv, exec.directory};
   processes_.notice_ends();
+  if (const int error = turnstile_.wait(caller); error != 0) return {error};
   caller.process = processes_.facts_of(caller.pid, &launch);
   exec.approvals = caller.process->approvals;
 

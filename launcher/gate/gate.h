@@ -11,6 +11,7 @@
 #include "launcher/gate/guard.h"
 #include "launcher/gate/request.h"
 #include "launcher/gate/rulebook.h"
+#include "launcher/gate/turnstile.h"
 #include "launcher/gate/wording.h"
 #include "policy/engine/reservation.h"
 
@@ -36,12 +37,15 @@ class Gate {
 
   PathRules rules() const { return rulebook_.current(); }
   Ledger& ledger() const { return ledger_; }
+  Turnstile& turnstile() { return turnstile_; }
   bool observes() const { return options_.observes; }
   // See Guard::annotates().
   bool annotates() const;
 
   // Classifies the action by the rules in force, and lets the guards add to it.
   void annotate(Action& action, Caller& caller);
+  // Waits for an undo that is under way, or that is due because a command has ended. See Turnstile::wait().
+  int await_undo(const Action& action, Caller& caller);
   // For what the engine refused. With no error in the ruling, `action` has been waived: decide it again.
   Ruling appeal(Action& action, const Verdict& verdict, Caller& caller);
   // Fills `reservation`, which was made for `action`. A call that the kernel would fail with `foregone_error`
@@ -106,6 +110,7 @@ class Gate {
   const std::vector<std::pair<uint64_t, uint64_t>> inherited_;  // by device and inode
   std::vector<Guard*> guards_;
   Approver* approver_ = nullptr;
+  Turnstile turnstile_{ledger_};
   RepeatFilter repeats_;
   std::atomic<uint64_t> changes_ = 0;
 };

@@ -26,8 +26,12 @@ class Guard {
   virtual std::optional<Refusal> review(Exec& /*exec*/) { return std::nullopt; }
   virtual std::optional<Refusal> review(Connect& /*connect*/) { return std::nullopt; }
 
-  // Follows every change that went to review, even if this guard never saw it. `event.error` is 0 if the
-  // change happened. If the outcome is unknown, as when the caller died, this is never called.
+  // A refusal stands, whoever made it, and is about to be published. A guard may add to its message.
+  virtual void refused(Event& /*event*/) {}
+
+  // Follows every change that went to review, even if this guard never saw it, the last guard first.
+  // `event.error` is 0 if the change happened. If the outcome is unknown, as when the caller died, this is
+  // never called.
   virtual void finished(const Change& /*change*/, const Event& /*event*/) {}
 };
 

@@ -123,6 +123,7 @@ int run_program(const RunOptions& options, const Policy& policy, const RunRecord
   gate.add(network);
   if (watchdog) gate.add(*watchdog);
   gate.add(approvals);
+  gate.add(gate.turnstile());
   if (journal) gate.add(*journal);
   gate.set_approver(approvals);
 
@@ -174,7 +175,7 @@ int run_program(const RunOptions& options, const Policy& policy, const RunRecord
 
   std::optional<int> exit_code;
   try {
-    processes.start(child.pid());
+    processes.start(child.pid(), options.attended);
     audit.start();
     if (resources) resources->start(child.pid());
     commands.start(child.pid());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <string_view>
 
@@ -89,6 +90,7 @@ struct Action {
   Target destination;
   bool sets_times = false;  // of a kMetadata
   uint64_t length = 0;      // of a truncation
+  uint32_t undos = 0;       // Ledger::undos() from before its ends were looked at
 
   // Who is asking. Zero is nobody, to whom no such limit applies.
   uint64_t process = 0;
@@ -98,6 +100,9 @@ struct Action {
   bool exempt = false;  // undoable, not counted: budget.exempt covers the caller, or git loses nothing by it
   bool waived = false;  // a person, or --observe, let it past a refusal; it is still counted
 };
+
+// The answer to an action whose ends were looked at before an undo: look again. No program sees it.
+inline constexpr int kStartOver = ERESTART;
 
 // Whether `test` holds for either end of the action.
 template <typename Test>

@@ -113,6 +113,10 @@ class Ledger {
   // Whether the next attempt will find the budgets refilled.
   bool refill_due(uint64_t now, uint64_t refill_ns) const;
 
+  // How often berm has put files back while the run was live.
+  uint32_t undos() const { return undos_.load(); }
+  void note_undo() { undos_.fetch_add(1); }
+
   // `berm grant --files`: raises every budget by `count`.
   void grant(uint64_t count) { granted_.fetch_add(count); }
   uint64_t with_grants(uint64_t limit) const {
@@ -156,6 +160,7 @@ class Ledger {
   uint64_t seed_;
   std::atomic<uint16_t> epoch_;
   std::atomic<uint16_t> turn_;
+  std::atomic<uint32_t> undos_;
   std::atomic<uint64_t> turn_began_;
   std::atomic<uint64_t> last_attempt_;
   std::atomic<uint64_t> granted_;

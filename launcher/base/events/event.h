@@ -94,6 +94,7 @@ std::optional<Enum> named(std::string_view name, Enum last) {
 struct Event {
   uint64_t seq = 0;      // from 1, without gaps
   uint64_t time_ns = 0;  // since 1970
+  uint64_t turn = 0;     // how many turns have begun; a kTurn event belongs to the one that it begins
   pid_t pid = 0;
   std::string program;
   uint64_t command = 0;  // the number of the command that the process belongs to, or 0

@@ -8,6 +8,7 @@ void EventBus::publish(Event& event) {
   const std::lock_guard lock(mutex_);
   event.seq = ++published_;
   event.time_ns = unix_time_ns();
+  event.turn = event.action == Act::kTurn ? ++turn_ : turn_.load();
   for (Observer* observer : observers_) observer->observe(event);
 }
 

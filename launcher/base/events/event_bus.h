@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -20,14 +21,19 @@ class EventBus {
   // Before the first event.
   void add(Observer& observer) { observers_.push_back(&observer); }
 
-  // Gives the event its number and time, and shows it to every observer.
+  // Gives the event its number, time and turn, and shows it to every observer.
   void publish(Event& event);
   void publish(Event&& event) { publish(event); }
+
+  // Of the latest event.
+  uint64_t seq() const { return published_; }
+  uint64_t turn() const { return turn_; }
 
  private:
   std::vector<Observer*> observers_;
   std::mutex mutex_;
-  uint64_t published_ = 0;
+  std::atomic<uint64_t> published_ = 0;
+  std::atomic<uint64_t> turn_ = 0;
 };
 
 }  // namespace berm

@@ -1,7 +1,8 @@
 #pragma once
 
 // A command is the process tree under the nearest setsid made within the run, else under the outermost
-// `sh -c` below the wrapped program. The process at the top of that tree is its leader.
+// `sh -c` below the wrapped program or, in an attended run, under a job of an interactive shell. The process
+// at the top of that tree is its leader.
 
 #include <sys/types.h>
 

@@ -30,6 +30,8 @@ class CommandList {
   // The pid belongs to a process that was not seen before, so whoever had it earlier leads nothing any more.
   void reuse(pid_t pid, uint64_t start_time);
 
+  uint64_t count() const { return made_; }
+
   // The first end counts.
   void end(TrackedCommand& command, std::optional<int> exit_code);
   std::vector<CommandEnd> take_ends() { return std::exchange(ends_, {}); }

@@ -49,6 +49,11 @@ std::optional<ProcessInfo> process_info(pid_t pid) {
                      .name = text->substr(open + 1, close - open - 1)};
 }
 
+bool thread_lives(pid_t tid) {
+  const auto info = process_info(tid);
+  return info && info->state != 'Z' && info->state != 'X';
+}
+
 std::vector<std::string> process_arguments(pid_t pid) {
   std::vector<std::string> words = split(read_file(proc_path(pid, "cmdline")).value_or(""), '\0');
   if (words.back().empty()) words.pop_back();

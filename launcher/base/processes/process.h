@@ -33,6 +33,8 @@ struct ProcessInfo {
 // Nothing if the process is gone.
 std::optional<ProcessInfo> process_info(pid_t pid);
 
+bool thread_lives(pid_t tid);
+
 // "/proc/PID/`entry`".
 std::string proc_path(pid_t pid, const std::string& entry);
 

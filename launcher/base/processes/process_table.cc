@@ -25,8 +25,9 @@ std::pair<dev_t, ino_t> file_at(const std::string& path) {
 ProcessTable::ProcessTable()
     : supervisor_(getpid()), root_session_(getsid(0)), exits_([this] { notice_ends(); }) {}
 
-void ProcessTable::start(pid_t program) {
+void ProcessTable::start(pid_t program, bool with_jobs) {
   const std::lock_guard lock(mutex_);
+  with_jobs_ = with_jobs;
   program_ = program;
   // The rest of the descriptors are for the calls that are being served.
   rlimit descriptors{};
@@ -61,6 +62,12 @@ Marks ProcessTable::valid_marks(const Tag& tag, pid_t pid) {
   return tag.marks.any() && tag.file == file_run_by(pid) ? tag.marks : Marks{};
 }
 
+// A shell with job control moves each child out of its own process group.
+bool ProcessTable::is_job(const Process& process) const {
+  return with_jobs_ && process.parent != supervisor_ &&
+         getpgid(process.handle.pid) != getpgid(process.parent);
+}
+
 ProcessFacts ProcessTable::facts_of(pid_t pid, const Launch* launch) {
   const std::lock_guard lock(mutex_);
   const bool spawns = launch != nullptr && launch->spawns;
@@ -68,7 +75,8 @@ ProcessFacts ProcessTable::facts_of(pid_t pid, const Launch* launch) {
   if (process == nullptr) return {};
 
   CommandPointer command = process->command;
-  if (launch != nullptr && !command && (spawns || pid != program_) && inline_script(launch->argv)) {
+  if (launch != nullptr && !command && (spawns || pid != program_) &&
+      (inline_script(launch->argv) || (!spawns && is_job(*process)))) {
     command = commands_.add(launch->argv, launch->directory);
     if (!spawns) lead(*process, command);
   }
@@ -100,6 +108,11 @@ Marks ProcessTable::marks_through_fork(pid_t pid) {
   const Process* process = find(pid);
   if (process != nullptr && !process->has_execed) process = find(process->parent);
   return process != nullptr ? valid_marks(process->tag, pid) : Marks{};
+}
+
+uint64_t ProcessTable::last_command() {
+  const std::lock_guard lock(mutex_);
+  return commands_.count();
 }
 
 std::shared_ptr<const Command> ProcessTable::command(uint64_t number) {

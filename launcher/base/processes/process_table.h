@@ -44,9 +44,10 @@ class ProcessTable {
   ProcessTable();
   ~ProcessTable() { exits_.stop(); }
 
-  // Both come before anything else. `program` is the wrapped program.
+  // Both come before anything else. `program` is the wrapped program. With `with_jobs`, each program that an
+  // interactive shell starts is a command too.
   void listen(Listener listener) { listeners_.push_back(std::move(listener)); }
-  void start(pid_t program);
+  void start(pid_t program, bool with_jobs = false);
   // Reports the ends that are left, once every process is gone.
   void stop();
 
@@ -60,6 +61,8 @@ class ProcessTable {
   std::shared_ptr<const Program> program_of(pid_t pid);
   // The process's marks or, if it has started no program since its fork, its parent's.
   Marks marks_through_fork(pid_t pid);
+  // The number of the newest command.
+  uint64_t last_command();
   // Null for a command that ended long ago.
   std::shared_ptr<const Command> command(uint64_t number);
 
@@ -113,6 +116,7 @@ class ProcessTable {
   void watch_the_waiting();
   void remove(pid_t pid);
   void cancel_spawn(pid_t tid, std::optional<int> exit_code);
+  bool is_job(const Process& process) const;
   bool is_root_session(pid_t session) const { return session == root_session_ || session == program_; }
   static FileId file_run_by(pid_t pid);
   static Marks valid_marks(const Tag& tag, pid_t pid);
@@ -124,6 +128,7 @@ class ProcessTable {
 
   std::mutex mutex_;
   pid_t program_ = 0;
+  bool with_jobs_ = false;
   uint64_t seen_ = 0;
   size_t most_watched_ = 0;
   CommandList commands_;

@@ -25,7 +25,12 @@ class Operation {
   Reply run() {
     for (;;) {
       const uint64_t generation = services_.locks.generation();
-      if (const auto settled = resolve()) return *settled;
+      undos_ = gate_.ledger().undos();
+      if (const auto settled = resolve()) {
+        // What is missing now may be about to come back.
+        if (gate_.await_undo({.undos = undos_}, trap_) == kStartOver) continue;
+        return *settled;
+      }
       if (call_.verb == Verb::kAccess) return probe();
       if (action_.op == Op::kRead) return read();
       if (const auto settled = change(generation)) return *settled;
@@ -48,7 +53,7 @@ class Operation {
     }
     if (!trap_.is_waiting()) return Reply::error(ESRCH);
     if (error != 0) return error == EPERM ? refuse_unreadable(services_, trap_, error) : Reply::error(error);
-    action_ = {.target = first_.target(), .destination = second_.target()};
+    action_ = {.target = first_.target(), .destination = second_.target(), .undos = undos_};
     prospect_ = describe(call_, first_.ending, second_.ending, action_);
     return prospect_.foregone ? std::optional(Reply::error(prospect_.error)) : std::nullopt;
   }
@@ -173,10 +178,14 @@ class Operation {
     return proc_owner(first_.path) != 0 && (name == "uid_map" || name == "gid_map" || name == "setgroups");
   }
 
+  std::optional<Reply> refuse(const Ruling& ruling) {
+    return ruling.error == kStartOver ? std::nullopt : std::optional(trap_.refuse(ruling));
+  }
+
   std::optional<Reply> decide_and_perform(const Image& image) {
     Reservation reservation(image, gate_.ledger(), action_);
     if (const Ruling ruling = gate_.reserve(reservation, action_, trap_, prospect_.error); ruling.error != 0)
-      return trap_.refuse(ruling);
+      return refuse(ruling);
 
     Admission admission(gate_, action_, trap_);
     admission.change.truncates = call_.truncates();
@@ -185,7 +194,7 @@ class Operation {
     const bool admitted = needs_admission(image, action_);
     if (const Ruling ruling = admitted ? admission.admit(reservation.delay_ns()) : Ruling{};
         ruling.error != 0)
-      return trap_.refuse(ruling);
+      return refuse(ruling);
     const long result = perform(services_, trap_, request_, action_, first_, second_);
     const bool lost_race = result == -EEXIST && call_.opens() && (call_.flags & O_EXCL) == 0;
     if (result == 0 && action_.op == Op::kLink && first_.kind == FileKind::kAnonymous && admitted) {
@@ -205,6 +214,7 @@ class Operation {
   Pinned second_;
   Action action_;
   Prospect prospect_;
+  uint32_t undos_ = 0;
 };
 
 // The loader opens the system's libraries for every program, with no pass. Where reads are trapped only so

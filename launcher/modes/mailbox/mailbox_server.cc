@@ -16,11 +16,6 @@
 namespace berm {
 namespace {
 
-bool thread_lives(pid_t tid) {
-  const auto info = process_info(tid);
-  return info && info->state != 'Z' && info->state != 'X';
-}
-
 std::string_view request_text(const Slot& slot) {
   return {slot.data, std::min<size_t>(slot.data_size, sizeof slot.data)};
 }

@@ -44,6 +44,7 @@ Json event_object(const Event& event, const RunRecord& run) {
   object["pid"] = event.pid;
   object["program"] = escaped(event.program);
   object["command"] = event.command;
+  object["turn"] = event.turn;
   object["action"] = name_for(event.action);
   if (!event.path.empty()) object["path"] = escaped(event.path);
   if (!event.target.empty()) object["target"] = escaped(event.target);

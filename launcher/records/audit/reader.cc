@@ -21,11 +21,17 @@ std::optional<AuditEvent> AuditReader::next() {
 void AuditReader::fetch() {
   if (!database_) database_ = open_audit(directory_);
   if (!database_) return;
+  if (!turn_) {
+    Statement count(*database_, "SELECT count(*) FROM events WHERE seq <= ? AND action = 'turn'");
+    count.bind_number(0, fetched_);
+    turn_ = count.step() ? count.number(0) : 0;
+  }
   Statement select(*database_, "SELECT * FROM events WHERE seq > ? ORDER BY seq LIMIT 256");
   select.bind_number(0, fetched_);
   while (select.step()) {
-    ready_.push_back(Row::read(select).event());
-    fetched_ = ready_.back().seq;
+    AuditEvent& event = ready_.emplace_back(Row::read(select).event());
+    event.turn = event.action == Act::kTurn ? ++*turn_ : *turn_;
+    fetched_ = event.seq;
   }
 }
 

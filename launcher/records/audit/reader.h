@@ -38,6 +38,7 @@ class AuditReader {
 
   std::string directory_;
   uint64_t fetched_;
+  std::optional<uint64_t> turn_;  // of that event; it is not stored, but counted
   std::unique_ptr<Database> database_;
   std::deque<AuditEvent> ready_;
 };

@@ -76,7 +76,7 @@ TEST_F(Audit, GivesBackEveryFieldWithSecretsMasked) {
   EXPECT_EQ(
       event_json(event, run_),
       R"({"seq":1,"time":"1970-01-01T00:00:01.000001Z","run":"0123abcd","agent":"sh","user":"me","pid":7,)"
-      R"("program":"r\"m","command":3,"action":"rename","path":"/a\\n\\xff",)"
+      R"("program":"r\"m","command":3,"turn":0,"action":"rename","path":"/a\\n\\xff",)"
       R"("target":"/b'); DROP TABLE events; --","argv":["x","","a\\nb","--password=***"],"class":"guarded",)"
       R"("directory":true,"verdict":"rejected","rule":"approval.ask","reversible":true,"errno":13,)"
       R"("errno_name":"EACCES","message":"no \\n","id":"h1","impact":2})");
