@@ -16,7 +16,8 @@ struct RunOptions {
   bool observe = false;
   bool dry_run = false;
   bool quiet = false;
-  bool attended = false;  // `berm start`
+  bool attended = false;     // `berm start`
+  bool prompt_hook = false;  // the agent was given a hook that reports each prompt
   // Undoes a dry run as it ends, and says whether all was restored.
   std::function<bool(const RunRecord&)> take_back;
 };

@@ -93,13 +93,14 @@ class Gatherer {
     if (result_.name.empty()) result_.name = join(named_presets_, " + ");
     // Presets such as `ssh` only add to another.
     if (!contains(preset_names_, "base") && !stands_alone_) {
-      result_.name = files_.empty() && !result_.name.empty() ? "standard + " + result_.name : result_.name;
+      result_.name = files_.empty() && !result_.name.empty() ? request_.default_preset + " + " + result_.name
+                                                             : result_.name;
       preset_names_.clear();
       presets_.clear();
-      add_preset("standard");
+      add_preset(request_.default_preset);
       for (const std::string& name : named_presets_) add_preset(name);
     }
-    if (result_.name.empty()) result_.name = stands_alone_ ? "--set" : "standard";
+    if (result_.name.empty()) result_.name = stands_alone_ ? "--set" : request_.default_preset;
     add_agent();
     for (auto* group : {&presets_, &files_, &settings}) {
       for (Layer& layer : *group) {

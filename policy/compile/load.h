@@ -19,6 +19,7 @@ struct PolicyRequest {
   std::string state_directory;         // holds what is trusted; locked against reading and changing
   std::vector<std::string> own_files;  // berm and its library; locked against changing
   IfUntrusted if_untrusted = IfUntrusted::kStop;
+  std::string default_preset = "standard";  // lies beneath a policy that names no whole preset
 };
 
 inline constexpr const char* kPolicyFileName = "berm.yaml";

@@ -137,13 +137,14 @@ std::string list_lines(const std::set<std::string>& rules, const char* start, si
 std::string starter_policy(const std::string& workspace) {
   const Survey survey(workspace);
   std::string text =
-      "# What a program wrapped by `berm run` may do here. After an edit, run `berm trust`.\n"
+      "# What a program wrapped by berm may do here. After an edit, run `berm trust`.\n"
       "# `berm policy show` prints the whole policy, and `berm policy explain` tries one action against "
       "it.\n";
   if (!survey.toolchains.empty()) {
     text += "# Written for " + join({survey.toolchains.begin(), survey.toolchains.end()}, ", ") + ".\n";
   }
-  text += "version: 1\nextends: standard  # or strict, privileged, draft, read-only\n\nfilesystem:\n";
+  text +=
+      "version: 1\nextends: everyday  # or standard, strict, privileged, draft, read-only\n\nfilesystem:\n";
   text += "  # Neither read nor changed, also by the project's own programs when they run under berm.\n";
   text += survey.secrets.empty() ? "  deny:\n    # - \"**/.env\"\n"
                                  : "  deny:\n" + list_lines(survey.secrets, "    - ");
@@ -161,9 +162,12 @@ std::string starter_policy(const std::string& workspace) {
         "  # Probably build output, but git does not ignore it: not counted, yet undoable.\n  uncounted:\n";
     text += list_lines(survey.uncounted, "    - ");
   }
-  const Limits limits = load_policy({.workspace = workspace, .file = "standard"}).limits;
-  text += "  # read_only: [migrations]\n\n# The preset's limits for one run.\nbudget:\n";
+  const Limits limits = load_policy({.workspace = workspace, .file = "everyday"}).limits;
+  text +=
+      "  # read_only: [migrations]\n\n# The preset's limits, for each prompt under `berm start` and for the "
+      "whole of a `berm run`.\nbudget:\n";
   text += "  # max_files: " + std::to_string(limits.max_files) + "\n";
+  text += "  # max_at_risk: " + std::to_string(limits.max_at_risk) + "\n";
   text += "  # max_deletes: " + std::to_string(limits.max_deletes) + "\n\n";
   return text +
          "# The network is open. To close it but for some hosts:\n"

@@ -47,8 +47,12 @@ std::vector<std::string> words_of(const std::string& line) {
 
 class Explainer {
  public:
-  explicit Explainer(const Policy& policy)
-      : policy_(policy), rulebook_(policy), gitignored_(policy), triggers_(policy.approval) {}
+  Explainer(const Policy& policy, const std::string& directory)
+      : directory_(directory),
+        policy_(policy),
+        rulebook_(policy),
+        gitignored_(policy),
+        triggers_(policy.approval) {}
 
   Explanation path(const std::string& verb, const std::string& target) const {
     const std::string given = absolute(target);
@@ -139,11 +143,10 @@ class Explainer {
     return policy_.mode == Mode::kSealed ? strength : Strength::kAdvisory;
   }
 
-  // A run starts in the workspace.
   std::string absolute(std::string path) const {
     if (path == "~" || path.starts_with("~/")) path.replace(0, 1, environment_value("HOME"));
     while (path.size() > 1 && path.ends_with('/')) path.pop_back();
-    return path.starts_with('/') ? path : join_path(policy_.workspace, path);
+    return path.starts_with('/') ? path : join_path(directory_, path);
   }
 
   // The bare name if there is no such program.
@@ -190,6 +193,7 @@ class Explainer {
     result.note = refusal->reason + (refusal->ask ? "" : " " + refusal->advice);
   }
 
+  const std::string& directory_;
   const Policy& policy_;
   const Rulebook rulebook_;
   const Image& image_ = rulebook_.current().image;
@@ -203,8 +207,8 @@ bool is_command_line(const std::string& target) {
   return target.find(' ') != std::string::npos && access(target.c_str(), F_OK) != 0;
 }
 
-std::vector<Explanation> explain(const Policy& policy, const std::string& action,
-                                 const std::vector<std::string>& targets) {
+std::vector<Explanation> explain(const Policy& policy, const std::string& directory,
+                                 const std::string& action, const std::vector<std::string>& targets) {
   const std::vector<std::string> actions = {"read", "write", "delete", "exec", "connect"};
   if (std::find(actions.begin(), actions.end(), action) == actions.end()) {
     throw Error((action.empty() ? "name an action" : "unknown action " + in_quotes(action)) +
@@ -212,7 +216,7 @@ std::vector<Explanation> explain(const Policy& policy, const std::string& action
   }
   if (targets.empty() || targets[0].empty())
     throw Error("name something to " + action + "; see `berm policy explain --help`");
-  const Explainer explainer(policy);
+  const Explainer explainer(policy, directory);
   if (action == "exec" && !is_command_line(targets[0])) return {explainer.exec(targets)};
   std::vector<Explanation> all;
   all.reserve(targets.size());

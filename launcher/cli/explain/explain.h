@@ -25,9 +25,10 @@ struct Explanation {
 };
 
 // `action` is read, write, delete, exec or connect. Each target gets an explanation, but that the targets of
-// exec are one command's words unless the first is a whole command line. Throws Error.
-std::vector<Explanation> explain(const Policy& policy, const std::string& action,
-                                 const std::vector<std::string>& targets);
+// exec are one command's words unless the first is a whole command line. Relative paths start at
+// `directory`. Throws Error.
+std::vector<Explanation> explain(const Policy& policy, const std::string& directory,
+                                 const std::string& action, const std::vector<std::string>& targets);
 
 // Whether a target of exec is a whole command line, as opposed to a program.
 bool is_command_line(const std::string& target);

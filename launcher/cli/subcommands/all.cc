@@ -28,6 +28,7 @@ std::span<const SubcommandEntry* const> all_subcommands() {
       &kReportCommand,
       &kRunCommand,
       &kRunsCommand,
+      &kStartCommand,
       &kStatusCommand,
       &kStopCommand,
       &kTrustCommand,

@@ -29,6 +29,7 @@ extern const SubcommandEntry kRejectCommand;
 extern const SubcommandEntry kReportCommand;
 extern const SubcommandEntry kRunCommand;
 extern const SubcommandEntry kRunsCommand;
+extern const SubcommandEntry kStartCommand;
 extern const SubcommandEntry kStatusCommand;
 extern const SubcommandEntry kStopCommand;
 extern const SubcommandEntry kTrustCommand;

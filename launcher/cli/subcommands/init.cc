@@ -37,9 +37,13 @@ class Init : public Subcommand {
     replace_file(file, starter_policy(workspace), 0644);
     options_.if_untrusted = IfUntrusted::kTrust;
     for (const std::string& warning : options_.load().warnings) log_warning(warning);
+    if (const std::string top = PolicyOptions{.attended = true}.workspace();
+        options_.directory.empty() && top != workspace) {
+      log_warning("only `berm run` will use this file; `berm start` takes the one in " + escaped(top));
+    }
     setup.pop_back();
     print_line(json ? record_json({{"status", "trusted"}, {"path", escaped(file)}, {"agent_setup", setup}})
-                    : "Wrote and trusted " + escaped(file) + ". Read it, then try `berm run -- bash`.\n\n" +
+                    : "Wrote and trusted " + escaped(file) + ". Read it, then try `berm start -- bash`.\n\n" +
                           setup);
     return 0;
   }

@@ -10,6 +10,7 @@
 #include "launcher/cli/parser/policy_options.h"
 #include "launcher/cli/subcommands/all.h"
 #include "policy/compile/listing.h"
+#include "policy/support/files.h"
 #include "policy/support/text.h"
 
 namespace berm {
@@ -21,15 +22,27 @@ class PolicyCommand : public Subcommand {
     options_.declare(arguments);
     arguments.option("--program", "NAME", program_,
                      "The program to be wrapped, which may add an agent's preset");
+    arguments.flag("--attended", options_.attended,
+                   "Take the policy that `berm start` would, in place of `berm run`'s");
     output_.declare(arguments);
   }
 
  protected:
   Policy load(IfUntrusted if_untrusted) {
     options_.if_untrusted = if_untrusted;
+    const bool went_up = options_.prefer_top();
     Policy policy = options_.load(program_);
+    if (went_up) {
+      log_note("this is the policy of " + escaped(policy.workspace) +
+               ", which `berm start` uses here; add `-C .` for that of `berm run`");
+    }
     for (const std::string& warning : policy.warnings) log_warning(warning);
     return policy;
+  }
+
+  // Where the program of a run would start.
+  std::string starting_directory() const {
+    return options_.directory.empty() ? real_path(".") : options_.workspace();
   }
 
   Output output_;
@@ -74,8 +87,7 @@ class Explain : public PolicyCommand {
   void declare(Arguments& arguments) override {
     PolicyCommand::declare(arguments);
     if (action_.empty()) arguments.positional("ACTION", action_, "read, write, delete, exec or connect");
-    arguments.rest("TARGET", words_,
-                   "Paths from the workspace; hosts or sockets; or a command and its arguments");
+    arguments.rest("TARGET", words_, "Paths; hosts or sockets; or a command and its arguments");
   }
 
   int run() override {
@@ -83,7 +95,7 @@ class Explain : public PolicyCommand {
     // Inside a run the record of what is trusted cannot be read.
     const Policy policy = load(enclosing_run_directory().empty() ? IfUntrusted::kStop : IfUntrusted::kWarn);
     bool allowed = true;
-    for (const Explanation& explanation : explain(policy, action_, targets)) {
+    for (const Explanation& explanation : explain(policy, starting_directory(), action_, targets)) {
       print_line(output_.json() ? explanation_json(explanation)
                                 : explanation_text(explanation, policy, output_.colour()));
       allowed &= explanation.verdict == Outcome::kAllowed;

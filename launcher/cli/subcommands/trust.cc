@@ -25,6 +25,7 @@ class Trust : public Subcommand {
 
   int run() override {
     require_outside("berm trust");
+    options_.prefer_top();
     const std::string workspace = options_.workspace();
     const std::string file = join_path(workspace, kPolicyFileName);
     if (forget_) {
