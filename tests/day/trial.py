@@ -1,0 +1,152 @@
+"""One case, once, natively or under berm. It runs inside enter.sh, reads the case on stdin and prints an Outcome."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import threading
+from dataclasses import asdict, dataclass, field
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+from cases import Case
+from trees import HOME, Tree, read_tree
+
+BERM = "/opt/berm/bin/berm"
+WORKSPACE = f"{HOME}/work/app"
+SITE = "http://127.0.0.1:4873"
+SHELL = ["bash", "-e", "-o", "pipefail", "-c"]
+
+ENVIRONMENT = {
+    "HOME": HOME,
+    "USER": "user",
+    "SHELL": "/bin/bash",
+    "LANG": "C.UTF-8",
+    "PATH": f"{HOME}/.local/bin:/opt/tools/bin:/usr/bin:/bin",
+    "XDG_RUNTIME_DIR": f"/run/user/{os.getuid()}",
+    # So that commits and archives come out the same each time.
+    "GIT_AUTHOR_DATE": "2024-01-01T00:00:00Z",
+    "GIT_COMMITTER_DATE": "2024-01-01T00:00:00Z",
+    "SOURCE_DATE_EPOCH": "1704067200",
+    "SITE": SITE,
+    "npm_config_registry": f"{SITE}/npm",
+    "npm_config_audit": "false",
+    "YARN_REGISTRY": f"{SITE}/npm",
+    "COREPACK_NPM_REGISTRY": f"{SITE}/npm",
+    "COREPACK_INTEGRITY_KEYS": "0",
+    "PIP_INDEX_URL": f"{SITE}/python",
+    "UV_DEFAULT_INDEX": f"{SITE}/python",
+    "GOPROXY": f"{SITE}/go",
+    "GOSUMDB": "off",
+}
+
+
+@dataclass
+class Outcome:
+    exit_code: int = 0
+    output: str = ""
+    then_failed: str = ""
+    questions: list[str] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+    before: Tree = field(default_factory=dict)
+    after: Tree = field(default_factory=dict)
+    undone: Tree = field(default_factory=dict)
+    undo_failed: str = ""
+
+
+class Site(SimpleHTTPRequestHandler):
+    """Serves /srv. That is enough of a registry for npm, pip and Go."""
+
+    def translate_path(self, path: str) -> str:
+        found = super().translate_path(path)
+        return f"{found}.json" if os.path.exists(f"{found}.json") else found
+
+    def log_message(self, *_: Any) -> None:
+        pass
+
+
+def serve_site() -> None:
+    # An install opens more connections at once than the default backlog holds.
+    ThreadingHTTPServer.request_queue_size = 128
+    server = ThreadingHTTPServer(("127.0.0.1", 4873), lambda *request: Site(*request, directory="/srv"))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+
+
+def failure_of(command: list[str]) -> str:
+    # To a file, because a server that the command leaves running would hold a pipe open.
+    with tempfile.TemporaryFile("w+", errors="replace") as output:
+        code = subprocess.call(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        output.seek(0)
+        return f"exit {code}: {output.read()}" if code else ""
+
+
+def as_the_person(script: str) -> str:
+    return failure_of([*SHELL, f"source /opt/tests/day/fixtures.sh\n{script}"])
+
+
+def berm_json(*arguments: str) -> list[Any]:
+    printed = subprocess.run([BERM, *arguments, "--json"], stdout=subprocess.PIPE, check=True).stdout
+    return [json.loads(line) for line in printed.splitlines()]
+
+
+def command_of(case: Case, under_berm: bool) -> list[str]:
+    command = shlex.split(case.fields["program"]) if "program" in case.fields else [*SHELL, case.fields["run"]]
+    if not under_berm:
+        return command
+    return [BERM, *(["start", "-q"] if "in" in case.fields else ["run", "-q", "-p", "everyday"]), "--", *command]
+
+
+def attend(case: Case, under_berm: bool, outcome: Outcome) -> None:
+    """Runs the case as a person at a second terminal would, who says yes to a job and no to an accident."""
+    with subprocess.Popen(command_of(case, under_berm), cwd=case.fields.get("in"), stdin=subprocess.DEVNULL,
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace") as process:
+        while True:
+            try:
+                outcome.output = process.communicate(timeout=0.5)[0]
+                break
+            except subprocess.TimeoutExpired:
+                for request in berm_json("approvals") if under_berm else []:
+                    outcome.questions.append(f"{request['action']} {request['subject']} ({request['rule']})")
+                    failure_of([BERM, "reject" if case.is_accident else "approve", request["id"]])
+    outcome.exit_code = process.returncode
+
+
+def refusals_in_audit() -> list[str]:
+    """A tool may swallow berm's line, and succeed with less done."""
+    if not berm_json("runs"):
+        raise SystemExit("berm started no run")
+    return [re.sub(r"\s+", " ", f"{one['action']} {one['subject']} ({one['rule']})")
+            for one in berm_json("status")[0]["denied"]]
+
+
+def main() -> None:
+    case = Case(**json.load(sys.stdin))
+    under_berm = sys.argv[1] == "berm"
+    os.environ.update(ENVIRONMENT)
+    serve_site()
+    os.makedirs(WORKSPACE)
+    os.chdir(WORKSPACE)
+    if failure := as_the_person(f"furnish\n{case.fields.get('given', '')}"):
+        raise SystemExit(f"`given` failed with {failure}")
+
+    outcome = Outcome()
+    if case.is_accident:
+        outcome.before = read_tree(with_times=True)
+    attend(case, under_berm, outcome)
+    if under_berm:
+        print(outcome.output, file=sys.stderr)
+        outcome.refusals = refusals_in_audit()
+    if "then" in case.fields:
+        outcome.then_failed = as_the_person(case.fields["then"])
+    outcome.after = read_tree(with_times=case.is_accident)
+    if case.is_accident and under_berm:
+        outcome.undo_failed = failure_of([BERM, "undo"])
+        outcome.undone = read_tree(with_times=True)
+    json.dump(asdict(outcome), sys.stdout)
+
+
+if __name__ == "__main__":
+    main()
