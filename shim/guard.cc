@@ -52,18 +52,13 @@ uint64_t now_if_needed(const Limits& limits) {
   return now.tv_sec * uint64_t{1'000'000'000} + now.tv_nsec;
 }
 
-bool touches_guarded(const Action& action) {
-  return action.target.match.path_class == PathClass::kGuarded ||
-         (has_destination(action.op) && action.destination.match.path_class == PathClass::kGuarded);
-}
-
 // Reserves the change, with each refusal put to the supervisor, which words it or has it set aside.
 long reserve(const Context& run, Conversation& supervisor, Inspection& seen, Reservation& reservation) {
   Action& action = seen.action;
-  if (run.image->limits.max_files_per_process != kUnlimited && touches_guarded(action))
-    action.process = process_key();
+  const bool may_cost = needs_annotation(*run.image, action);
+  if (run.image->limits.max_files_per_process != kUnlimited && may_cost) action.process = process_key();
   // The supervisor's rules may be newer than the image, after `berm grant`.
-  if (!check_paths(action).allowed() || (run.header->annotates && touches_guarded(action))) {
+  if (!check_paths(action).allowed() || (run.header->annotates && may_cost)) {
     if (const long error = supervisor.ask(Ask::kAnnotate, action); error != 0) return error;
   }
   long error = 0;

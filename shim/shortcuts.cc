@@ -28,18 +28,23 @@ long open_without_symlinks(const FileCall& call, Cancel cancel) {
 struct AsWritten {
   PathClass path_class = PathClass::kDeny;  // also if it cannot be told cheaply
   bool may_be_device = true;
+  bool is_guess = false;  // see kRuleUnlessTracked
 };
+
+AsWritten as_written(const Match& match, bool may_be_device) {
+  return {match.path_class, may_be_device, (match.flags & kRuleUnlessTracked) != 0};
+}
 
 AsWritten class_as_written(const Image& image, int directory, std::string_view path) {
   if (climbs(path)) return {};
   const bool names_dev = path.find("dev/") != std::string_view::npos;
-  if (path.starts_with('/')) return {match_path(image, path).path_class, names_dev};
+  if (path.starts_with('/')) return as_written(match_path(image, path), names_dev);
   char buffer[768];
   Text base(buffer, sizeof buffer);
   if (descriptor_name(directory, base) != 0 || !base.view().starts_with('/')) return {};
   Cursor cursor(image, base.view());
   cursor.walk(path);
-  return {cursor.match().path_class, names_dev || base.view().starts_with("/dev")};
+  return as_written(cursor.match(), names_dev || base.view().starts_with("/dev"));
 }
 
 enum class Whereabouts : uint8_t { kUnknown, kNeverHidden, kHasBeenHidden };
@@ -150,7 +155,7 @@ long change_if_scratch(const Context& run, const Syscall& syscall, const FileCal
       call.verb == Verb::kOpen || call.verb == Verb::kUnlink || call.verb == Verb::kMakeDirectory;
   if (!has_shortcut || is_wild(call.first.address)) return kUndecided;
   const AsWritten target = class_as_written(*run.image, call.first.directory, path_of(call));
-  if (target.path_class != PathClass::kScratch) return kUndecided;
+  if (target.path_class != PathClass::kScratch || target.is_guess) return kUndecided;
   if (call.verb != Verb::kOpen) return target.may_be_device ? kUndecided : act_on_entry(syscall, call);
   const long result = open_without_symlinks(call, cancel);
   if (!target.may_be_device) scratch_descriptor = result;

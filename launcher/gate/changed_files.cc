@@ -7,8 +7,8 @@
 namespace berm {
 namespace {
 
-bool is_guarded(const Target& end) {
-  return end.match.path_class == PathClass::kGuarded && end.kind != FileKind::kAnonymous;
+bool is_followed(const Target& end) {
+  return is_counted(end.match.path_class) && end.kind != FileKind::kAnonymous;
 }
 
 size_t key_of(const Target& end) { return std::hash<std::string_view>()(end.path); }
@@ -16,19 +16,20 @@ size_t key_of(const Target& end) { return std::hash<std::string_view>()(end.path
 }  // namespace
 
 void ChangedFiles::mark(const Target& end, Standing standing, uint64_t seq) {
-  if (!is_guarded(end)) return;
+  if (!is_followed(end)) return;
   if (const auto known = files_.find(key_of(end)); known != files_.end()) {
     known->second.seq = seq;
   } else if (files_.size() < kMaxFiles) {
-    std::string_view name = relative_to(end.path, root_);
+    const bool is_free = end.match.path_class == PathClass::kLenient && standing == Standing::kMade;
+    std::string_view name = is_free ? "" : relative_to(end.path, root_);
     if (name.size() > room_) name = {};
     room_ -= name.size();
-    files_.emplace(key_of(end), File{seq, standing, std::string(name)});
+    files_.emplace(key_of(end), File{seq, standing, is_free, std::string(name)});
   }
 }
 
 bool ChangedFiles::vacate(const Target& end, uint64_t seq) {
-  if (!is_guarded(end)) return false;
+  if (!is_followed(end)) return false;
   const auto known = files_.find(key_of(end));
   if (known == files_.end() || known->second.standing == Standing::kOlder) {
     mark(end, Standing::kOlder, seq);
@@ -70,7 +71,8 @@ void ChangedFiles::add(const Action& action, uint64_t seq) {
 
 uint64_t ChangedFiles::count(uint64_t after) const {
   return std::count_if(files_.begin(), files_.end(), [after](const auto& each) {
-    return (after == 0 || each.second.seq > after) && each.second.standing != Standing::kNewName;
+    const File& file = each.second;
+    return (after == 0 || file.seq > after) && file.standing != Standing::kNewName && !file.is_free;
   });
 }
 

@@ -10,7 +10,7 @@
 
 namespace berm {
 
-// The guarded files that a run, a turn or a command has changed, in bounded memory. Not thread-safe.
+// The counted files that a run, a turn or a command has changed, in bounded memory. Not thread-safe.
 //
 // It counts as the budgets do, refills and exempt commands apart: a file counts once, a rename counts once,
 // and a file that was made and removed again does not count.
@@ -39,6 +39,7 @@ class ChangedFiles {
   struct File {
     uint64_t seq;
     Standing standing;
+    bool is_free;      // it is new in a lenient place
     std::string name;  // empty once the room for names has run out
   };
 

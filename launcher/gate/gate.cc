@@ -78,7 +78,7 @@ void Gate::annotate(Action& action, Caller& caller) {
     if (inherited || is_own_process_setting(target.path, caller.pid))
       target.match.path_class = PathClass::kScratch;
   }
-  if (!is_recorded(action)) return;
+  if (action.op == Op::kRead || !(is_recorded(action) || needs_annotation(rules().image, action))) return;
   const ProcessFacts& process = identify(caller);
   action.command = process.command;
   // In preload mode the shim has a number of its own for the process.

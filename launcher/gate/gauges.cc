@@ -15,6 +15,7 @@ struct BudgetRow {
 constexpr BudgetRow kBudgets[] = {
     {RuleKey::kMaxFiles, &Limits::max_files, &Ledger::files},
     {RuleKey::kMaxDeletes, &Limits::max_deletes, &Ledger::deletes, "deletes"},
+    {RuleKey::kMaxAtRisk, &Limits::max_at_risk, &Ledger::at_risk, "files at risk"},
     {RuleKey::kMaxWrites, &Limits::max_writes, &Ledger::writes, "writes"},
     {RuleKey::kMaxFilesPerCommand, &Limits::max_files_per_command},
     {RuleKey::kMaxFilesPerProcess, &Limits::max_files_per_process},

@@ -11,6 +11,15 @@
 #include "policy/support/paths.h"
 
 namespace berm {
+namespace {
+
+// Whether an annotated move stays within one class that the ledger does not follow.
+bool is_free(const Action& move) {
+  const PathClass path_class = move.target.match.path_class;
+  return !is_counted(path_class) && path_class == move.destination.match.path_class;
+}
+
+}  // namespace
 
 bool splits_links(const Action& action) {
   const auto in_scratch = [](const Target& end) { return end.match.path_class == PathClass::kScratch; };
@@ -44,7 +53,7 @@ Ruling TreeMove::check() {
 Ruling TreeMove::refuse_crossing() const { return {.error = EXDEV}; }
 
 bool TreeMove::is_new(const Target& target) const {
-  if (target.match.path_class == PathClass::kGuarded) return made_in_run(gate_.ledger(), target);
+  if (is_counted(target.match.path_class)) return made_in_run(gate_.ledger(), target);
   struct statx status {};
   return statx(AT_FDCWD, std::string(target.path).c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME, &status) == 0 &&
          (status.stx_mask & STATX_BTIME) != 0 &&
@@ -52,13 +61,14 @@ bool TreeMove::is_new(const Target& target) const {
 }
 
 Ruling TreeMove::check_tree(std::string_view from, std::string_view to) {
-  return check_directory(std::string(from), std::string(to), Cursor(image_, from), Cursor(image_, to));
+  return check_directory(std::string(from), std::string(to), Cursor(image_, from), Cursor(image_, to),
+                         is_free(action_));
 }
 
 Ruling TreeMove::check_directory(const std::string& from, const std::string& to, const Cursor& from_cursor,
-                                 const Cursor& to_cursor) {
+                                 const Cursor& to_cursor, bool stays_free) {
   const bool alike = from_cursor.same_beneath(to_cursor);
-  if (alike && from_cursor.match().path_class != PathClass::kGuarded) return {};
+  if (alike && stays_free) return {};
   const auto names = list_directory(from);
   if (!names) {
     if (alike && action_.target.match.path_class == action_.destination.match.path_class) return {};
@@ -83,7 +93,7 @@ Ruling TreeMove::check_directory(const std::string& from, const std::string& to,
       Cursor to_child = to_cursor;
       from_child.descend(name.name);
       to_child.descend(name.name);
-      ruling = check_directory(entry.from, entry.to, from_child, to_child);
+      ruling = check_directory(entry.from, entry.to, from_child, to_child, is_free(entry.action));
     }
     if (ruling.error != 0) return ruling;
   }
@@ -102,8 +112,8 @@ Ruling TreeMove::check_entry(Entry& entry) {
   }
   if (before.path_class == after.path_class) {
     Ledger& ledger = gate_.ledger();
-    if (before.path_class == PathClass::kGuarded && (ledger.find(ledger.key_of(entry.from)) != nullptr ||
-                                                     ledger.find(ledger.key_of(entry.to)) != nullptr)) {
+    if (is_counted(before.path_class) && (ledger.find(ledger.key_of(entry.from)) != nullptr ||
+                                          ledger.find(ledger.key_of(entry.to)) != nullptr)) {
       carried_.emplace_back(entry.from, entry.to);
     }
     return {};

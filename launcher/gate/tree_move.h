@@ -44,7 +44,7 @@ class TreeMove {
 
   Ruling check_tree(std::string_view from, std::string_view to);
   Ruling check_directory(const std::string& from, const std::string& to, const Cursor& from_cursor,
-                         const Cursor& to_cursor);
+                         const Cursor& to_cursor, bool stays_free);
   Ruling check_entry(Entry& entry);
   Ruling charge(const Entry& entry);
   bool is_new(const Target& target) const;

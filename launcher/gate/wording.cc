@@ -114,6 +114,17 @@ Refusal refusal_for(const Policy& policy, const Ledger& ledger, const Action& ac
       return budget_refusal(policy, ledger, RuleKey::kMaxFilesPerCommand, limits.max_files_per_command);
     case Reason::kMaxDeletes:
       return budget_refusal(policy, ledger, RuleKey::kMaxDeletes, limits.max_deletes);
+    case Reason::kMaxAtRisk: {
+      Refusal refusal = budget_refusal(policy, ledger, RuleKey::kMaxAtRisk, limits.max_at_risk);
+      refusal.reason += " It counts the files overwritten or deleted that git has no copy of.";
+      return refusal;
+    }
+    case Reason::kHistory:
+      return {.error = EDQUOT,
+              .rule = RuleKey::kMaxAtRisk,
+              .reason = "it is part of git's history, and losing that passes budget.max_at_risk by itself.",
+              .advice = "Leave a repository's own files to git, or ask the user to remove it.",
+              .ask = policy.budget.ask};
     case Reason::kMaxWrites:
       return budget_refusal(policy, ledger, RuleKey::kMaxWrites, limits.max_writes);
     case Reason::kRate:

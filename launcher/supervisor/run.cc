@@ -15,8 +15,8 @@
 #include "launcher/guards/commands/exemptions.h"
 #include "launcher/guards/commands/footprints.h"
 #include "launcher/guards/commands/git_guard.h"
-#include "launcher/guards/commands/git_ignoring.h"
 #include "launcher/guards/network/networking.h"
+#include "launcher/guards/price/pricing.h"
 #include "launcher/guards/resources/resource_limits.h"
 #include "launcher/guards/watchdog/loop_guard.h"
 #include "launcher/records/audit/auditing.h"
@@ -34,6 +34,7 @@ std::string banner(const RunOptions& options, const Policy& policy, const RunRec
   const Limits& limits = policy.limits;
   std::string text = "run " + record.id + ": " + record.mode + ", policy " + escaped(policy.name);
   if (limits.max_files != kUnlimited) text += ", " + counted(limits.max_files, "file");
+  if (limits.max_at_risk != kUnlimited) text += ", " + std::to_string(limits.max_at_risk) + " at risk";
   if (limits.max_deletes != kUnlimited) text += ", " + counted(limits.max_deletes, "delete");
   if (options.observe) text += ", observing only";
   if (options.dry_run) text += ", dry run";
@@ -100,7 +101,7 @@ int run_program(const RunOptions& options, const Policy& policy, const RunRecord
   std::optional<AgentWatch> agent;
   if (!policy.agent.empty()) agent.emplace(policy, options.command);
   Footprints footprints(policy, ledger, processes, events);
-  GitIgnoring ignoring(policy);
+  Pricing pricing(policy, ledger, record.started_ns);
   Exemptions exemptions(rulebook, processes);
   ExecRules commands(rulebook, processes, options.command);
   GitGuard git(rulebook, processes);
@@ -116,8 +117,8 @@ int run_program(const RunOptions& options, const Policy& policy, const RunRecord
   gate.add(status);
   if (resources) gate.add(*resources);
   gate.add(footprints);
-  if (ignoring.annotates()) gate.add(ignoring);
   gate.add(exemptions);
+  if (pricing.annotates()) gate.add(pricing);
   gate.add(commands);
   if (policy.git.guard_config) gate.add(git);
   gate.add(network);

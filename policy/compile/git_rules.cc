@@ -1,5 +1,6 @@
 #include "policy/compile/git_rules.h"
 
+#include "policy/compile/scratch_rules.h"
 #include "policy/git/config.h"
 #include "policy/git/ignore.h"
 #include "policy/support/paths.h"
@@ -20,7 +21,7 @@ class GitRules {
         !(repository && repository->work_tree == draft_.workspace)) {
       add_git_directory(own);
     }
-    if (repository) add_repository(*repository);
+    repository ? add_repository(*repository) : add_scratch_rules(draft_, nullptr, "", builder_);
     if (!writable) return add(PathClass::kReadOnly, draft_.workspace, "**/.git");
     // Repositories further down. The `*` leaves the workspace's own to the rules above.
     add_hooks(draft_.workspace, "*/**/.git/");
@@ -49,25 +50,11 @@ class GitRules {
       if (entry.key != "core.hookspath" || entry.value.empty()) continue;
       protect(git_config_path(entry.value, layout.work_tree), true, kRuleMayMakeDirectory);
     }
-    add_build_directories(layout, config);
+    GitIgnore ignore(layout, config);
+    add_scratch_rules(draft_, &ignore, layout.work_tree, builder_);
   }
 
  private:
-  // Not where the user has said otherwise, be it of the directory or of everything that git ignores.
-  void add_build_directories(const GitLayout& layout, const GitConfig& config) {
-    if (draft_.preset.scratch_if_ignored.empty() || draft_.filesystem.gitignored == PathClass::kGuarded)
-      return;
-    GitIgnore ignore(layout, config);
-    for (const Rule& rule : draft_.preset.scratch_if_ignored) {
-      const std::string path = join_path(draft_.workspace, rule.text);
-      if (builder_.literal_class(path) != PathClass::kGuarded ||
-          !ignore.ignores_in(draft_.workspace, path, true))
-        continue;
-      if (builder_.resolver().resolve(path).real != path) continue;
-      builder_.append({PathClass::kScratch, path, "", 0, rule.text, rule.origin});
-    }
-  }
-
   void add(PathClass path_class, const std::string& base, const std::string& glob = "", uint8_t flags = 0) {
     const std::string path = glob.empty() ? base : join_path(base, glob);
     builder_.append({path_class, base, glob, static_cast<uint8_t>(flags | kRuleGit),

@@ -197,6 +197,8 @@ class LayerMerger {
 
   void merge_entry(const std::string& name, const YamlNode& word, const YamlNode& value) {
     if (name == "version" || name == "extends") return;
+    // It has always meant that git is counted too.
+    if (name == "budget.exempt" && is_none(value)) draft_.budget.free_git = false;
     for (const Key& key : all_keys()) {
       if (!may_use(key)) continue;
       if (lies_in(key.name, name)) return merge_section(name, value);

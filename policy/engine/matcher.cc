@@ -178,7 +178,9 @@ void Cursor::settle() {
   // Locking a file must not make a hidden one readable.
   if (locks && denied && found.path_class != PathClass::kDeny) {
     match_.flags |= kRuleLocked;
-  } else {
+  } else if ((found.flags & kRuleUnlessTracked) == 0 || match_.path_class != found.path_class ||
+             (match_.flags & kRuleUnlessTracked) != 0) {
+    // Otherwise it is a guess at what is already certain.
     match_ = found;
   }
   if (locks) count_ = 0;

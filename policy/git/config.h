@@ -2,6 +2,7 @@
 
 // git's config files, read as git reads them.
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,6 +34,8 @@ struct GitConfig {
   // The last value that is not doubtful.
   std::optional<std::string> get(std::string_view key) const;
   bool is_true(std::string_view key) const;
+  // Of an object's id: 20 for SHA-1 and 32 for SHA-256.
+  size_t hash_size() const { return get("extensions.objectformat") == "sha256" ? 32 : 20; }
 
   std::vector<GitConfigEntry> entries;
   std::vector<std::string> included;  // every file that an include names, whether or not it exists or applies

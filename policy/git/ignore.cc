@@ -34,7 +34,7 @@ bool ends_differently(std::string_view pattern, std::string_view name) {
 GitIgnore::GitIgnore(const GitLayout& layout, const GitConfig& config)
     : layout_(layout),
       fold_case_(config.is_true("core.ignorecase")),
-      index_(layout.git_dir, config.get("extensions.objectformat") == "sha256" ? 32 : 20, fold_case_) {
+      index_(layout.git_dir, config.hash_size(), fold_case_) {
   const auto named = config.get("core.excludesfile");
   read_patterns(named ? git_config_path(*named, layout.work_tree) : git_user_file("ignore"), 0,
                 top_.patterns);
@@ -87,7 +87,7 @@ GitIgnore::Directory& GitIgnore::child_of(Directory& parent, std::string_view re
   return *parent.children.emplace(name, std::move(child)).first->second;
 }
 
-bool GitIgnore::ignores(std::string_view path, bool is_directory) {
+bool GitIgnore::excludes(std::string_view path, bool is_directory) {
   if (!is_within(path, layout_.work_tree) || path == layout_.work_tree) return false;
   if (is_within(path, layout_.git_dir)) return false;
   const std::string_view relative = relative_to(path, layout_.work_tree);
@@ -97,12 +97,17 @@ bool GitIgnore::ignores(std::string_view path, bool is_directory) {
        slash = relative.find('/', slash + 1)) {
     directory = &child_of(*directory, relative.substr(0, slash));
   }
-  return (directory->excluded || matches(*directory, relative, is_directory)) && !index_.tracks(relative);
+  return directory->excluded || matches(*directory, relative, is_directory);
 }
 
 bool GitIgnore::tracks(std::string_view path) {
   const std::lock_guard lock(mutex_);
   return index_.tracks(relative_to(path, layout_.work_tree));
+}
+
+std::optional<bool> GitIgnore::tracks_if_quick(std::string_view path) {
+  const std::lock_guard lock(mutex_);
+  return index_.tracks_if_quick(relative_to(path, layout_.work_tree));
 }
 
 void GitIgnore::before_change(std::string_view path) {

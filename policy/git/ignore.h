@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,16 +24,17 @@ class GitIgnore {
   GitIgnore(const GitLayout& layout, const GitConfig& config);
 
   // `path` is real and absolute, and need not exist. Nothing in a submodule is ignored.
-  bool ignores(std::string_view path, bool is_directory);
-
-  // The same for a run. A repository above the workspace that tracks nothing in it, such as one of dotfiles
-  // that ignores `*`, has no say: it would lift every budget.
-  bool ignores_in(std::string_view workspace, std::string_view path, bool is_directory) {
-    return ignores(path, is_directory) && (workspace == layout_.work_tree || tracks(workspace));
+  bool ignores(std::string_view path, bool is_directory) {
+    return excludes(path, is_directory) && !tracks(path);
   }
+
+  // The same by the patterns alone, whatever is tracked.
+  bool excludes(std::string_view path, bool is_directory);
 
   // Whether the path is tracked, holds something tracked, or lies in a submodule.
   bool tracks(std::string_view path);
+  // For start-up: see GitIndex.
+  std::optional<bool> tracks_if_quick(std::string_view path);
 
   // Keeps the index if `path`, which is about to be written, linked or moved, is part of it.
   void before_change(std::string_view path);

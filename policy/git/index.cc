@@ -8,6 +8,7 @@
 
 #include "policy/git/index_format.h"
 #include "policy/git/index_search.h"
+#include "policy/git/objects.h"
 #include "policy/git/plain_file.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -32,11 +33,8 @@ size_t take_varint(std::string_view& bytes) {
   return SIZE_MAX;
 }
 
-std::string hex_of(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text;
-  for (const unsigned char byte : bytes) text += {kDigits[byte >> 4], kDigits[byte & 15]};
-  return text;
+uint64_t as_in_index(const timespec& time) {
+  return uint64_t{static_cast<uint32_t>(time.tv_sec)} << 32 | static_cast<uint32_t>(time.tv_nsec);
 }
 
 void fold(std::string& text) {
@@ -50,7 +48,7 @@ GitIndex::GitIndex(const std::string& git_dir, size_t hash_size, bool fold_case)
       hash_size_(hash_size),
       fold_case_(fold_case),
       file_(open_plain_file(join_path(git_dir, "index"))),
-      damaged_(!file_ && errno != ENOENT) {}
+      damaged_(file_ ? fstat(file_.get(), &status_) != 0 : errno != ENOENT) {}
 
 void GitIndex::load() {
   if (!file_) return;
@@ -65,6 +63,33 @@ void GitIndex::load() {
   for (size_t at = 0; at < names_.size(); at += sorted_.back().size() + 1) sorted_.emplace_back(&names_[at]);
   if (!std::is_sorted(sorted_.begin(), sorted_.end())) std::sort(sorted_.begin(), sorted_.end());
   std::sort(opaque_.begin(), opaque_.end());
+  // A split index's own entries came first, and outdate those of the shared one.
+  std::ranges::stable_sort(seen_, {}, &Seen::inode);
+}
+
+void GitIndex::note_seen(std::string_view entry) {
+  const auto number = [&](size_t offset) { return big_endian(entry.substr(offset, 4)); };
+  const auto time = [&](size_t offset) { return uint64_t{number(offset)} << 32 | number(offset + 4); };
+  const uint32_t flags = big_endian(entry.substr(kStatSize + hash_size_, 2));
+  const uint32_t more_flags = big_endian(entry.substr(kStatSize + hash_size_ + 2));
+  if ((flags & kStage) != 0 || (more_flags & kIntentToAdd) != 0) return;
+  Seen& seen = seen_.emplace_back(
+      Seen{number(kInodeOffset), number(kSizeOffset), time(kWriteTimeOffset), time(kChangeTimeOffset)});
+  entry.copy(seen.id.data(), hash_size_, kStatSize);
+}
+
+std::optional<std::string> GitIndex::blob_of(const struct stat& status) {
+  load();
+  const auto inode = static_cast<uint32_t>(status.st_ino);
+  const auto seen = std::ranges::lower_bound(seen_, inode, {}, &Seen::inode);
+  if (damaged_ || seen == seen_.end() || seen->inode != inode) return std::nullopt;
+  const bool same = seen->size == static_cast<uint32_t>(status.st_size) &&
+                    seen->written == as_in_index(status.st_mtim) &&
+                    seen->changed == as_in_index(status.st_ctim);
+  // A file as new as the index may have been written again within the same tick of the clock.
+  const bool racy = seen->written >= as_in_index(status_.st_mtim);
+  if (!same || racy) return std::nullopt;
+  return std::string(seen->id.data(), hash_size_);
 }
 
 bool GitIndex::read_entries(std::string_view bytes, bool may_be_split) {
@@ -78,6 +103,7 @@ bool GitIndex::read_entries(std::string_view bytes, bool may_be_split) {
     if (bytes.size() < fixed + 2) return false;
     const uint32_t mode = big_endian(bytes.substr(kModeOffset, 4));
     if ((big_endian(bytes.substr(fixed - 2, 2)) & kHasMoreFlags) != 0) fixed += 2;
+    note_seen(bytes.substr(0, fixed));
     bytes.remove_prefix(fixed);
     const size_t dropped = version == 4 ? take_varint(bytes) : name.size();
     const size_t length = bytes.find('\0');
@@ -102,9 +128,23 @@ bool GitIndex::read_entries(std::string_view bytes, bool may_be_split) {
   return true;
 }
 
+std::optional<bool> GitIndex::tracks_if_quick(std::string_view path) {
+  constexpr off_t kSmallIndex = 128 << 10;
+  if (!file_) return tracks(path);
+  if (const auto found = fold_case_ ? std::nullopt : search_index(file_.get(), hash_size_, path))
+    return found;
+  // The entries of a split index lie in a second file.
+  off_t size = status_.st_size;
+  for (const DirectoryEntry& entry : list_directory(git_dir_).value_or(std::vector<DirectoryEntry>())) {
+    struct stat shared {};
+    if (entry.name.starts_with("sharedindex.") && stat(join_path(git_dir_, entry.name).c_str(), &shared) == 0)
+      size = std::max(size, shared.st_size);
+  }
+  return size <= kSmallIndex ? std::optional(tracks(path)) : std::nullopt;
+}
+
 bool GitIndex::tracks(std::string_view path) {
-  // Start-up asks about a few paths, and must not take longer for a large repository. A run that asks about
-  // many is better served from memory.
+  // A run that asks about many paths is better served from memory.
   constexpr int kMostSearches = 32;
   if (file_ && !fold_case_ && ++searches_ <= kMostSearches) {
     if (const auto found = search_index(file_.get(), hash_size_, path)) return *found;

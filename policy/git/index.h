@@ -1,6 +1,11 @@
 #pragma once
 
+#include <sys/stat.h>
+
+#include <array>
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,7 +14,7 @@
 
 namespace berm {
 
-// The paths in git's index, versions 2 to 4, split or sparse. Making one only opens the file: git replaces
+// The entries of git's index, versions 2 to 4, split or sparse. Making one only opens the file: git replaces
 // its index by a rename, so the descriptor goes on showing the index as it was then. Not thread-safe.
 class GitIndex {
  public:
@@ -23,7 +28,24 @@ class GitIndex {
   // An index that cannot be read tracks everything.
   bool tracks(std::string_view path);
 
+  // The same, or nothing if the answer would take time that grows with the repository.
+  std::optional<bool> tracks_if_quick(std::string_view path);
+
+  // The id of the blob that git made of the file with this status, if it has not changed since. The file is
+  // found by its inode, since a split index does not name the entries that it has refreshed.
+  std::optional<std::string> blob_of(const struct stat& status);
+
  private:
+  // What git noted of a file, cut to 32 bits as the index has it.
+  struct Seen {
+    uint32_t inode;
+    uint32_t size;
+    uint64_t written;
+    uint64_t changed;
+    std::array<char, 32> id;
+  };
+
+  void note_seen(std::string_view entry);
   bool read_entries(std::string_view bytes, bool may_be_split);
 
   std::string git_dir_;
@@ -31,7 +53,9 @@ class GitIndex {
   bool fold_case_;
   Fd file_;
   bool damaged_;
+  struct stat status_ {};
   int searches_ = 0;
+  std::vector<Seen> seen_;                // by inode
   std::string names_;                     // each ends in a NUL
   std::vector<std::string_view> sorted_;  // views of names_
   std::vector<std::string> opaque_;       // submodules, and the directories of a sparse index

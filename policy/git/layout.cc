@@ -65,6 +65,12 @@ bool is_familiar(uid_t owner, const std::string& directory) {
 
 }  // namespace
 
+std::optional<GitLayout> git_layout_at(const std::string& work_tree) {
+  struct stat status {};
+  if (lstat(join_path(work_tree, ".git").c_str(), &status) != 0) return std::nullopt;
+  return layout_at(work_tree, status.st_mode);
+}
+
 std::optional<GitLayout> find_git_layout(const std::string& directory) {
   for (std::string at = directory;; at = std::string(parent_of(at))) {
     struct stat status {};

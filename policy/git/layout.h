@@ -18,6 +18,9 @@ struct GitLayout {
   bool confirmed = true;
 };
 
+// The repository whose work tree has exactly this top.
+std::optional<GitLayout> git_layout_at(const std::string& work_tree);
+
 // The repository whose work tree holds this real path. $GIT_DIR is not consulted, and a repository above
 // `directory` that belongs to a stranger is passed over.
 std::optional<GitLayout> find_git_layout(const std::string& directory);

@@ -1,7 +1,25 @@
 # For leaving on all day: a change is priced by what it would lose.
 extends: [standard]
+preset:
+  scratch_if_ignored: none
 filesystem:
   gitignored: lenient
+  outputs: [build, _build, builddir, "build-*", "cmake-build-*", dist, out, target, obj, coverage, htmlcov, .nyc_output,
+            .next, .nuxt, .output, .svelte-kit, .astro, .angular, .docusaurus, .turbo, .parcel-cache, .vite, .cache,
+            storybook-static, playwright-report, test-results, _site, .gradle, .tox, .nox, "*.egg-info",
+            .pytest_cache, .mypy_cache, .ruff_cache, .zig-cache, zig-out, .dart_tool, .build, .stack-work, dist-newstyle]
+  tool_marks:
+    - CACHEDIR.TAG         # Cargo, pytest, mypy, ruff, uv and others
+    - pyvenv.cfg
+    - conda-meta
+    - CMakeCache.txt
+    - meson-private
+    - .ninja_log
+    - .package-lock.json   # npm
+    - .modules.yaml        # pnpm
+    - .yarn-integrity
+    - .yarn-state.yml
+    - project.assets.json  # NuGet
 budget:
   max_files: 2000
   max_at_risk: 200

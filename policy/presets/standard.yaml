@@ -11,7 +11,7 @@ budget:
   max_files: 200
   max_deletes: 50
   refill: 10min
-  exempt: [git switch, git checkout, git merge, git rebase, git stash, git pull]
+  free_git: true
 network:
   deny: [169.254.0.0/16, "fe80::/10", "fd00:ec2::254"]
 git:

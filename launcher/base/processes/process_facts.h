@@ -11,10 +11,11 @@ namespace berm {
 
 // What the guards decided about a program as it started. It holds until the process starts another.
 struct Marks {
-  bool exempt = false;                                        // by budget.exempt
+  bool exempt = false;  // by budget.exempt
+  bool git = false;     // it is a git that the run cannot have tampered with
   std::shared_ptr<const std::vector<std::string>> removable;  // all that an approved `git clean` may remove
 
-  bool any() const { return exempt || removable; }
+  bool any() const { return exempt || git || removable; }
 };
 
 struct ProcessFacts {

@@ -10,10 +10,10 @@
 #include "launcher/guards/commands/git_guard.h"
 #include "policy/commands/command_rules.h"
 #include "policy/compile/complaint.h"
-#include "policy/compile/gitignored.h"
 #include "policy/compile/listing.h"
 #include "policy/engine/open_flags.h"
 #include "policy/network/host_rules.h"
+#include "policy/price/appraiser.h"
 #include "policy/support/clock.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
@@ -48,11 +48,7 @@ std::vector<std::string> words_of(const std::string& line) {
 class Explainer {
  public:
   Explainer(const Policy& policy, const std::string& directory)
-      : directory_(directory),
-        policy_(policy),
-        rulebook_(policy),
-        gitignored_(policy),
-        triggers_(policy.approval) {}
+      : directory_(directory), policy_(policy), rulebook_(policy), triggers_(policy.approval) {}
 
   Explanation path(const std::string& verb, const std::string& target) const {
     const std::string given = absolute(target);
@@ -73,13 +69,13 @@ class Explainer {
         real, action.op == Op::kCreate ? FileKind::kAbsent : kind, {}, status.st_dev, status.st_ino};
     classify(image_, action);
     const PathClass by_rules = action.target.match.path_class;
-    if (is_recorded(action)) gitignored_.reclass(action);
+    const Zeroed<Ledger> ledger;
+    if (action.op != Op::kRead) Appraiser(policy_, *ledger, unix_time_ns()).appraise(action);
 
     Explanation result{.action = verb, .target = escaped(real), .path_class = action.target.match.path_class};
     cite(result, action.target.match);
     result.strength = path_strength(policy_, image_, real, action.op == Op::kRead);
     if (action.target.match.path_class != by_rules) cite(result, "filesystem.gitignored");
-    const Zeroed<Ledger> ledger;
     const Verdict verdict = decide(image_, *ledger, action, monotonic_ns());
     if (verdict.allowed()) {
       if (is_recorded(action)) review(result, action);
@@ -197,7 +193,6 @@ class Explainer {
   const Policy& policy_;
   const Rulebook rulebook_;
   const Image& image_ = rulebook_.current().image;
-  Gitignored gitignored_;
   Triggers triggers_;
 };
 

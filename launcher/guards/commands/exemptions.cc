@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "launcher/guards/commands/git_effects.h"
 #include "launcher/guards/commands/programs.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
@@ -49,12 +48,17 @@ bool Exemptions::is_named(const Exec& exec, const Image& image) const {
 
 std::optional<Refusal> Exemptions::review(Exec& exec) {
   const auto git = parse_git_command(exec.real_path, exec.argv);
-  if (patterns_.empty() || (!git && only_git_)) return std::nullopt;
-  const Image& image = rulebook_.current().image;
-  bool exempt = exec.complete && is_named(exec, image) && !(git && discards_edits(*git, exec.directory));
+  if (!git && only_git_) return std::nullopt;
+  const auto& [policy, image] = rulebook_.current();
+  // A checkout may as well throw edits away as change the branch, which only the evidence shows.
+  const bool is_judged = git && policy.budget.free_git && is_among(git->subcommand, "checkout|switch");
+  bool exempt = exec.complete && !patterns_.empty() && !is_judged && is_named(exec, image);
   // git does part of its work in further gits. A hook or an editor has another program in between.
-  if (!exempt && git) exempt = processes_.marks_through_fork(exec.caller.pid).exempt;
-  exec.marks.exempt = exempt && is_beyond_reach(image, exec.real_path) && !loads_foreign_code(exec, image);
+  if (!exempt && git && !patterns_.empty()) exempt = processes_.marks_through_fork(exec.caller.pid).exempt;
+  if ((exempt || git) && is_beyond_reach(image, exec.real_path) && !loads_foreign_code(exec, image)) {
+    exec.marks.exempt = exempt;
+    exec.marks.git = git.has_value();
+  }
   return std::nullopt;
 }
 

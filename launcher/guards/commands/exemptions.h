@@ -9,7 +9,7 @@
 
 namespace berm {
 
-// budget.exempt: which processes' changes are not counted.
+// Marks the processes that budget.exempt covers, and the gits that can be believed.
 class Exemptions : public Guard {
  public:
   Exemptions(const Rulebook& rulebook, ProcessTable& processes);

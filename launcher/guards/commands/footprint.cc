@@ -12,7 +12,10 @@ uint64_t levels_of(std::string_view directory) {
   return directory == "/" ? 0 : std::count(directory.begin(), directory.end(), '/');
 }
 
-bool is_guarded(const Target& target) { return target.match.path_class == PathClass::kGuarded; }
+// In a lenient place, new files are free.
+bool costs(const Target& end) {
+  return end.match.path_class == PathClass::kGuarded || (is_counted(end.match.path_class) && end.exists());
+}
 
 // Directories are free, but a renamed one counts like a file.
 bool changes_a_file(const Action& action) {
@@ -23,8 +26,8 @@ bool changes_a_file(const Action& action) {
 Spread spread_of(const Action& action) {
   Spread spread;
   if (action.exempt || !changes_a_file(action)) return spread;
-  if (is_guarded(action.target) && action.op != Op::kLink) spread.add(action.target.path);
-  if (has_destination(action.op) && is_guarded(action.destination)) spread.add(action.destination.path);
+  if (costs(action.target) && action.op != Op::kLink) spread.add(action.target.path);
+  if (has_destination(action.op) && costs(action.destination)) spread.add(action.destination.path);
   return spread;
 }
 

@@ -18,8 +18,4 @@ bool is_redirected(const GitCommand& command, const std::vector<std::string>& en
 // An amend, a rebase, a forced branch delete, a dropped stash and the like.
 bool rewrites_history(const GitCommand& command);
 
-// Whether a checkout or switch throws edits away, where it might have been a change of branch. `start` is the
-// caller's working directory.
-bool discards_edits(const GitCommand& command, const std::string& start);
-
 }  // namespace berm

@@ -93,6 +93,8 @@ class Planner {
   void grant_writing(const std::string& path, const Cursor& cursor) {
     if (cursor.match().path_class != PathClass::kScratch || grants_.names(path, Access::kReadAndWrite))
       return;
+    // A grant could not be taken back if git turned out to track something there.
+    if ((cursor.match().flags & kRuleUnlessTracked) != 0) return;
     if (!cursor.has(kNodeStricterBelow)) {
       grant_path(path, Access::kReadAndWrite, ruleset_, grants_);
       return;

@@ -22,8 +22,7 @@ void narrow_for_dry_run(Policy& policy) {
     if (rule.path_class == PathClass::kScratch && !stays_scratch(rule, policy))
       rule.path_class = PathClass::kUncounted;
   }
-  if (policy.filesystem.gitignored == PathClass::kScratch)
-    policy.filesystem.gitignored = PathClass::kUncounted;
+  policy.filesystem.spares_tool_directories = false;
   policy.network.only.emplace();
   policy.network.sockets.clear();
   policy.network.dry_run = true;

@@ -136,7 +136,7 @@ TEST_P(Exempt, CoversNeitherDiscardsNorCopiesNorHooks) {
   EXPECT_THAT(run_shell("cp $(command -v git) $TMPDIR/git && $TMPDIR/git switch src"),
               Refuses("budget.max_files"));
   restore();
-  write(".git/hooks/post-checkout", "#!/bin/sh\nexec git rm -rq src\n", 0755);
+  write(".git/hooks/post-checkout", "#!/bin/sh\nexec rm -r src\n", 0755);
   EXPECT_THAT(run({"git", "switch", "src"}), Refuses("budget.max_files"));
   EXPECT_THAT(list("src"), SizeIs(3));
 }

@@ -1,0 +1,140 @@
+#include "policy/price/directories.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "policy/engine/matcher.h"
+#include "policy/support/paths.h"
+
+namespace berm {
+namespace {
+
+bool exists(const std::string& path) {
+  return faccessat(AT_FDCWD, path.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool lies_beneath(std::string_view path, std::string_view root) {
+  return path != root && is_within(path, root);
+}
+
+bool is_guess(const Target& end) { return (end.match.flags & kRuleUnlessTracked) != 0; }
+
+}  // namespace
+
+bool shows_tool_mark(const Policy& policy, const std::string& directory) {
+  const auto is_there = [&](const Rule& mark) { return exists(join_path(directory, mark.text)); };
+  return std::ranges::any_of(policy.filesystem.tool_marks, is_there) && !exists(join_path(directory, ".git"));
+}
+
+Directories::Directories(const Policy& policy, Repositories& repositories,
+                         std::function<bool(Repository&)> speaks)
+    : policy_(policy),
+      repositories_(repositories),
+      speaks_(std::move(speaks)),
+      judges_tools_(policy.filesystem.gitignored == PathClass::kLenient) {}
+
+Directories::Kind Directories::judge(const std::string& directory, bool is_new, bool marked) {
+  const auto names_it = [&](const Rule& rule) { return glob_matches(rule.text, name_of(directory)); };
+  if (!marked &&
+      (std::ranges::none_of(policy_.filesystem.outputs, names_it) || exists(join_path(directory, ".git"))))
+    return {};
+  const Ground ground = marked ? Ground::kToolMade : Ground::kOutput;
+  const auto repository = repositories_.around(directory);
+  if (!repository || !speaks_(*repository)) return {PathClass::kUncounted, ground};
+  if (repository->at_first().ignores(directory, true) ||
+      (is_new && repository->ignores_since(directory, true))) {
+    // People keep results in an `out` that was there before.
+    const bool disposable = (marked || is_new) && policy_.filesystem.spares_tool_directories;
+    return {disposable ? PathClass::kScratch : PathClass::kUncounted, ground};
+  }
+  if (!marked || repository->at_first().tracks(directory)) return {};
+  return {is_new ? PathClass::kUncounted : PathClass::kLenient, ground};
+}
+
+Directories::Entry& Directories::entry_of(std::string_view directory) {
+  if (const auto found = entries_.find(directory); found != entries_.end()) return found->second;
+  const std::string path(directory);
+  const bool is_new = !exists(path);
+  const Kind kind = judge(path, is_new, !is_new && shows_tool_mark(policy_, path));
+  return entries_.emplace(path, Entry{kind, is_new, is_new}).first->second;
+}
+
+Directories::Kind Directories::kind_beneath(std::string_view directory) {
+  if (!lies_beneath(directory, policy_.workspace)) return {};
+  const Kind above = kind_beneath(parent_of(directory));
+  if (!is_counted(above.path_class)) return above;
+  const Kind own = entry_of(directory).kind;
+  return own.path_class > above.path_class ? own : above;
+}
+
+Directories::Kind Directories::kind_of(std::string_view path, bool is_directory) {
+  if (!judges_tools_) return {};
+  const std::lock_guard lock(mutex_);
+  return kind_beneath(is_directory ? path : parent_of(path));
+}
+
+bool Directories::is_tracked(std::string_view directory) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = tracked_.find(directory); found != tracked_.end()) return found->second;
+  const auto repository = repositories_.around(directory);
+  return tracked_[std::string(directory)] = repository && repository->at_first().tracks(directory);
+}
+
+void Directories::before_change(const Action& action) {
+  const std::lock_guard lock(mutex_);
+  const Target& target = action.target;
+  const bool makes = action.op == Op::kCreate;
+  if (makes && action.makes == FileKind::kDirectory) {
+    // A checkout makes a directory for files that git is about to track.
+    if (!action.by_git) return;
+    if (is_guess(target)) tracked_[std::string(target.path)] = true;
+    if (judges_tools_ && is_counted(kind_beneath(parent_of(target.path)).path_class) &&
+        entry_of(target.path).is_new)
+      entry_of(target.path) = {};
+  } else if (makes && action.makes == FileKind::kFile) {
+    note_file(target.path, true);
+  } else if (has_destination(action.op)) {
+    if (action.op == Op::kRename && target.kind == FileKind::kDirectory) note_move(action);
+    note_file(action.destination.path, false);
+  }
+}
+
+// A tool marks its directory first. A mark among other files, as `cmake .` leaves one, shows nothing.
+void Directories::note_file(std::string_view path, bool is_made) {
+  const std::string_view name = name_of(path);
+  const std::string_view parent = parent_of(path);
+  if (!judges_tools_ || name == ".gitignore" || !lies_beneath(parent, policy_.workspace) ||
+      !is_counted(kind_beneath(parent).path_class)) {
+    return;
+  }
+  const auto is_it = [&](const Rule& mark) { return mark.text == name; };
+  if (is_made && entry_of(parent).is_bare && std::ranges::any_of(policy_.filesystem.tool_marks, is_it))
+    entry_of(parent).kind = judge(std::string(parent), true, true);
+  for (std::string_view above = parent; above != policy_.workspace; above = parent_of(above))
+    entry_of(above).is_bare = false;
+}
+
+// A directory keeps its kind under a new name.
+void Directories::note_move(const Action& action) {
+  const Target& from = action.target;
+  const Target& to = action.destination;
+  if (to.exists()) return;
+  if (is_guess(from) && is_guess(to) && name_of(from.path) == name_of(to.path) && is_tracked(from.path))
+    tracked_[std::string(to.path)] = true;
+  const auto is_judged = [&](const Target& end) {
+    return end.match.path_class == PathClass::kGuarded && lies_beneath(end.path, policy_.workspace) &&
+           is_counted(kind_beneath(parent_of(end.path)).path_class);
+  };
+  if (!judges_tools_ || !is_judged(from) || !is_judged(to)) return;
+  const Entry source = entry_of(from.path);
+  Entry& destination = entry_of(to.path);
+  destination.is_bare = false;
+  // Tools fill a directory under another name first.
+  const bool takes_its_place = source.is_new && destination.kind.path_class > source.kind.path_class;
+  if (destination.is_new && !takes_its_place) destination = {source.kind, source.is_new};
+}
+
+}  // namespace berm
