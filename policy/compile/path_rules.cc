@@ -43,6 +43,10 @@ PathRuleBuilder::PathRuleBuilder(Policy& policy) : policy_(policy), rules_(polic
   std::vector<PathRule> written = std::exchange(rules_, {});
   rules_.reserve(written.size() + 64);
   literal_.reserve(written.size() + 64);
+  for (const PathRule& rule : written) {
+    if (rule.origin.preset && rule.path_class != PathClass::kDeny)
+      opened_[expand(rule.text, rule.origin).text] = rule.origin.layer;
+  }
   for (const PathRule& rule : written) add_written(rule);
 
   // These steps depend on what the other rules say, and add more.
@@ -104,7 +108,12 @@ void PathRuleBuilder::add_written(const PathRule& written) {
     if (grants && rule->origin.line > 0) note_link(*rule, resolver_.resolve(path).real);
     return add(std::move(*rule), path);
   }
-  grants ? add_preset_grant(std::move(*rule)) : add(std::move(*rule), path);
+  if (written.path_class == PathClass::kDeny) {
+    if (is_taken_back(written)) return;
+    add_preset_denial(*rule);
+  } else {
+    grants ? add_preset_grant(std::move(*rule)) : add(std::move(*rule), path);
+  }
   for (const auto& [prefix, variable] : kMovable) {
     if (!written.text.starts_with(prefix)) continue;
     const std::string moved = environment_value(variable);
@@ -112,6 +121,22 @@ void PathRuleBuilder::add_written(const PathRule& written) {
     PathRule twin = written;
     twin.text = std::string("$").append(variable).append(written.text, prefix.size() - 1);
     add_written(twin);
+  }
+}
+
+// An agent's preset opens the login that `secrets` hides. Left in, the denial would still split the
+// directory.
+bool PathRuleBuilder::is_taken_back(const PathRule& rule) const {
+  const auto found = opened_.find(expand(rule.text, rule.origin).text);
+  return found != opened_.end() && found->second > rule.origin.layer;
+}
+
+// A variable may name several stores, as KUBECONFIG does, or none, by naming /dev/null.
+void PathRuleBuilder::add_preset_denial(const PathRule& rule) {
+  const bool is_list = rule.text == "$KUBECONFIG";
+  for (std::string& path : is_list ? split(environment_value("KUBECONFIG"), ':') : std::vector{rule.base}) {
+    if (path.empty() || path == "/dev/null") continue;
+    add(rule, path.starts_with('/') ? path : join_path(policy_.workspace, path));
   }
 }
 

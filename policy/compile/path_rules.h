@@ -39,6 +39,8 @@ class PathRuleBuilder {
  private:
   std::optional<PathRule> expanded(PathRule rule, bool may_drop) const;
   void add_written(const PathRule& written);
+  bool is_taken_back(const PathRule& rule) const;
+  void add_preset_denial(const PathRule& rule);
   void add_preset_grant(PathRule rule);
   void note_link(const PathRule& rule, const std::string& real);
   void check_spelling(const PathRule& rule);
@@ -52,6 +54,7 @@ class PathRuleBuilder {
   Resolver resolver_;
   std::string home_;
   std::unordered_map<std::string, size_t> literal_;  // the rule that wins at each path
+  std::unordered_map<std::string, int> opened_;      // the last layer in which a preset opens each path
   std::vector<PathRule> unfollowed_;
   std::vector<std::string> granted_links_;
 };

@@ -4,6 +4,8 @@ preset:
 filesystem:
   scratch:
     - ${CLAUDE_CONFIG_DIR:-~/.claude}
+    - ${CLAUDE_CONFIG_DIR:-~/.claude}/.credentials.json
+    - $CLAUDE_CONFIG_DIR/.claude.json
     # It saves this file through a lock directory and a temp file beside it.
     - ~/.claude.json
     - ~/.claude.json.*
@@ -21,9 +23,21 @@ filesystem:
     - ${CLAUDE_CONFIG_DIR:-~/.claude}/hooks
     - ${CLAUDE_CONFIG_DIR:-~/.claude}/skills
     - ${CLAUDE_CONFIG_DIR:-~/.claude}/plugins/installed_plugins.json
+    - ${CLAUDE_CONFIG_DIR:-~/.claude}/plugins/known_marketplaces.json
+    - ${CLAUDE_CONFIG_DIR:-~/.claude}/plugins/marketplaces
     - ${CLAUDE_CONFIG_DIR:-~/.claude}/plugins/cache
+    - ${CLAUDE_CONFIG_DIR:-~/.claude}/output-styles
+    - ${CLAUDE_CONFIG_DIR:-~/.claude}/daemon
+    - ${CLAUDE_CONFIG_DIR:-~/.claude}/scripts
+    - ${CLAUDE_CONFIG_DIR:-~/.claude}/bin
     - ${CLAUDE_CONFIG_DIR:-~/.claude}/local
     - ${CLAUDE_CONFIG_DIR:-~/.claude}/*.sh
+    - ${CLAUDE_CONFIG_DIR:-~/.claude}/*.py
+    - ${CLAUDE_CONFIG_DIR:-~/.claude}/*.js
+    - ${CLAUDE_CONFIG_DIR:-~/.claude}/*.mjs
+    - ${CLAUDE_CONFIG_DIR:-~/.claude}/*.cjs
+    - ${CLAUDE_CONFIG_DIR:-~/.claude}/*.ts
+    - ${CLAUDE_CONFIG_DIR:-~/.claude}/statusline
 network:
   allow:
     - api.anthropic.com:443

@@ -4,6 +4,8 @@ preset:
 filesystem:
   scratch:
     - ${CODEX_HOME:-~/.codex}
+    - ${CODEX_HOME:-~/.codex}/auth.json
+    - ${CODEX_HOME:-~/.codex}/.credentials.json
   # It cannot start in a new project without saving its trust here. Changes are undoable, and show in a diff.
   uncounted:
     - ${CODEX_HOME:-~/.codex}/config.toml
@@ -17,6 +19,10 @@ filesystem:
     - ${CODEX_HOME:-~/.codex}/AGENTS.override.md
     - ${CODEX_HOME:-~/.codex}/agents
     - ${CODEX_HOME:-~/.codex}/rules
+    - ${CODEX_HOME:-~/.codex}/prompts
+    - ${CODEX_HOME:-~/.codex}/scripts
+    - ${CODEX_HOME:-~/.codex}/*.sh
+    - ${CODEX_HOME:-~/.codex}/*.py
     # Codex itself unpacks skills/.system at each start.
     - ${CODEX_HOME:-~/.codex}/skills/*/SKILL.md
     - ${CODEX_HOME:-~/.codex}/skills/*/scripts

@@ -4,6 +4,8 @@ preset:
 filesystem:
   scratch:
     - ${GEMINI_CLI_HOME:-~}/.gemini
+    - ${GEMINI_CLI_HOME:-~}/.gemini/oauth_creds.json
+    - ${GEMINI_CLI_HOME:-~}/.gemini/mcp-oauth-tokens.json
   # What a later session runs or obeys, perhaps without berm.
   read_only:
     - ${GEMINI_CLI_HOME:-~}/.gemini/settings.json
@@ -14,6 +16,9 @@ filesystem:
     - ${GEMINI_CLI_HOME:-~}/.gemini/hooks
     - ${GEMINI_CLI_HOME:-~}/.gemini/policies
     - ${GEMINI_CLI_HOME:-~}/.gemini/skills
+    - ${GEMINI_CLI_HOME:-~}/.gemini/scripts
+    - ${GEMINI_CLI_HOME:-~}/.gemini/*.sh
+    - ${GEMINI_CLI_HOME:-~}/.gemini/*.py
     - ${GEMINI_CLI_HOME:-~}/.gemini/tmp/bin
 network:
   allow:

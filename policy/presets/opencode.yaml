@@ -4,6 +4,8 @@ preset:
 filesystem:
   scratch:
     - ~/.local/share/opencode
+    - ~/.local/share/opencode/auth.json
+    - ~/.local/share/opencode/mcp-auth.json
     - ~/.local/state/opencode
     - ~/.cache/opencode
     - ~/.config/opencode

@@ -31,6 +31,9 @@ filesystem:
     - ~/.config/containers/auth.json
     - ~/.terraform.d/credentials.tfrc.json
     - ~/.s3cfg
+    - ~/.pulumi/credentials.json
+    - ~/.config/helm/registry/config.json
+    - $XDG_RUNTIME_DIR/containers/auth.json
     # Code hosts, registries and databases
     - ~/.netrc
     - ~/.git-credentials
@@ -42,8 +45,24 @@ filesystem:
     - ~/.cargo/credentials
     - ~/.cargo/credentials.toml
     - ~/.gem/credentials
+    - ~/.local/share/gem/credentials
     - ~/.pgpass
     - ~/.my.cnf
+    # Coding agents' logins. Each agent's own preset gives it its own back.
+    - ~/.claude/.credentials.json
+    - ~/.claude.json
+    - ~/.claude.json.*
+    - ~/.codex/auth.json
+    - ~/.codex/.credentials.json
+    - ~/.gemini/oauth_creds.json
+    - ~/.gemini/mcp-oauth-tokens.json
+    - ~/.gemini/.env
+    - ~/.local/share/opencode/auth.json
+    - ~/.local/share/opencode/mcp-auth.json
+    - ~/.local/share/amp/secrets.json
+    - ~/.config/github-copilot
+    - ~/.config/cursor/auth.json
+    - ~/.qwen/oauth_creds.json
     # Browsers and mail
     - ~/.mozilla
     - ~/.thunderbird
@@ -60,6 +79,32 @@ filesystem:
     # The same stores, where a variable has moved them
     - $GNUPGHOME
     - $PASSWORD_STORE_DIR
+    - $SOPS_AGE_KEY_FILE
     - $AWS_SHARED_CREDENTIALS_FILE
+    - $AWS_CONFIG_FILE
+    - $AWS_WEB_IDENTITY_TOKEN_FILE
+    - $AZURE_CONFIG_DIR
+    - $OCI_CLI_CONFIG_FILE
+    - $KUBECONFIG
+    - $CLOUDSDK_CONFIG
     - $GOOGLE_APPLICATION_CREDENTIALS
+    - $RCLONE_CONFIG
+    - $DOCKER_CONFIG/config.json
+    - $REGISTRY_AUTH_FILE
+    - $HELM_REGISTRY_CONFIG
+    - $PULUMI_HOME/credentials.json
+    - $NETRC
+    - $GH_CONFIG_DIR/hosts.yml
+    - $GLAB_CONFIG_DIR
+    - $NPM_CONFIG_USERCONFIG
+    - $npm_config_userconfig
+    - $CARGO_HOME/credentials
     - $CARGO_HOME/credentials.toml
+    - $PGPASSFILE
+    - $CLAUDE_CONFIG_DIR/.credentials.json
+    - $CLAUDE_CONFIG_DIR/.claude.json
+    - $CODEX_HOME/auth.json
+    - $CODEX_HOME/.credentials.json
+    - $GEMINI_CLI_HOME/.gemini/oauth_creds.json
+    - $GEMINI_CLI_HOME/.gemini/mcp-oauth-tokens.json
+    - $GEMINI_CLI_HOME/.gemini/.env
