@@ -14,7 +14,10 @@ struct Draft : Policy {
     PathClass git_directory = PathClass::kDeny;  // kDeny: the repository gets no rules
     std::vector<Rule> scratch_if_ignored;
     std::vector<Rule> warning;
+    std::vector<Rule> read_only_if_present;
+    std::vector<Rule> read_only_if_named_in;
     bool agent = false;
+    bool home = false;
   } preset;
 };
 

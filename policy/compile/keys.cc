@@ -162,6 +162,11 @@ constexpr Key kKeys[] = {
   {"audit.file", FileKey{FIELD(audit.file)}, "A file that gets a copy of every event."},
 
   {"preset.agent", FlagKey{FIELD(preset.agent)}, "The preset is added when a program of its name is wrapped."},
+  {"preset.home", FlagKey{FIELD(preset.home)}, "The preset's paths hold only where no other rule does."},
+  {"preset.read_only_if_present", RulesKey{FIELD(preset.read_only_if_present)},
+   "Paths in the home directory that may be made, but not changed by a later run."},
+  {"preset.read_only_if_named_in", RulesKey{FIELD(preset.read_only_if_named_in)},
+   "Files that run scripts, which are then read-only if they lie in the home directory."},
   {"preset.warning", RulesKey{FIELD(preset.warning)}, "Printed whenever the preset is used."},
   {"preset.scratch_if_ignored", RulesKey{FIELD(preset.scratch_if_ignored), name_problem},
    "Directories at the workspace's top that are scratch if git ignores them and tracks nothing in them."},

@@ -7,8 +7,10 @@
 #include "policy/compile/complaint.h"
 #include "policy/compile/expand.h"
 #include "policy/compile/git_rules.h"
+#include "policy/compile/home_rules.h"
 #include "policy/compile/layers.h"
 #include "policy/compile/merge.h"
+#include "policy/compile/named_programs.h"
 #include "policy/compile/path_rules.h"
 #include "policy/compile/trust.h"
 #include "policy/network/host_rules.h"
@@ -149,7 +151,11 @@ Policy load_policy(const PolicyRequest& request) {
   for (const Rule& warning : draft.preset.warning) draft.warnings.push_back(warning.text);
 
   const std::optional<GitLayout> repository = find_git_layout(request.workspace);
+  const std::vector<PathRule> home_rules = take_home_rules(draft);
   PathRuleBuilder builder(draft);
+  add_home_rules(home_rules, draft, builder);
+  builder.finish_grants();
+  protect_named_programs(draft, builder);
   add_git_rules(draft, repository, builder);
   resolve_sockets(draft, builder);
   resolve_approval(draft, builder);

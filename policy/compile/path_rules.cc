@@ -17,7 +17,6 @@
 namespace berm {
 namespace {
 
-// A preset's rule about one of these directories also holds where the variable has moved it.
 constexpr std::pair<std::string_view, const char*> kMovable[] = {{"~/.config/", "XDG_CONFIG_HOME"},
                                                                  {"~/.cache/", "XDG_CACHE_HOME"},
                                                                  {"~/.local/share/", "XDG_DATA_HOME"},
@@ -37,6 +36,19 @@ std::vector<DirectoryEntry> entries_of(const std::string& directory) {
 }
 
 }  // namespace
+
+std::optional<PathRule> moved_by_variable(const PathRule& written) {
+  for (const auto& [prefix, variable] : kMovable) {
+    if (!written.text.starts_with(prefix)) continue;
+    const std::string moved = environment_value(variable);
+    if (!moved.starts_with('/') || join_path(moved, "") == join_path(home_directory(), prefix.substr(2)))
+      break;
+    PathRule twin = written;
+    twin.text = std::string("$").append(variable).append(written.text, prefix.size() - 1);
+    return twin;
+  }
+  return std::nullopt;
+}
 
 PathRuleBuilder::PathRuleBuilder(Policy& policy) : policy_(policy), rules_(policy.filesystem.rules) {
   if (const std::string home = home_directory(); !home.empty()) home_ = resolver_.resolve(home).real;
@@ -61,6 +73,11 @@ PathRuleBuilder::PathRuleBuilder(Policy& policy) : policy_(policy), rules_(polic
   for (size_t i = 0; i < count; ++i) {
     if (rules_[i].origin.preset && rules_[i].path_class == PathClass::kDeny)
       hide_link_targets(PathRule(rules_[i]));
+  }
+}
+
+void PathRuleBuilder::finish_grants() {
+  for (size_t i = 0, count = rules_.size(); i < count; ++i) {
     if (is_changeable(rules_[i].path_class)) allow_parents(PathRule(rules_[i]));
   }
   for (const PathRule& rule : unfollowed_) {
@@ -114,14 +131,7 @@ void PathRuleBuilder::add_written(const PathRule& written) {
   } else {
     grants ? add_preset_grant(std::move(*rule)) : add(std::move(*rule), path);
   }
-  for (const auto& [prefix, variable] : kMovable) {
-    if (!written.text.starts_with(prefix)) continue;
-    const std::string moved = environment_value(variable);
-    if (!moved.starts_with('/') || path.starts_with(join_path(moved, ""))) continue;
-    PathRule twin = written;
-    twin.text = std::string("$").append(variable).append(written.text, prefix.size() - 1);
-    add_written(twin);
-  }
+  if (const auto twin = moved_by_variable(written)) add_written(*twin);
 }
 
 // An agent's preset opens the login that `secrets` hides. Left in, the denial would still split the
@@ -174,12 +184,19 @@ void PathRuleBuilder::append(PathRule rule) {
   rules_.push_back(std::move(rule));
 }
 
-PathClass PathRuleBuilder::literal_class(std::string_view path) const {
+const PathRule* PathRuleBuilder::literal_rule(std::string_view path) const {
   for (std::string at(path);; at.resize(parent_of(at).size())) {
-    if (const auto found = literal_.find(at); found != literal_.end())
-      return rules_[found->second].path_class;
-    if (at.size() <= 1) return PathClass::kReadOnly;
+    if (const auto found = literal_.find(at); found != literal_.end()) return &rules_[found->second];
+    if (at.size() <= 1) return nullptr;
   }
+}
+
+PathClass PathRuleBuilder::literal_class(std::string_view path) const {
+  const PathRule* const rule = literal_rule(path);
+  if (rule == nullptr) return PathClass::kReadOnly;
+  const bool is_hidden_name = hidden_names_open_ && is_within(home_, rule->base) && path != home_ &&
+                              relative_to(path, home_).starts_with('.');
+  return is_hidden_name ? PathClass::kLenient : rule->path_class;
 }
 
 // A clone or an earlier run may have planted the link.

@@ -36,4 +36,12 @@ Resolver::Place Resolver::resolve(std::string_view path) {
   return place;
 }
 
+std::vector<std::string> Resolver::links() const {
+  std::vector<std::string> names;
+  for (const auto& [name, known] : known_) {
+    if (name != known.real) names.push_back(name);
+  }
+  return names;
+}
+
 }  // namespace berm

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 namespace berm {
 
@@ -17,6 +18,9 @@ class Resolver {
 
   // `path` is absolute.
   Place resolve(std::string_view path);
+
+  // Every symlink that a path has gone through so far.
+  std::vector<std::string> links() const;
 
  private:
   struct Known {

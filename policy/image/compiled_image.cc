@@ -100,7 +100,9 @@ class Builder {
     if (spans_directories(rule)) return 0;
     uint16_t flags = 0;
     if (rule.path_class != PathClass::kScratch) flags |= kNodeStricterBelow;
-    if (!is_changeable(rule.path_class) && rule.glob.empty()) flags |= kNodeProtectedBelow;
+    // A symlink above a preset's grant would aim the next run's.
+    if ((!is_changeable(rule.path_class) || rule.origin.preset) && rule.glob.empty())
+      flags |= kNodeProtectedBelow;
     if (landlock_hides(policy, rule)) flags |= kNodeSealedDenyBelow;
     return flags;
   }
@@ -114,6 +116,9 @@ class Builder {
       nodes_[node].flags |= flags;
       node = step.is_pattern && step.name == "**" ? any_depth(node) : child(node, step.name, step.is_pattern);
     }
+    // A preset's lenient path is followed even if it is a symlink itself.
+    if (rule.origin.preset && rule.path_class == PathClass::kLenient && rule.glob.empty())
+      nodes_[node].flags |= kNodeProtectedBelow;
     nodes_[node].rank = static_cast<uint32_t>(matches_.size());
     matches_.push_back({rule.path_class, rule.flags, index});
     if (rule.path_class != PathClass::kDeny) return;

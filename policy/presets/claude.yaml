@@ -1,6 +1,7 @@
 # Claude Code's state and model hosts.
 preset:
   agent: true
+  read_only_if_named_in: ["${CLAUDE_CONFIG_DIR:-~/.claude}/settings.json"]
 filesystem:
   scratch:
     - ${CLAUDE_CONFIG_DIR:-~/.claude}

@@ -1,5 +1,5 @@
 # For leaving on all day: a change is priced by what it would lose.
-extends: [standard]
+extends: [standard, home]
 preset:
   scratch_if_ignored: none
 filesystem:

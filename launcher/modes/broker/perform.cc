@@ -92,16 +92,23 @@ class Performer {
   }
 
   bool place_spare() {
+    const PathClass path_class = action_.target.match.path_class;
     // Python makes one of these beside every module, and writes little to each.
-    if (action_.target.match.path_class != PathClass::kScratch || first_.name == "__pycache__" ||
-        as_caller_.differs())
+    if (path_class == PathClass::kGuarded || first_.name == "__pycache__" || as_caller_.differs())
       return false;
-    const Cursor cursor(services_.gate.rules().image, first_.path);
-    if (cursor.match().path_class != PathClass::kScratch || cursor.has(kNodeStricterBelow)) return false;
     Grants& grants = services_.cage.grants();
     const bool needed = !grants.covers(parent_of(first_.path), Grants::Access::kRead);
-    return grants.place_spare(first_.parent.get(), first_.name, first_.path,
-                              call_.mode & 01777 & ~trap_.status().umask, needed);
+    if (path_class != PathClass::kScratch && !needed) return false;
+    const Cursor cursor(services_.gate.rules().image, first_.path);
+    const bool writable = path_class == PathClass::kScratch &&
+                          cursor.match().path_class == PathClass::kScratch && !cursor.has(kNodeStricterBelow);
+    const bool readable =
+        needed && is_changeable(cursor.match().path_class) && !cursor.has(kNodeSealedDenyBelow);
+    const auto place = [&](Grants::Access access) {
+      return grants.place_spare(first_.parent.get(), first_.name, first_.path,
+                                call_.mode & 01777 & ~trap_.status().umask, access, needed);
+    };
+    return (writable && place(Grants::Access::kReadAndWrite)) || (readable && place(Grants::Access::kRead));
   }
 
   // /dev/tty is the terminal of whoever opens it.

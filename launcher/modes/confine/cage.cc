@@ -45,7 +45,11 @@ Cage::Cage(const Policy& policy, const Image& image, const Options& options)
           .traps_exits = options.traps_exits},
       rules_(syscall_rules(filter_)) {
   constexpr int kSpares = 4;
-  make_spares(options.run_directory, kSpares, ruleset_, grants_);
+  make_spares(options.run_directory, kSpares, Ruleset::Access::kReadAndWrite, ruleset_, grants_);
+  // One for each tool that makes its first directory in this run, such as ~/.npm, and starts a program there.
+  constexpr int kReadableSpares = 16;
+  if (plan_.grows_unreadable)
+    make_spares(options.run_directory, kReadableSpares, Ruleset::Access::kRead, ruleset_, grants_);
 }
 
 void Cage::let_read(const std::string& path) {

@@ -63,28 +63,30 @@ void Grants::move(std::string_view from, std::string_view to) {
   for (const auto& [path, grant] : moved) grants_.insert_or_assign(path, grant);
 }
 
-void Grants::add_spare(const std::string& path, const struct stat& status, Fd pinned) {
+void Grants::add_spare(const std::string& path, const struct stat& status, Access access, Fd pinned) {
   const std::lock_guard lock(mutex_);
-  spares_.push_back({path, status, std::move(pinned)});
+  spares_.push_back({path, status, access, std::move(pinned)});
 }
 
 bool Grants::place_spare(int directory, const std::string& name, const std::string& path, mode_t mode,
-                         bool needed) {
-  constexpr size_t kKeptForNeed = 1;
+                         Access access, bool needed) {
+  constexpr ptrdiff_t kKeptForNeed = 1;
   const std::lock_guard lock(mutex_);
   struct stat parent {};
-  if (spares_.size() <= (needed ? 0 : kKeptForNeed) || fstat(directory, &parent) != 0) return false;
-  const auto spare = std::find_if(spares_.begin(), spares_.end(), [&](const Spare& candidate) {
-    return candidate.status.st_dev == parent.st_dev;
-  });
-  if (spare == spares_.end() || passes_on_attributes(directory, parent) ||
+  if (spares_.empty() || fstat(directory, &parent) != 0) return false;
+  const auto fits = [&](const Spare& candidate) {
+    return candidate.access == access && candidate.status.st_dev == parent.st_dev;
+  };
+  if (std::count_if(spares_.begin(), spares_.end(), fits) <= (needed ? 0 : kKeptForNeed)) return false;
+  const auto spare = std::find_if(spares_.begin(), spares_.end(), fits);
+  if (passes_on_attributes(directory, parent) ||
       renameat2(AT_FDCWD, spare->path.c_str(), directory, name.c_str(), RENAME_NOREPLACE) != 0) {
     return false;
   }
   utimensat(spare->pinned.get(), "", nullptr, AT_EMPTY_PATH);
   chmod(descriptor_path(spare->pinned.get()).c_str(), mode);
-  grants_.insert_or_assign(path, Grant{spare->status.st_dev, spare->status.st_ino, Access::kReadAndWrite});
-  writable_.push_back(std::move(spare->pinned));
+  grants_.insert_or_assign(path, Grant{spare->status.st_dev, spare->status.st_ino, access});
+  if (access == Access::kReadAndWrite) writable_.push_back(std::move(spare->pinned));
   spares_.erase(spare);
   return true;
 }

@@ -32,10 +32,11 @@ class Grants {
   void move(std::string_view from, std::string_view to);
 
   // An empty directory outside the agent's reach that was granted at start.
-  void add_spare(const std::string& path, const struct stat& status, Fd pinned);
+  void add_spare(const std::string& path, const struct stat& status, Access access, Fd pinned);
   // Makes `name` in `directory` by moving a spare there, so that it runs at the kernel's speed. `needed` says
   // that nothing in it could be read or started otherwise. False if no spare will do.
-  bool place_spare(int directory, const std::string& name, const std::string& path, mode_t mode, bool needed);
+  bool place_spare(int directory, const std::string& name, const std::string& path, mode_t mode,
+                   Access access, bool needed);
   void remove_spares();
 
   // The new name of a writable grant that someone outside has moved to where the policy is stricter.
@@ -50,6 +51,7 @@ class Grants {
   struct Spare {
     std::string path;
     struct stat status;
+    Access access;
     Fd pinned;
   };
 

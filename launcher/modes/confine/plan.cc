@@ -45,7 +45,11 @@ class Planner {
     std::erase_if(roots, [](const std::string& root) { return access(root.c_str(), F_OK) != 0; });
     for (const std::string& root : roots) grant_writing(root, Cursor(image_, root));
     for (const std::string& root : roots) grant_reading(root, Cursor(image_, root));
-    for (const PathRule& rule : policy_.filesystem.rules) plan_.serves_reads |= may_appear_unreadable(rule);
+    for (const PathRule& rule : policy_.filesystem.rules) {
+      const bool appears = may_appear_unreadable(rule);
+      plan_.serves_reads |= appears;
+      plan_.grows_unreadable |= appears && rule.path_class == PathClass::kLenient;
+    }
     return plan_;
   }
 
@@ -147,15 +151,14 @@ CagePlan plan_grants(const Policy& policy, const Image& image, Ruleset& ruleset,
   return Planner(policy, image, ruleset, grants).run();
 }
 
-void make_spares(const std::string& directory, int count, Ruleset& ruleset, Grants& grants) {
+void make_spares(const std::string& directory, int count, Access access, Ruleset& ruleset, Grants& grants) {
+  const std::string prefix = access == Access::kRead ? "readable-" : "spare-";
   for (int index = 0; index < count; ++index) {
-    const std::string path = join_path(directory, "spare-" + std::to_string(index));
+    const std::string path = join_path(directory, prefix + std::to_string(index));
     Fd pinned = mkdir(path.c_str(), 0700) == 0 ? pin(path) : Fd();
     struct stat status {};
-    if (!pinned || fstat(pinned.get(), &status) != 0 ||
-        !ruleset.grant(pinned.get(), true, Access::kReadAndWrite))
-      return;
-    grants.add_spare(path, status, std::move(pinned));
+    if (!pinned || fstat(pinned.get(), &status) != 0 || !ruleset.grant(pinned.get(), true, access)) return;
+    grants.add_spare(path, status, access, std::move(pinned));
   }
 }
 
