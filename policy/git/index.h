@@ -52,8 +52,8 @@ class GitIndex {
   size_t hash_size_;
   bool fold_case_;
   Fd file_;
-  bool damaged_;
   struct stat status_ {};
+  bool damaged_;
   int searches_ = 0;
   std::vector<Seen> seen_;                // by inode
   std::string names_;                     // each ends in a NUL
