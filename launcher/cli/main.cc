@@ -25,7 +25,7 @@ void print_overview(FILE* stream, const std::string& prefix) {
   }
   fputs(
       "\nExamples:\n"
-      "  berm run -- claude                          wrap an agent in the standard policy\n"
+      "  berm claude                                 sit with an agent, with a budget for each prompt\n"
       "  berm run --set budget.max_files=10 -- bash  a shell that can change ten files\n"
       "  berm diff && berm undo                      see what the last run did, and take it back\n\n"
       "`berm COMMAND --help` describes a command; `berm --version` prints the version.\n",

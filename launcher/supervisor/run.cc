@@ -77,8 +77,9 @@ void wind_up(Ending& ending, std::initializer_list<std::function<void()>> steps)
 
 }  // namespace
 
-int run_program(const RunOptions& options, const Policy& policy, const RunRecord& record,
-                const std::string& temp, const std::string& library, const std::function<void()>& starting) {
+int run_program(const RunOptions& options, const Wiring& wiring, const Policy& policy,
+                const RunRecord& record, const std::string& temp, const std::string& library,
+                const std::function<void()>& starting) {
   // What the parts stand on. No thread may start until the program has been forked.
   SharedFile shared(policy.mode);
   Ledger& ledger = shared.ledger();
@@ -99,7 +100,7 @@ int run_program(const RunOptions& options, const Policy& policy, const RunRecord
   std::optional<ResourceLimits> resources;
   if (ResourceLimits::are_set(policy.resources)) resources.emplace(gate, stop);
   std::optional<AgentWatch> agent;
-  if (!policy.agent.empty()) agent.emplace(policy, options.command);
+  if (!policy.agent.empty()) agent.emplace(policy, wiring);
   Footprints footprints(policy, ledger, processes, events);
   Pricing pricing(policy, ledger, record.started_ns);
   Exemptions exemptions(rulebook, processes);
@@ -162,8 +163,10 @@ int run_program(const RunOptions& options, const Policy& policy, const RunRecord
   std::vector<std::string> environment = inherited_environment(policy.env);
   network.point_to_proxy(environment);
   set_variable(environment, "TMPDIR", temp);
+  for (const auto& [name, value] : wiring.variables) set_variable(environment, name, value);
   enforcement.join(environment);
   if (!options.quiet) log_note(banner(options, policy, record));
+  if (!options.quiet && !wiring.note.empty()) log_note(wiring.note);
   const auto prepare = [&] {
     if (resources) resources->enter();
   };

@@ -60,7 +60,15 @@ int supervise(const RunOptions& options, Policy policy, const std::string& libra
   try {
     const PrivateTemp temp(policy.workspace);
     complete(policy, options, temp);
-    exit_code = run_program(options, policy, record, temp.path(), library, [&started] { started = true; });
+    const Wiring wiring =
+        options.hook_program.empty()
+            ? leave_unwired(policy, options.command)
+            : wire_agent(policy, options.command, options.hook_program, join_path(temp.path(), ".berm"));
+    RunOptions wired = options;
+    wired.command = wiring.command;
+    wired.prompt_hook = wiring.prompt_hook;
+    exit_code =
+        run_program(wired, wiring, policy, record, temp.path(), library, [&started] { started = true; });
   } catch (const std::exception&) {
     // A run that never started must not become the newest one, which `berm undo` would pick.
     if (!started) remove_tree(record.directory);

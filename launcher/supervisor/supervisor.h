@@ -17,6 +17,7 @@ struct RunOptions {
   bool dry_run = false;
   bool quiet = false;
   bool attended = false;     // `berm start`
+  std::string hook_program;  // berm's own path, if a known agent is to be wired up
   bool prompt_hook = false;  // the agent was given a hook that reports each prompt
   // Undoes a dry run as it ends, and says whether all was restored.
   std::function<bool(const RunRecord&)> take_back;

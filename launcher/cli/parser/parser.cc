@@ -45,7 +45,15 @@ class Parser : public Arguments {
     app_.prefix_command();
   }
 
+  void verbatim(const char* /*label*/, std::vector<std::string>& values, const char* /*help*/) override {
+    verbatim_ = &values;
+  }
+
   bool parse(std::vector<std::string> words) {
+    if (verbatim_ != nullptr) {
+      *verbatim_ = std::move(words);
+      return true;
+    }
     std::vector<std::string> after;
     const auto dashes = std::find(words.begin(), words.end(), "--");
     if (rest_ != nullptr && dashes != words.end()) {
@@ -85,6 +93,7 @@ class Parser : public Arguments {
   CLI::App app_;
   const char* examples_;
   std::vector<std::string>* rest_ = nullptr;
+  std::vector<std::string>* verbatim_ = nullptr;
   std::string rest_help_;
 };
 

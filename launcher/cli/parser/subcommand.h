@@ -25,6 +25,8 @@ class Arguments {
   virtual void positional(const char* label, std::string& value, const char* help) = 0;
   // Everything after "--". Without a "--", everything from the first word that no positional takes.
   virtual void rest(const char* label, std::vector<std::string>& values, const char* help) = 0;
+  // Every word as it is, "--help" and "--" too. Nothing else may be declared.
+  virtual void verbatim(const char* label, std::vector<std::string>& values, const char* help) = 0;
 };
 
 class Subcommand {

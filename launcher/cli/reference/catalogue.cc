@@ -34,6 +34,9 @@ class Collector : public Arguments {
   void rest(const char* label, std::vector<std::string>& /*values*/, const char* help) override {
     found.push_back({Kind::kRest, {}, label, help});
   }
+  void verbatim(const char* label, std::vector<std::string>& /*values*/, const char* help) override {
+    found.push_back({Kind::kVerbatim, {}, label, help});
+  }
 
   std::vector<Parameter> found;
 };

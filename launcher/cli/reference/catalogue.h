@@ -9,7 +9,7 @@
 namespace berm {
 
 struct Parameter {
-  enum class Kind : uint8_t { kFlag, kOption, kPositional, kRest };
+  enum class Kind : uint8_t { kFlag, kOption, kPositional, kRest, kVerbatim };
 
   Kind kind;
   std::vector<std::string> names;  // "-p" and "--policy"; none for a positional or the rest

@@ -130,6 +130,7 @@ std::string section_on(const CommandEntry& command) {
     if (parameter.kind != Kind::kFlag) heading += italic(parameter.label);
     if (parameter.kind == Kind::kPositional) operands += " " + parameter.label;
     if (parameter.kind == Kind::kRest) operands += " -- " + parameter.label + "...";
+    if (parameter.kind == Kind::kVerbatim) operands += " " + parameter.label + "...";
     items += item(heading, parameter.help);
   }
   std::string text = ".SS berm " + literal(join(command.name, " ") + operands) + "\n" +

@@ -1,14 +1,12 @@
 #include "launcher/guards/agents/agent_watch.h"
 
 #include "launcher/base/printing/diagnostics.h"
-#include "launcher/guards/agents/launch_warnings.h"
 #include "policy/support/text.h"
 
 namespace berm {
 
-AgentWatch::AgentWatch(const Policy& policy, const std::vector<std::string>& command)
-    : settings_(policy), warnings_(launch_warnings(policy, command)) {
-  for (const std::string& warning : warnings_) log_warning(warning);
+AgentWatch::AgentWatch(const Policy& policy, const Wiring& wiring) : settings_(policy), wiring_(wiring) {
+  for (const std::string& warning : wiring.warnings) log_warning(warning);
 }
 
 void AgentWatch::observe(const Event& event) {
@@ -19,7 +17,8 @@ void AgentWatch::observe(const Event& event) {
 
 void AgentWatch::end(Ending& ending) {
   // An agent that draws on the whole terminal has wiped the first ones.
-  ending.summary.insert(ending.summary.end(), warnings_.begin(), warnings_.end());
+  ending.summary.insert(ending.summary.end(), wiring_.warnings.begin(), wiring_.warnings.end());
+  if (!wiring_.farewell.empty()) ending.summary.push_back(wiring_.farewell);
   if (const std::vector<std::string> changed = settings_.changed(); !changed.empty()) {
     log_warning("the run changed " + join(changed, ", ") +
                 ", from which an agent runs commands; read that before you start one without berm");

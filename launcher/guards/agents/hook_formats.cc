@@ -1,5 +1,6 @@
 #include "launcher/guards/agents/hook_formats.h"
 
+#include <nlohmann/json.hpp>
 #include <vector>
 
 #include "policy/support/error.h"
@@ -9,19 +10,51 @@ namespace berm {
 namespace {
 
 // Codex has no event for a tool that failed, so the hook also runs before the next tool.
-constexpr AgentHook kHooks[] = {{"claude", ".claude/settings.json", "PostToolUse PostToolUseFailure"},
-                                {"codex", ".codex/hooks.json", "PreToolUse PostToolUse"},
-                                {"gemini", ".gemini/settings.json", "AfterTool"},
-                                {"opencode", ".opencode/plugins/berm.js", ""}};
+constexpr AgentHook kHooks[] = {
+    {"claude", ".claude/settings.json", "PostToolUse PostToolUseFailure", "UserPromptSubmit"},
+    {"codex", ".codex/hooks.json", "PreToolUse PostToolUse", "UserPromptSubmit"},
+    {"gemini", ".gemini/settings.json", "AfterTool", "BeforeAgent"},
+    {"opencode", ".opencode/plugins/berm.js", "", ""}};
 
 // opencode tells a plugin nothing of a tool that failed, so this adds to the next request to the model.
 constexpr std::string_view kOpencodePlugin = R"(export const Berm = async ({ $ }) => ({
   "experimental.chat.system.transform": async (_input, output) => {
-    const refusals = await $`berm hook opencode`.nothrow().text();
+    const refusals = await $`berm hook opencode`.quiet().nothrow().text();
     if (refusals) output.system.push(refusals);
   },
 });
 )";
+
+// It follows a line that defines `berm`. A subagent's task arrives as a prompt too, in a session with a
+// parent.
+constexpr std::string_view kWiredOpencodePlugin = R"(export const BermRun = async ({ $ }) => {
+  if (process.env[berm.variable] === berm.value) delete process.env[berm.variable];
+  const hook = (words, event) =>
+    $`${berm.program} hook ${words} opencode < ${new Response(JSON.stringify(event))}`.quiet().nothrow().text();
+  const subagents = new Set();
+  return {
+    event: async ({ event }) => {
+      if (event.type === "session.created" && event.properties.info?.parentID) subagents.add(event.properties.info.id);
+    },
+    "chat.message": async ({ sessionID }, { parts }) => {
+      if (subagents.has(sessionID)) return;
+      const typed = parts.find((part) => part.type === "text" && !part.synthetic);
+      const text = await hook(["--prompt"], { prompt: typed?.text ?? "" });
+      const { id, messageID } = parts.at(-1) ?? {};
+      if (text && id) parts.push({ id: `${id}b`, sessionID, messageID, type: "text", synthetic: true, text });
+    },
+    "experimental.chat.system.transform": async (_input, output) => {
+      const refusals = await hook([], {});
+      if (refusals) output.system.push(refusals);
+    },
+  };
+};
+)";
+
+// An agent takes some exit codes as a veto, such as the shell's 127 for a teammate who has no berm.
+std::string hook_command(const std::vector<std::string>& words) {
+  return shell_words(words) + " 2>/dev/null || true";
+}
 
 std::string indented(std::string_view text) {
   std::string result;
@@ -49,10 +82,31 @@ std::string hook_settings(const AgentHook& hook) {
   if (hook.events.empty()) return std::string(kOpencodePlugin);
   std::vector<std::string> entries;
   for (const std::string& event : split(hook.events, ' ')) {
-    entries.push_back("  \"" + event + R"(": [{"hooks": [{"type": "command", "command": "berm hook )" +
-                      std::string(hook.agent) + "\"}]}]");
+    entries.push_back("  \"" + event + R"(": [{"hooks": [{"type": "command", "command": ")" +
+                      hook_command({"berm", "hook", std::string(hook.agent)}) + "\"}]}]");
   }
   return "{\"hooks\": {\n" + join(entries, ",\n") + "\n}}\n";
+}
+
+nlohmann::json wired_hooks(const AgentHook& hook, const std::string& berm_program) {
+  const std::string agent(hook.agent);
+  // A minute, which Gemini CLI counts in milliseconds.
+  const int timeout = agent == "gemini" ? 60'000 : 60;
+  nlohmann::json hooks;
+  const auto add = [&](const std::string& event, const std::vector<std::string>& words) {
+    nlohmann::json handler = {{"type", "command"}, {"command", hook_command(words)}, {"timeout", timeout}};
+    if (agent == "gemini") handler["name"] = "berm";
+    hooks[event][0]["hooks"][0] = handler;
+  };
+  for (const std::string& event : split(hook.events, ' ')) add(event, {berm_program, "hook", agent});
+  add(std::string(hook.prompt_event), {berm_program, "hook", "--prompt", agent});
+  return {{"hooks", hooks}};
+}
+
+std::string wired_opencode_plugin(const std::string& berm_program) {
+  const nlohmann::json facts = {
+      {"program", berm_program}, {"variable", kNpmRetries}, {"value", kNoNpmRetries}};
+  return "const berm = " + facts.dump() + ";\n" + std::string(kWiredOpencodePlugin);
 }
 
 std::string_view agents_paragraph() {
@@ -66,7 +120,8 @@ std::string_view agents_paragraph() {
 
 std::string agent_setup_text(std::string_view agent) {
   std::string text =
-      "An agent's edit tool sees only an error number. A hook gives the model berm's reason.\n";
+      "An agent's edit tool sees only an error number. A hook gives the model berm's reason.\n"
+      "`berm start` adds that hook by itself; these settings are for `berm run`.\n";
   for (const AgentHook& hook : kHooks) {
     if (!agent.empty() && hook.agent != agent) continue;
     text += "\nFor " + std::string(hook.agent) + ", add to " + std::string(hook.file) + ":\n\n" +

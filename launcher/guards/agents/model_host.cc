@@ -14,7 +14,8 @@ constexpr std::pair<std::string_view, const char*> kVariables[] = {{"claude", "A
                                                                    {"gemini", "GOOGLE_GEMINI_BASE_URL"},
                                                                    {"gemini", "GOOGLE_VERTEX_BASE_URL"}};
 
-// "host:port" of an http or https URL, or "".
+}  // namespace
+
 std::string host_and_port(std::string_view url) {
   const bool secure = url.starts_with("https://");
   if (!secure && !url.starts_with("http://")) return "";
@@ -25,8 +26,6 @@ std::string host_and_port(std::string_view url) {
   const bool has_port = host.find(':') != std::string::npos && !host.ends_with(']');
   return has_port ? host : host + (secure ? ":443" : ":80");
 }
-
-}  // namespace
 
 void allow_model_hosts(Policy& policy) {
   for (const auto& [agent, variable] : kVariables) {

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <sstream>
 
 #include "policy/compile/expand.h"
 #include "policy/git/plain_file.h"
+#include "policy/support/files.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
 
@@ -18,13 +20,16 @@ namespace {
 constexpr size_t kMostBytes = 32 << 20;
 
 // The parser recurses once for each part of a dotted key, with no limit.
-std::optional<toml::table> parse_toml(const std::string& text) {
+std::optional<std::string> toml_as_json(const std::string& text) {
   constexpr ptrdiff_t kMostDots = 256;
   for (const std::string& line : split(text, '\n')) {
     if (std::count(line.begin(), line.end(), '.') > kMostDots) return std::nullopt;
   }
-  toml::parse_result document = toml::parse(text);
-  return document ? std::optional(std::move(document).table()) : std::nullopt;
+  const toml::parse_result document = toml::parse(text);
+  if (!document) return std::nullopt;
+  std::ostringstream json;
+  json << toml::json_formatter(document.table());
+  return json.str();
 }
 
 // Comparing and printing recurse, so what is nested deeper than any setting is left out.
@@ -45,21 +50,30 @@ std::string settings_directory(const char* variable, std::string_view name) {
 
 std::string settings_text(const std::string& path) { return read_plain_file(path, kMostBytes).value_or(""); }
 
-std::optional<std::string> json_setting(const std::string& text, std::string_view key) {
-  const nlohmann::json document = parse_json(text);
-  const nlohmann::json* value = &document;
-  for (const std::string& name : split(key, '.')) {
-    const auto found = value->find(name);
-    if (found == value->end()) return std::nullopt;
-    value = &*found;
-  }
-  if (value->is_boolean()) return value->get<bool>() ? "true" : "false";
-  return value->is_string() ? std::optional(value->get<std::string>()) : std::nullopt;
+std::vector<std::string> project_directories(const std::string& workspace) {
+  const std::string here = real_path(".");
+  if (here == workspace) return {workspace};
+  return {workspace, here};
 }
 
-std::optional<std::string> toml_string(const std::string& text, std::string_view key) {
-  const auto document = parse_toml(text);
-  return document ? document->at_path(key).value<std::string>() : std::nullopt;
+nlohmann::json json_settings(const std::string& source) {
+  nlohmann::json document = parse_json(source.starts_with('{') ? source : settings_text(source));
+  return document.is_object() ? document : nlohmann::json::object();
+}
+
+nlohmann::json toml_settings(const std::string& text) {
+  return json_settings(toml_as_json(text).value_or("{}"));
+}
+
+const nlohmann::json& setting_at(const nlohmann::json& settings, std::string_view key) {
+  static const nlohmann::json kNull;
+  const nlohmann::json* value = &settings;
+  for (const std::string& name : split(key, '.')) {
+    const auto found = value->find(name);
+    if (found == value->end()) return kNull;
+    value = &*found;
+  }
+  return *value;
 }
 
 std::string json_excerpt(const std::string& text, const std::vector<std::string>& names) {
@@ -80,11 +94,8 @@ std::string json_excerpt(const std::string& text, const std::vector<std::string>
 }
 
 std::string toml_excerpt(const std::string& text, const std::vector<std::string>& names) {
-  const auto document = parse_toml(text);
-  if (!document) return text;
-  std::ostringstream json;
-  json << toml::json_formatter(*document);
-  return json_excerpt(json.str(), names);
+  const auto json = toml_as_json(text);
+  return json ? json_excerpt(*json, names) : text;
 }
 
 }  // namespace berm

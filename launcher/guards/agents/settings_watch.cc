@@ -61,8 +61,9 @@ std::vector<std::string> SettingsWatch::changed() const {
 
 std::string SettingsWatch::commands_in(const std::string& text) const {
   if (user_file_.ends_with(".json")) return json_excerpt(text, {"mcpServers"});
-  return toml_excerpt(text, {"mcp_servers", "notify", "hooks", "model_providers", "openai_base_url",
-                             "shell_environment_policy"});
+  return toml_excerpt(
+      text, {"mcp_servers", "notify", "hooks", "model_providers", "openai_base_url",
+             "shell_environment_policy", "sandbox_mode", "sandbox_workspace_write", "default_permissions"});
 }
 
 }  // namespace berm

@@ -138,7 +138,11 @@ TEST(Hook, IsSilentOutsideARunAndItsSettingsParse) {
   for (const AgentHook& hook : agent_hooks()) {
     if (hook.events.empty()) continue;
     const Json settings = Json::parse(hook_settings(hook));
-    EXPECT_EQ(settings["hooks"].front()[0]["hooks"][0]["command"], "berm hook " + std::string(hook.agent));
+    const std::string command = settings["hooks"].front()[0]["hooks"][0]["command"];
+    EXPECT_THAT(command, StartsWith("berm hook " + std::string(hook.agent)));
+    // For a teammate who has no berm.
+    EXPECT_THAT(sandbox.plain({"env", "PATH=/nowhere", "/bin/sh", "-c", command}),
+                AllOf(Exits(0), Answers("")));
   }
 }
 
