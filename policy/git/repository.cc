@@ -102,11 +102,11 @@ void Repository::before_change(std::string_view path) {
   later_.reset();
 }
 
-Repositories::Repositories(std::string workspace) : workspace_(std::move(workspace)) {
+WorkTrees::WorkTrees(std::string workspace) : workspace_(std::move(workspace)) {
   if (auto layout = find_git_layout(workspace_)) first_ = std::make_shared<Repository>(std::move(*layout));
 }
 
-std::shared_ptr<Repository> Repositories::around(std::string_view path) {
+std::shared_ptr<Repository> WorkTrees::around(std::string_view path) {
   for (std::string directory(parent_of(path)); directory.size() > 1;
        directory.resize(parent_of(directory).size())) {
     if (first_ && directory == first_->layout().work_tree) return first_;
@@ -116,7 +116,7 @@ std::shared_ptr<Repository> Repositories::around(std::string_view path) {
   return nullptr;
 }
 
-std::shared_ptr<Repository> Repositories::at(const std::string& directory) {
+std::shared_ptr<Repository> WorkTrees::at(const std::string& directory) {
   struct stat status {};
   const bool has_entry = lstat(join_path(directory, ".git").c_str(), &status) == 0;
   const std::lock_guard lock(mutex_);

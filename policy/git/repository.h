@@ -73,9 +73,9 @@ class Repository {
 };
 
 // Finds the repository that a path belongs to, which may be nested in another or newly made. Thread-safe.
-class Repositories {
+class WorkTrees {
  public:
-  explicit Repositories(std::string workspace);
+  explicit WorkTrees(std::string workspace);
 
   // That of the workspace, as found at the start; null if it had none.
   const std::shared_ptr<Repository>& first() const { return first_; }

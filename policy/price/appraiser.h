@@ -54,7 +54,7 @@ class Appraiser {
   const uint64_t started_ns_;
   const std::function<void()> before_slow_work_;
   const bool counts_risk_;
-  Repositories repositories_;
+  WorkTrees repositories_;
   Directories directories_;
 };
 

@@ -29,7 +29,7 @@ bool shows_tool_mark(const Policy& policy, const std::string& directory) {
   return std::ranges::any_of(policy.filesystem.tool_marks, is_there) && !exists(join_path(directory, ".git"));
 }
 
-Directories::Directories(const Policy& policy, Repositories& repositories,
+Directories::Directories(const Policy& policy, WorkTrees& repositories,
                          std::function<bool(Repository&)> speaks)
     : policy_(policy),
       repositories_(repositories),

@@ -26,7 +26,7 @@ class Directories {
   };
 
   // `speaks` tells whether a repository's ignore rules have a say.
-  Directories(const Policy& policy, Repositories& repositories, std::function<bool(Repository&)> speaks);
+  Directories(const Policy& policy, WorkTrees& repositories, std::function<bool(Repository&)> speaks);
 
   // Must be told of a change, still classed by the rules alone, before kind_of() is asked about it.
   void before_change(const Action& action);
@@ -51,7 +51,7 @@ class Directories {
   void note_move(const Action& action);
 
   const Policy& policy_;
-  Repositories& repositories_;
+  WorkTrees& repositories_;
   const std::function<bool(Repository&)> speaks_;
   const bool judges_tools_;
   std::recursive_mutex mutex_;

@@ -21,7 +21,7 @@ class Evidence : public Loading {
     write(".gitattributes", "*.up filter=up\n");
   }
 
-  std::optional<Repositories> repositories;
+  std::optional<WorkTrees> repositories;
 };
 
 TEST_F(Evidence, EveryFormOfRepositoryShowsWhatItHolds) {
