@@ -60,7 +60,7 @@ Child::Child(const Options& options, const Parent& parent, const Cage* cage) {
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) throw_errno("cannot start the program");
   channel_.reset(ends[0]);
   const Fd theirs(ends[1]);
-  pid_ = fork();
+  pid_ = options.session != nullptr ? options.session->fork() : fork();
   if (pid_ < 0) throw_errno("cannot start the program");
   if (pid_ != 0) return;
   channel_.reset();

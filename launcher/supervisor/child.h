@@ -8,6 +8,7 @@
 
 #include "launcher/modes/confine/cage.h"
 #include "launcher/supervisor/parent.h"
+#include "launcher/supervisor/terminal/session.h"
 #include "policy/support/fd.h"
 
 namespace berm {
@@ -21,7 +22,8 @@ class Child {
     const std::vector<std::string>& command;
     const std::vector<std::string>& environment;
     uint64_t max_file_size = kUnlimited;
-    std::function<void()> prepare;  // in the child, before it is confined; may throw
+    std::function<void()> prepare;            // in the child, before it is confined; may throw
+    terminal::PtySession* session = nullptr;  // that it is to be the job of
   };
 
   // `cage` is null in preload mode. Throws Error.

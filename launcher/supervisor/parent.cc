@@ -9,6 +9,7 @@
 
 #include "launcher/base/processes/helper.h"
 #include "launcher/base/processes/process.h"
+#include "launcher/supervisor/terminal/relay.h"
 #include "policy/support/clock.h"
 #include "policy/support/error.h"
 #include "policy/support/text.h"
@@ -78,7 +79,8 @@ void Parent::follow_stop(int signal_number) {
   const bool apart = group != getpgrp();
   const pid_t foreground = foreground_group();
   // Without berm it would have led the job, and so have had the terminal all along.
-  if (apart && foreground == getpgrp() && (signal_number == SIGTTIN || signal_number == SIGTTOU)) {
+  if (apart && hooks_.relay == nullptr && foreground == getpgrp() &&
+      (signal_number == SIGTTIN || signal_number == SIGTTOU)) {
     give_terminal_to(group);
     kill(-group, SIGCONT);
     return;
@@ -89,9 +91,13 @@ void Parent::follow_stop(int signal_number) {
   sigset_t one;
   sigemptyset(&one);
   sigaddset(&one, signal_number);
-  raise(signal_number);
+  if (hooks_.relay != nullptr) hooks_.relay->step_back();
+  // Ctrl-Z reached only the relay's terminal, and a shell waits until the whole of its job has stopped.
+  const bool stops_job = hooks_.relay != nullptr && signal_number == SIGTSTP && foreground == getpgrp();
+  stops_job ? kill(0, signal_number) : raise(signal_number);
   pthread_sigmask(SIG_UNBLOCK, &one, nullptr);
   pthread_sigmask(SIG_BLOCK, &one, nullptr);
+  if (hooks_.relay != nullptr) hooks_.relay->look_at_terminal();
   if (apart && foreground == group && foreground_group() == getpgrp()) give_terminal_to(group);
   kill(apart ? -group : program_, SIGCONT);
 }
@@ -117,13 +123,19 @@ void Parent::take_signals() {
   while (read(signals_.get(), &signal, sizeof signal) == sizeof signal) {
     const int number = static_cast<int>(signal.ssi_signo);
     const auto sender = static_cast<pid_t>(signal.ssi_pid);
+    if (hooks_.relay != nullptr && (number == SIGWINCH || number == SIGCONT)) {
+      hooks_.relay->look_at_terminal();
+      continue;
+    }
     if (number == SIGCHLD || number == SIGCONT || program_ == 0 || exit_code_) continue;
     // The terminal signals the whole group, but for a hang-up, which goes to the session's leader.
     const bool missed_it = getpgid(program_) != getpgrp() || (number == SIGHUP && getsid(0) == getpid());
     const bool from_terminal =
         signal.ssi_code == SI_KERNEL && number != SIGIO && number != SIGTTIN && number != SIGTTOU;
     const bool from_outside = signal.ssi_code <= 0 && sender != getpid() && !is_descendant(sender, getpid());
-    if (from_outside || (from_terminal && missed_it)) kill(program_, number);
+    // What was meant for berm's job is meant for the program's.
+    const bool for_job = hooks_.relay != nullptr && (from_terminal || number == SIGHUP);
+    if (from_outside || (from_terminal && missed_it)) kill(for_job ? -program_ : program_, number);
   }
 }
 

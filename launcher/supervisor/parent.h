@@ -13,8 +13,13 @@
 
 namespace berm {
 
+namespace terminal {
+class Relay;
+}
+
 // The supervisor as a parent. The program stays in berm's process group, so the terminal treats it as it
-// would without berm; signals sent to berm alone are passed on, and berm stops when the program does.
+// would without berm; signals sent to berm alone are passed on, and berm stops when the program does. Behind
+// a relay the program is a job of another terminal, and berm stands in for it in its own.
 //
 // Make it on the main thread before any other, which then inherit its signal mask.
 class Parent {
@@ -22,6 +27,7 @@ class Parent {
   struct Hooks {
     std::function<void(pid_t, int exit_code)> reaped;
     std::function<void()> tick;  // a few times a second
+    terminal::Relay* relay = nullptr;
   };
   struct Stop {
     int exit_code;

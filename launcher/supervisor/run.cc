@@ -25,6 +25,9 @@
 #include "launcher/supervisor/enforcement.h"
 #include "launcher/supervisor/orders.h"
 #include "launcher/supervisor/surroundings.h"
+#include "launcher/supervisor/terminal/relay.h"
+#include "launcher/supervisor/terminal/run_controls.h"
+#include "policy/model/panel_key.h"
 #include "policy/support/text.h"
 
 namespace berm {
@@ -150,6 +153,15 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   approvals.serve(control);
   serve_orders(control, rulebook, ledger, events, stop);
 
+  // The terminal.
+  terminal::RunControls controls({record, gate, events, approvals.desk(), stop});
+  std::optional<terminal::Relay> relay;
+  if (options.attended && terminal::RealTerminal::is_there()) {
+    relay.emplace(controls, terminal::Switchboard::Options{.key = panel_key(policy.attended.key),
+                                                           .colour = environment_value("NO_COLOR").empty()});
+    approvals.ask_in_place([&relay] { relay->wake(); });
+  }
+
   // The program.
   const std::string program =
       find_program(options.program.empty() ? options.command.front() : options.program);
@@ -169,10 +181,12 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   if (!options.quiet && !wiring.note.empty()) log_note(wiring.note);
   const auto prepare = [&] {
     if (resources) resources->enter();
+    if (options.attended && !relay) terminal::leave_controlling_terminal();
   };
-  Child child({program, options.command, environment,
-               options.observe ? kUnlimited : policy.limits.max_file_size, prepare},
-              parent, enforcement.cage());
+  Child child(
+      {program, options.command, environment, options.observe ? kUnlimited : policy.limits.max_file_size,
+       prepare, relay ? &relay->session() : nullptr},
+      parent, enforcement.cage());
   starting();
   umask(077);
   raise_descriptor_limit();
@@ -180,6 +194,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   std::optional<int> exit_code;
   try {
     processes.start(child.pid(), options.attended);
+    if (relay) relay->start();
     audit.start();
     if (resources) resources->start(child.pid());
     commands.start(child.pid());
@@ -190,15 +205,18 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
     const auto tick = [&enforcement, &stop] {
       if (const std::string breach = enforcement.breach(); !breach.empty()) stop(kExitFailure, breach);
     };
-    exit_code = parent.wait_for(child.pid(), {reaped, tick});
+    exit_code = parent.wait_for(child.pid(), {reaped, tick, relay ? &*relay : nullptr});
   } catch (const std::exception& failure) {
     stop(kExitFailure, failure.what());
     kill(child.pid(), SIGKILL);
   }
 
   // The end: first whatever could still publish an event, last the audit.
-  Ending ending = ending_of(parent, exit_code, parent.end_all());
+  if (relay) relay->program_ended();
+  const std::vector<std::string> left_running = parent.end_all();
   const bool served = enforcement.stop();
+  if (relay) relay->finish();
+  Ending ending = ending_of(parent, exit_code, left_running);
   control.stop();
   network.end();
   if (resources) resources->end();

@@ -10,6 +10,7 @@
 #include "launcher/records/journal/dry_run.h"
 #include "launcher/supervisor/run.h"
 #include "launcher/supervisor/surroundings.h"
+#include "launcher/supervisor/terminal/real_terminal.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -26,6 +27,9 @@ void complete(Policy& policy, const RunOptions& options, const PrivateTemp& temp
   if (options.dry_run) narrow_for_dry_run(policy);
   if (!policy.agent.empty()) allow_model_hosts(policy);
   lock_answering_program(policy);
+  const bool asks_in_place =
+      options.attended && terminal::RealTerminal::is_there() && policy.approval.command.empty();
+  if (asks_in_place && !policy.origins.contains("budget.on_exceed")) policy.budget.ask = true;
 }
 
 void record_end(const RunRecord& record, int exit_code) {

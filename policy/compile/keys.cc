@@ -129,6 +129,8 @@ constexpr Key kKeys[] = {
   {"approval.command", WordsKey{FIELD(approval.command)},
    "A program, with its arguments, that decides held actions."},
 
+  {"attended.key", KeystrokeKey{FIELD(attended.key)}, "The key that opens berm's panel in an attended run, or none."},
+
   {"resources.memory", QuantityKey{FIELD(resources.memory), Unit::kBytes}, "The memory that the run may use."},
   {"resources.cpu", QuantityKey{FIELD(resources.cpu_percent), Unit::kPercent},
    "The share of one processor that the run may use."},

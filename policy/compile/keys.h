@@ -63,10 +63,16 @@ struct WordsKey {
 struct FileKey {
   Field<std::string> field;
 };
+// A key on the keyboard, or none.
+struct KeystrokeKey {
+  Field<std::string> field;
+};
 
 struct Key {
   std::string_view name;  // "budget.max_files"
-  std::variant<QuantityKey, RateKey, FlagKey, ChoiceKey, RulesKey, OnlyKey, PathsKey, WordsKey, FileKey> type;
+  std::variant<QuantityKey, RateKey, FlagKey, ChoiceKey, RulesKey, OnlyKey, PathsKey, WordsKey, FileKey,
+               KeystrokeKey>
+      type;
   std::string_view help;
 
   bool for_presets_only() const { return name.starts_with("preset."); }

@@ -43,6 +43,7 @@ struct Lister {
   void operator()(const FileKey& key) const {
     single(Type::kText, key.field(draft).empty() ? "none" : key.field(draft));
   }
+  void operator()(const KeystrokeKey& key) const { single(Type::kText, key.field(draft)); }
   void operator()(const RulesKey& key) const {
     rules(key.field(draft));
     if (&key.field(draft) != &draft.approval.ask) return;

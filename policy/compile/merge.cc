@@ -7,6 +7,7 @@
 
 #include "policy/compile/complaint.h"
 #include "policy/compile/keys.h"
+#include "policy/model/panel_key.h"
 #include "policy/support/text.h"
 
 namespace berm {
@@ -111,6 +112,12 @@ struct ValueReader {
   void operator()(const FileKey& key) const {
     if (node.kind != YamlNode::kScalar) expected("a file's path (or none)", node);
     key.field(draft) = is_none(node) ? "" : text_of(node);
+  }
+
+  void operator()(const KeystrokeKey& key) const {
+    if (node.kind != YamlNode::kScalar || (!is_none(node) && !panel_key(node.text)))
+      expected("none, or ctrl- and one of \\ ] ^ _ or a letter but c, h, i, j, m and z", node);
+    key.field(draft) = is_none(node) ? "none" : node.text;
   }
 
   // A single value stands for a list of one.

@@ -5,22 +5,19 @@
 #include <algorithm>
 
 namespace berm {
-namespace {
-
-// Takes the first character off `text`, and returns its width.
-size_t take_character(std::string_view& text) {
+char32_t take_character(std::string_view& text) {
   utf8proc_int32_t code = 0;
   const utf8proc_ssize_t size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
                                                  static_cast<utf8proc_ssize_t>(text.size()), &code);
   text.remove_prefix(std::max<utf8proc_ssize_t>(size, 1));
-  return size > 0 ? utf8proc_charwidth(code) : 1;
+  return size > 0 ? static_cast<char32_t>(code) : U'\ufffd';
 }
 
-}  // namespace
+size_t width_of(char32_t character) { return utf8proc_charwidth(static_cast<utf8proc_int32_t>(character)); }
 
 size_t columns_of(std::string_view text) {
   size_t columns = 0;
-  while (!text.empty()) columns += take_character(text);
+  while (!text.empty()) columns += width_of(take_character(text));
   return columns;
 }
 
@@ -28,7 +25,7 @@ size_t bytes_that_fit(std::string_view text, size_t columns) {
   size_t used = 0;
   for (std::string_view rest = text; !rest.empty();) {
     const size_t before = text.size() - rest.size();
-    used += take_character(rest);
+    used += width_of(take_character(rest));
     if (used > columns) return before;
   }
   return text.size();

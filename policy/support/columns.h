@@ -9,6 +9,11 @@
 
 namespace berm {
 
+// Takes the first character off a text. An invalid byte gives U+FFFD.
+char32_t take_character(std::string_view& text);
+
+// In columns: 0, 1 or 2.
+size_t width_of(char32_t character);
 size_t columns_of(std::string_view text);
 
 // How many bytes of `text` fit. A letter is never parted from its accents.

@@ -129,6 +129,11 @@ bool has_helpers() {
   return !keepers().empty();
 }
 
+void remember_helper(pid_t pid) {
+  const std::lock_guard lock(keepers_mutex);
+  keepers().insert(pid);
+}
+
 void forget_helper(pid_t pid) {
   const std::lock_guard lock(keepers_mutex);
   keepers().erase(pid);

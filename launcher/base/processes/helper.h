@@ -40,6 +40,8 @@ class Helper {
 // Whether this child of the supervisor holds a Helper.
 bool is_helper(pid_t pid);
 bool has_helpers();
+// For a child that the supervisor has forked for itself in another way.
+void remember_helper(pid_t pid);
 // For whoever reaps a child of the supervisor.
 void forget_helper(pid_t pid);
 

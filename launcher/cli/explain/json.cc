@@ -57,6 +57,7 @@ struct SchemaOfKey {
   Json operator()(const PathsKey& /*key*/) const { return list("list"); }
   Json operator()(const WordsKey& /*key*/) const { return list("list"); }
   Json operator()(const FileKey& /*key*/) const { return {{"type", "string"}}; }
+  Json operator()(const KeystrokeKey& /*key*/) const { return {{"type", "string"}}; }
 
   // Draft 7 ignores whatever stands beside a $ref, such as the description.
   static Json list(const char* name) { return {{"allOf", Json::array({reference(name)})}}; }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "policy/support/columns.h"
+#include "launcher/supervisor/terminal/run_lines.h"
 #include "policy/support/text.h"
 
 namespace berm {
@@ -11,20 +11,6 @@ namespace {
 constexpr std::string_view kEscape = "\x1b";
 
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }
-
-// The end of a command matters as much as its start, so a request's lines are folded and not cut.
-void fold(const Line& line, size_t columns, std::vector<Line>& lines) {
-  const std::string indent(columns >= 40 ? 12 : 0, ' ');
-  std::string rest = line.text;
-  for (size_t end = bytes_that_fit(rest, columns); end < rest.size() && end > 0;
-       end = bytes_that_fit(rest, columns)) {
-    const size_t space = rest.rfind(' ', end);
-    if (space != std::string::npos && space > end / 2 && space > indent.size()) end = space;
-    lines.push_back({rest.substr(0, end), line.style});
-    rest.replace(0, end + (rest[end] == ' ' ? 1 : 0), indent);
-  }
-  lines.push_back({rest, line.style});
-}
 
 std::string_view first_key(std::string_view keys) {
   size_t length = 1;
@@ -176,21 +162,8 @@ std::vector<Line> Board::request_panel(size_t rows, size_t columns) const {
   const size_t count = content_.held.size();
   const std::string position =
       std::to_string(request - content_.held.data() + 1) + " of " + std::to_string(count);
-  std::vector<Line> lines;
-  for (size_t paths = rows;; --paths) {
-    lines = {{count == 1 ? "Held" : "Held: " + position + " (j next, k previous)", Style::kStrong}};
-    Style style = Style::kAlert;
-    for (const std::string& text : request_lines(*request, paths)) {
-      fold({text, style}, columns, lines);
-      style = Style::kPlain;
-    }
-    if (lines.size() <= rows || paths <= 1) break;
-  }
-  if (lines.size() > rows && rows > 0) {
-    lines.resize(rows);
-    lines.back() = {"  (cut short; `berm approvals` shows it whole)", Style::kAlert};
-  }
-  return lines;
+  return fitted_request(count == 1 ? "Held" : "Held: " + position + " (j next, k previous)", *request,
+                        {rows, columns});
 }
 
 std::vector<Line> Board::lines(Size size) const {
@@ -209,14 +182,7 @@ std::vector<Line> Board::lines(Size size) const {
     const auto shown = static_cast<ptrdiff_t>(std::min(left(lines), content_.recent.size()));
     lines.insert(lines.end(), content_.recent.end() - shown, content_.recent.end());
   }
-  lines.resize(room);
-  lines.insert(lines.end(), bottom.begin(), bottom.end());
-  lines.resize(size.rows);
-  for (Line& line : lines) {
-    line.text = cut_to(line.text, size.columns);
-    if (line.style == Style::kBar) line.text = padded(line.text, size.columns);
-  }
-  return lines;
+  return fill_screen(std::move(lines), bottom, size);
 }
 
 }  // namespace berm

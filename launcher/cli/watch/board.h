@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "launcher/cli/watch/terminal.h"
+#include "launcher/base/printing/lines.h"
 #include "launcher/guards/approvals/request.h"
 
 namespace berm {

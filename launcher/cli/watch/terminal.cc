@@ -1,7 +1,6 @@
 #include "launcher/cli/watch/terminal.h"
 
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <sys/signalfd.h>
 
 #include "policy/support/error.h"
@@ -42,21 +41,8 @@ void Terminal::leave() const {
   tcsetattr(STDIN_FILENO, TCSAFLUSH, &original_);
 }
 
-Size Terminal::size() const {
-  winsize window{};
-  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) != 0 || window.ws_row == 0 || window.ws_col == 0) return {};
-  return {window.ws_row, window.ws_col};
-}
-
 void Terminal::draw(const std::vector<Line>& lines) {
-  constexpr const char* kColoured[] = {"0", "1", "2", "7", "1;33", "31"};
-  constexpr const char* kUncoloured[] = {"0", "1", "0", "7", "1", "0"};
-  std::string frame;
-  for (size_t row = 0; row < lines.size(); ++row) {
-    frame.append("\x1b[").append(std::to_string(row + 1)).append(";1H\x1b[K\x1b[");
-    frame.append((colour_ ? kColoured : kUncoloured)[static_cast<size_t>(lines[row].style)]);
-    frame.append("m").append(lines[row].text).append("\x1b[m");
-  }
+  std::string frame = frame_of(lines, colour_);
   if (frame != drawn_) write_all(STDOUT_FILENO, frame);
   drawn_ = std::move(frame);
 }

@@ -3,27 +3,14 @@
 #include <termios.h>
 
 #include <csignal>
-#include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "launcher/base/printing/lines.h"
 #include "policy/support/fd.h"
 
 namespace berm {
-
-enum class Style : uint8_t { kPlain, kStrong, kFaint, kBar, kAlert, kRefused };
-
-struct Line {
-  std::string text;  // already escaped
-  Style style = Style::kPlain;
-};
-
-struct Size {
-  size_t rows = 24;
-  size_t columns = 80;
-};
 
 // The whole of the terminal on stdin and stdout, given back as it was found, also on a signal or Ctrl-Z.
 class Terminal {
@@ -34,7 +21,6 @@ class Terminal {
   Terminal& operator=(const Terminal&) = delete;
   ~Terminal();
 
-  Size size() const;
   // Lines must fit. Writes nothing if nothing changed.
   void draw(const std::vector<Line>& lines);
   void ring() const;

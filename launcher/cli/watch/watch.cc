@@ -1,5 +1,7 @@
 #include "launcher/cli/watch/watch.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <list>
 
@@ -8,6 +10,7 @@
 #include "launcher/guards/approvals/wire.h"
 #include "launcher/records/audit/event_text.h"
 #include "launcher/records/audit/reader.h"
+#include "launcher/supervisor/terminal/run_lines.h"
 #include "policy/support/clock.h"
 #include "policy/support/error.h"
 #include "policy/support/text.h"
@@ -16,14 +19,6 @@ namespace berm {
 namespace {
 
 constexpr size_t kMostRecent = 200;
-
-std::string gauge_text(const Gauge& gauge) {
-  constexpr uint64_t kCells = 10;
-  const uint64_t used = gauge.used.value_or(0);
-  const uint64_t full = used >= gauge.limit ? kCells : used * kCells / gauge.limit;
-  return std::string("  ") + unit_of(gauge.key) + " [" + std::string(full, '#') +
-         std::string(kCells - full, '.') + "] " + std::to_string(used) + "/" + std::to_string(gauge.limit);
-}
 
 // The runs on show, and what they last said.
 class Sources {
@@ -139,7 +134,7 @@ void watch_runs(const std::string& run) {
   while (!board.done()) {
     Board::Content content = sources.gather();
     if (board.update(std::move(content), monotonic_ns())) terminal.ring();
-    terminal.draw(board.lines(terminal.size()));
+    terminal.draw(board.lines(size_of(STDOUT_FILENO)));
     const std::optional<std::string> keys = terminal.read(250);
     if (!keys) break;
     if (const auto answer = board.press(*keys, monotonic_ns()))

@@ -55,7 +55,7 @@ void ring_bell() {
   }
 }
 
-Refusal refusal_after(Refusal refusal, const Answer& answer) {
+Refusal refusal_after(Refusal refusal, const Answer& answer, bool asks_in_place) {
   refusal.ask = false;
   refusal.outcome = answer.outcome;
   refusal.id = answer.id;
@@ -67,7 +67,9 @@ Refusal refusal_after(Refusal refusal, const Answer& answer) {
         (answer.note.empty() ? "" : refusal.advice + " ") + "Run this instead: " + answer.instead;
   }
   if (answer.outcome == Outcome::kExpired) {
-    refusal.advice += " Before you try again, ask the user to open `berm watch` in another terminal.";
+    refusal.advice += asks_in_place
+                          ? " The user did not answer berm's question; try again when they are back."
+                          : " Before you try again, ask the user to open `berm watch` in another terminal.";
   }
   return refusal;
 }
@@ -181,6 +183,7 @@ void Approvals::announce(const Question& question, const Request& request) {
                               " Answer with `berm approve " + request.id + "` or `berm reject " + request.id +
                               "`.";
   publish(question, Outcome::kHeld, request.id, message, held_details(request));
+  if (show_in_place_) return show_in_place_();
   ring_bell();
   if (isatty(STDERR_FILENO) == 0 && !quiet_ && policy_.approval.command.empty()) log_note(message);
 }
@@ -229,6 +232,7 @@ std::optional<Refusal> Approvals::ask(const Question& question) {
   const Asker asker{.rule = rule_of(question.refusal),
                     .process = question.caller.process->id,
                     .command = question.event.command,
+                    .turn = events_.turn(),
                     .is_change = question.action != nullptr};
   std::optional<Answer> answer = exec != nullptr ? precedents_.follow(*exec, asker.rule) : std::nullopt;
   if (!answer) answer = desk_.standing(asker);
@@ -237,7 +241,8 @@ std::optional<Refusal> Approvals::ask(const Question& question) {
     if (!answer) return Refusal{.error = EINTR};
     if (exec != nullptr) precedents_.set(*exec, asker.rule, *answer);
   }
-  if (answer->outcome != Outcome::kApproved) return refusal_after(question.refusal, *answer);
+  if (answer->outcome != Outcome::kApproved)
+    return refusal_after(question.refusal, *answer, show_in_place_ != nullptr);
 
   // Files that appear while the person decides were not in the list, so they stay too.
   if (exec != nullptr && answer->only) {

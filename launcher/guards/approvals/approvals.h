@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -23,6 +24,10 @@ class Approvals : public Guard, public Approver {
   Approvals(Gate& gate, ProcessTable& processes, EventBus& events, const RunRecord& record, bool quiet);
 
   void serve(ControlServer& control);
+
+  // For a panel that asks in place. `show` is called whenever something is held. Before the program starts.
+  void ask_in_place(std::function<void()> show) { show_in_place_ = std::move(show); }
+  Desk& desk() { return desk_; }
 
   std::optional<Refusal> review(Change& change) override;
   std::optional<Refusal> review(Exec& exec) override;
@@ -46,6 +51,7 @@ class Approvals : public Guard, public Approver {
   Triggers triggers_;
   Desk desk_;
   Precedents precedents_;
+  std::function<void()> show_in_place_;
 
   std::mutex mutex_;
   std::map<pid_t, Request> interrupted_;  // by thread

@@ -28,7 +28,9 @@ std::optional<Answer> Desk::find_standing(const Asker& asker) const {
   keys.emplace_back(asker.rule, 0, 0);
   for (const Key& key : keys) {
     const auto found = standing_.find(key);
-    if (found != standing_.end() && monotonic_ns() < found->second.until) return found->second.answer;
+    if (found == standing_.end() || monotonic_ns() >= found->second.until) continue;
+    if (found->second.answer.scope != Scope::kTurn || found->second.turn == asker.turn)
+      return found->second.answer;
   }
   return std::nullopt;
 }
@@ -45,12 +47,13 @@ void Desk::settle(Held& held, Answer answer) {
   const Asker& asker = *held.asker;
   answer.id = held.request->id;
   const Key process{asker.reach == Asker::Reach::kAnyChange ? kAnyChange : asker.rule, 0, asker.process};
-  if (answer.scope == Scope::kRule) standing_[{asker.rule, 0, 0}] = {answer, kForever};
+  if (answer.scope == Scope::kRule || answer.scope == Scope::kTurn)
+    standing_[{asker.rule, 0, 0}] = {answer, kForever, asker.turn};
   if (answer.scope == Scope::kCommand && asker.command != 0) {
     standing_[{asker.rule, asker.command, 0}] = {answer, kForever};
   }
   if (asker.reach != Asker::Reach::kAction || (answer.scope == Scope::kCommand && asker.command == 0)) {
-    standing_[process] = {answer, kForever};
+    standing_[process] = {answer, kForever, asker.turn};
   } else if (answer.outcome == Outcome::kExpired && asker.is_change) {
     // A loop over many files would otherwise wait out the time for each.
     standing_[process] = {answer, monotonic_ns() + 2 * kSecond};

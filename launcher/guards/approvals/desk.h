@@ -28,6 +28,7 @@ struct Asker {
   std::string rule;
   uint64_t process = 0;  // ProcessFacts::id
   uint64_t command = 0;
+  uint64_t turn = 0;
   bool is_change = false;
   Reach reach = Reach::kAction;
 };
@@ -67,6 +68,7 @@ class Desk {
   struct Standing {
     Answer answer;
     uint64_t until;
+    uint64_t turn = 0;  // in which it was given
   };
   using Key = std::tuple<std::string, uint64_t, uint64_t>;  // rule, command, process
 

@@ -51,10 +51,10 @@ struct Request {
   Impact impact;
 };
 
-enum class Scope : uint8_t { kOnce, kCommand, kRule };
+enum class Scope : uint8_t { kOnce, kCommand, kRule, kTurn };
 
 constexpr const char* name_for(Scope scope) {
-  constexpr const char* kNames[] = {"once", "command", "rule"};
+  constexpr const char* kNames[] = {"once", "command", "rule", "turn"};
   return kNames[static_cast<size_t>(scope)];
 }
 

@@ -58,6 +58,8 @@ TEST_F(Documents, EveryKeyIsShownAsItWasSet) {
       value = unique + Words{"", "B", "s", "%"}[static_cast<size_t>(quantity->unit)];
     } else if (std::holds_alternative<RateKey>(key.type)) {
       value = unique + "/min";
+    } else if (std::holds_alternative<KeystrokeKey>(key.type)) {
+      value = "ctrl-g";
     } else if (const auto* flag = std::get_if<FlagKey>(&key.type)) {
       Draft defaults;
       value = flag->field(defaults) ? "false" : "true";

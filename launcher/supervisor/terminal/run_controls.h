@@ -1,0 +1,37 @@
+#pragma once
+
+#include "launcher/base/runs/runs.h"
+#include "launcher/gate/ending.h"
+#include "launcher/gate/gate.h"
+#include "launcher/guards/approvals/desk.h"
+#include "launcher/supervisor/terminal/controls.h"
+
+namespace berm::terminal {
+
+// The panel's hold on the parts of a run.
+class RunControls : public Controls {
+ public:
+  struct Parts {
+    const RunRecord& record;
+    Gate& gate;
+    EventBus& events;
+    Desk& desk;
+    const StopRun& stop;
+  };
+
+  explicit RunControls(const Parts& parts) : parts_(parts) {}
+
+  std::vector<Request> held() override;
+  void answer(const Request& request, Choice choice) override;
+  std::string lasting_form(const Request&) override { return ""; }
+  Overview overview() override;
+  std::vector<Turn> turns() override { return {}; }
+  std::vector<std::string> diff(uint64_t) override { return {}; }
+  std::vector<std::string> rewind(uint64_t, bool) override { return {}; }
+  void stop() override;
+
+ private:
+  const Parts parts_;
+};
+
+}  // namespace berm::terminal
