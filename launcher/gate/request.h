@@ -34,7 +34,7 @@ class Caller {
 // A caller that is known only by its process, and gives up when that ends.
 class ProcessCaller : public Caller {
  public:
-  explicit ProcessCaller(pid_t process) { pid = tid = process; }
+  explicit ProcessCaller(pid_t id) { pid = tid = id; }
   bool gave_up() override;
 };
 
