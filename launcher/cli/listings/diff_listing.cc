@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "launcher/base/printing/diagnostics.h"
 #include "launcher/cli/parser/output.h"
@@ -19,6 +20,7 @@
 namespace berm {
 namespace {
 
+using Json = nlohmann::ordered_json;
 using Status = ChangedFile::Status;
 using Commands = std::map<uint64_t, CommandSpan>;
 
@@ -45,48 +47,30 @@ std::string heading(uint64_t number, const CommandSpan& command) {
   return command.exit_code ? text + " (exit " + std::to_string(*command.exit_code) + ")" : text;
 }
 
-std::string mode_json(mode_t mode) {
+Json mode_json(mode_t mode) {
   char text[16];
-  snprintf(text, sizeof text, "\"%06o\"", mode);
-  return mode == 0 ? "null" : text;
-}
-
-// The patch is already safe to show, so only what JSON minds is escaped.
-std::string patch_json(std::string_view patch) {
-  std::string text = "\"";
-  for (const char c : patch) {
-    text += c == '\n'               ? "\\n"
-            : c == '\t'             ? "\\t"
-            : c == '"' || c == '\\' ? std::string{'\\', c}
-                                    : std::string{c};
-  }
-  return text += '"';
+  snprintf(text, sizeof text, "%06o", mode);
+  return mode == 0 ? Json() : Json(text);
 }
 
 std::string change_json(const ChangedFile& file, const CommandSpan* command, bool stat) {
-  std::string line =
-      "{\"path\":" + json_string(file.path) + ",\"status\":" + json_string(name_for(file.status));
-  const auto add = [&](std::string_view key, std::string_view value) {
-    line.append(",\"").append(key).append("\":").append(value);
-  };
-  if (!file.old_path.empty()) add("old_path", json_string(file.old_path));
-  add("old_mode", mode_json(file.old_mode));
-  add("new_mode", mode_json(file.new_mode));
-  add("old_size", std::to_string(file.old_size));
-  add("new_size", std::to_string(file.new_size));
-  add("binary", file.binary ? "true" : "false");
-  add("added", std::to_string(file.added_lines));
-  add("removed", std::to_string(file.removed_lines));
-  std::vector<std::string> notes;
-  notes.reserve(file.notes.size());
-  for (const std::string& note : file.notes) notes.push_back(json_string(unescaped(note)));
-  add("notes", "[" + join(notes, ",") + "]");
+  Json object{{"path", escaped(file.path)}, {"status", name_for(file.status)}};
+  if (!file.old_path.empty()) object["old_path"] = escaped(file.old_path);
+  object["old_mode"] = mode_json(file.old_mode);
+  object["new_mode"] = mode_json(file.new_mode);
+  object["old_size"] = file.old_size;
+  object["new_size"] = file.new_size;
+  object["binary"] = file.binary;
+  object["added"] = file.added_lines;
+  object["removed"] = file.removed_lines;
+  object["notes"] = Json::array();
+  for (const std::string& note : file.notes) object["notes"].push_back(escaped(unescaped(note)));
   if (command != nullptr) {
-    add("command", std::to_string(file.command));
-    add("argv", argv_json(command->argv));
+    object["command"] = file.command;
+    object["argv"] = shown_words(command->argv);
   }
-  if (!stat) add("patch", patch_json(file.patch));
-  return line += '}';
+  if (!stat) object["patch"] = file.patch;  // which is escaped already
+  return object.dump();
 }
 
 void print_patch(std::string_view patch, ListingStyle style) {

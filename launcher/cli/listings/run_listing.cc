@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdio>
 #include <ctime>
+#include <nlohmann/json.hpp>
 
 #include "launcher/base/printing/diagnostics.h"
 #include "launcher/cli/parser/output.h"
@@ -18,6 +19,8 @@
 
 namespace berm {
 namespace {
+
+using Json = nlohmann::ordered_json;
 
 const char* state_of(const RunRecord& run) {
   if (run.format > kRunFormat) return "newer format";
@@ -37,24 +40,21 @@ std::string local_time(uint64_t unix_ns) {
 }
 
 std::string run_json(const RunRecord& run) {
-  std::string line = "{\"id\":" + json_string(run.id);
-  const auto add = [&](std::string_view key, std::string_view value) {
-    line.append(",\"").append(key).append("\":").append(value);
-  };
-  add("state", json_string(state_of(run)));
-  add("started", json_string(utc_time(run.started_ns)));
-  add("ended", run.exit_code ? json_string(utc_time(run.ended_ns)) : "null");
-  add("exit_code", run.exit_code ? std::to_string(*run.exit_code) : "null");
-  add("workspace", json_string(run.workspace));
-  add("command", argv_json(run.command));
-  add("agent", json_string(run.agent));
-  add("user", json_string(run.user));
-  add("mode", json_string(run.mode));
-  add("policy", json_string(run.policy));
-  add("undoable", run.undoable && !was_dropped(run) ? "true" : "false");
-  add("kept_bytes", std::to_string(store_size(run)));
-  if (!run.undoes.empty()) add("undoes", json_string(run.undoes));
-  return line += '}';
+  Json object{{"id", escaped(run.id)},
+              {"state", state_of(run)},
+              {"started", utc_time(run.started_ns)},
+              {"ended", run.exit_code ? Json(utc_time(run.ended_ns)) : Json()},
+              {"exit_code", run.exit_code ? Json(*run.exit_code) : Json()},
+              {"workspace", escaped(run.workspace)},
+              {"command", shown_words(run.command)},
+              {"agent", escaped(run.agent)},
+              {"user", escaped(run.user)},
+              {"mode", escaped(run.mode)},
+              {"policy", escaped(run.policy)},
+              {"undoable", run.undoable && !was_dropped(run)},
+              {"kept_bytes", store_size(run)}};
+  if (!run.undoes.empty()) object["undoes"] = escaped(run.undoes);
+  return object.dump();
 }
 
 using Cells = std::array<std::string, 7>;
@@ -102,9 +102,10 @@ void print_collected(const std::vector<Collected>& collected, bool dry_run, List
   for (const Collected& each : collected) {
     bytes += each.bytes;
     if (style.json) {
-      print_line("{\"id\":" + json_string(each.run.id) +
-                 ",\"dropped\":" + (each.whole ? "\"run\"" : "\"versions\"") +
-                 ",\"bytes\":" + std::to_string(each.bytes) + (dry_run ? ",\"dry_run\":true}" : "}"));
+      Json object{
+          {"id", escaped(each.run.id)}, {"dropped", each.whole ? "run" : "versions"}, {"bytes", each.bytes}};
+      if (dry_run) object["dry_run"] = true;
+      print_line(object.dump());
     } else {
       print_line(verb + (each.whole ? "run " : "the old versions of run ") + escaped(each.run.id) + " (" +
                  local_time(each.run.started_ns) + ", " + clipped(shell_words(each.run.command), 60) + ")");

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cstdio>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "launcher/base/printing/diagnostics.h"
 #include "launcher/cli/parser/output.h"
-#include "launcher/records/audit/event_json.h"
 #include "policy/support/clock.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
@@ -19,15 +19,14 @@ namespace {
 using Result = UndoItem::Result;
 
 std::string item_json(const UndoItem& item, const UndoReport& report, bool dry_run) {
-  std::string line =
-      "{\"path\":" + json_string(item.path) + ",\"result\":" + json_string(name_for(item.result));
-  if (item.directory) line += ",\"directory\":true";
-  if (!item.from.empty()) line += ",\"from\":" + json_string(item.from);
-  if (!item.reason.empty()) line += ",\"reason\":" + json_string(unescaped(item.reason));
-  if (item.needs_force) line += ",\"needs_force\":true";
-  if (dry_run) line += ",\"dry_run\":true";
-  if (!report.id.empty()) line += ",\"undo\":" + json_string(report.id);
-  return line += '}';
+  nlohmann::ordered_json object{{"path", escaped(item.path)}, {"result", name_for(item.result)}};
+  if (item.directory) object["directory"] = true;
+  if (!item.from.empty()) object["from"] = escaped(item.from);
+  if (!item.reason.empty()) object["reason"] = escaped(unescaped(item.reason));
+  if (item.needs_force) object["needs_force"] = true;
+  if (dry_run) object["dry_run"] = true;
+  if (!report.id.empty()) object["undo"] = escaped(report.id);
+  return object.dump();
 }
 
 // A git directory's files mean little one by one, so what was done in each gets one line.

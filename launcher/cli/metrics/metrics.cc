@@ -1,15 +1,18 @@
 #include "launcher/cli/metrics/metrics.h"
 
+#include <nlohmann/json.hpp>
+
 #include "launcher/base/runs/runs.h"
-#include "launcher/records/audit/event_json.h"
 #include "launcher/records/audit/reader.h"
 #include "policy/support/error.h"
+#include "policy/support/text.h"
 
 namespace berm {
 namespace {
 
+// Prometheus quotes a value as JSON does, once no control character is left in it.
 std::string label(const char* name, std::string_view value) {
-  return std::string(name) + "=" + json_string(value);
+  return std::string(name) + "=" + nlohmann::json(escaped(value)).dump();
 }
 
 // The other events only tell of something, such as a grant or the end of a command.

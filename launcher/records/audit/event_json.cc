@@ -14,15 +14,11 @@ namespace berm {
 
 using Json = nlohmann::ordered_json;
 
-std::string json_string(std::string_view bytes) { return Json(escaped(bytes)).dump(); }
-
 std::vector<std::string> shown_words(const std::vector<std::string>& argv) {
   std::vector<std::string> words = mask_secrets(argv);
   for (std::string& word : words) word = escaped(word);
   return words;
 }
-
-std::string argv_json(const std::vector<std::string>& argv) { return Json(shown_words(argv)).dump(); }
 
 std::string utc_time(uint64_t unix_ns) {
   const auto seconds = static_cast<time_t>(unix_ns / kSecond);

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "launcher/base/events/event.h"
@@ -16,12 +15,8 @@ nlohmann::ordered_json event_object(const Event& event, const RunRecord& run);
 // The same as one line, without the newline.
 std::string event_json(const Event& event, const RunRecord& run);
 
-// Any bytes, escaped() and then quoted.
-std::string json_string(std::string_view bytes);
-
 // A command line for JSON: masked, and each word escaped().
 std::vector<std::string> shown_words(const std::vector<std::string>& argv);
-std::string argv_json(const std::vector<std::string>& argv);
 
 // "2031-04-05T06:07:08.123456Z".
 std::string utc_time(uint64_t unix_ns);

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <nlohmann/json.hpp>
 #include <system_error>
 
 #include "launcher/base/control/socket.h"
@@ -20,7 +21,7 @@ constexpr size_t kChunk = 32 * 1024;
 constexpr int kPollMs = 50;
 
 void turn_away(const Fd& connection, const std::string& reason) {
-  const std::string line = R"({"error":")" + reason + "\"}\n";
+  const std::string line = nlohmann::json{{"error", reason}}.dump() + "\n";
   send(connection.get(), line.data(), line.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
