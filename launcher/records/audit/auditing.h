@@ -2,6 +2,7 @@
 
 #include "launcher/base/events/event_bus.h"
 #include "launcher/gate/guard.h"
+#include "launcher/records/audit/copy.h"
 #include "launcher/records/audit/writer.h"
 #include "policy/engine/ledger.h"
 #include "policy/model/policy.h"
@@ -14,7 +15,7 @@ class Auditing : public Guard, public Observer {
   // Throws Error.
   Auditing(const RunRecord& record, const Policy& policy, const Ledger& ledger);
 
-  void start() { writer_.start(); }
+  void start();
   // After the last event.
   void end();
 
@@ -22,7 +23,11 @@ class Auditing : public Guard, public Observer {
   void observe(const Event& event) override;
 
  private:
+  std::optional<std::string> failure();
+
   const Ledger& ledger_;
+  const std::string run_id_;
+  const std::unique_ptr<AuditCopy> copy_;
   AuditWriter writer_;
 };
 

@@ -1,5 +1,6 @@
 #include "launcher/records/audit/json_log.h"
 
+#include <poll.h>
 #include <spdlog/details/null_mutex.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/base_sink.h>
@@ -28,6 +29,9 @@ class JsonLog::Sink : public spdlog::sinks::base_sink<spdlog::details::null_mute
       const ssize_t count = write(file_.get(), unwritten_.data(), unwritten_.size());
       if (count >= 0) {
         unwritten_.erase(0, count);
+      } else if (errno == EAGAIN) {  // a program that shares the pipe has made it non-blocking
+        pollfd room{.fd = file_.get(), .events = POLLOUT};
+        poll(&room, 1, -1);
       } else if (errno != EINTR) {
         error_ = errno;
       }

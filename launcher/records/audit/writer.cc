@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "launcher/base/printing/diagnostics.h"
-#include "launcher/records/audit/event_json.h"
+#include "launcher/records/audit/copy.h"
 #include "launcher/records/audit/format.h"
 #include "launcher/records/audit/stream.h"
 #include "policy/support/clock.h"
@@ -26,34 +26,20 @@ size_t size_of(const Event& event) {
 
 }  // namespace
 
-// Where batches go. After a failure, the same call with the same batch carries on.
+// Where batches go.
 class AuditWriter::Store {
  public:
-  Store(const RunRecord& run, JsonLog* copy) : run_(run), copy_(copy), chain_(run.id) {}
+  explicit Store(const RunRecord& run) : run_(run), chain_(run.id) {}
 
+  // All of the batch, or none.
   void write(const std::vector<AuditEvent>& batch, bool seal) {
-    if (!in_database_) {
-      try {
-        insert(batch, seal);
-      } catch (const Error&) {
-        insert_.reset();
-        database_.reset();  // which rolls back
-        throw;
-      }
-      in_database_ = true;
-      if (copy_ != nullptr) {
-        for (const AuditEvent& event : batch) copy_->add(event_json(event, run_));
-      }
+    try {
+      insert(batch, seal);
+    } catch (const Error&) {
+      insert_.reset();
+      database_.reset();  // which rolls back
+      throw;
     }
-    if (copy_ != nullptr) copy_->flush();
-    in_database_ = false;
-  }
-
-  // Stores the rest even if the copy is stuck, so that one broken file does not cost both.
-  void finish(std::vector<AuditEvent>& batch, const std::vector<AuditEvent>& rest, bool seal) {
-    if (std::exchange(in_database_, false)) batch.clear();
-    batch.insert(batch.end(), rest.begin(), rest.end());
-    write(batch, seal);
   }
 
  private:
@@ -83,15 +69,13 @@ class AuditWriter::Store {
   }
 
   const RunRecord& run_;
-  JsonLog* copy_;
   Chain chain_;
   std::unique_ptr<Database> database_;
   std::optional<Statement> insert_;
-  bool in_database_ = false;  // the batch at hand is, but not yet in the copy
 };
 
-AuditWriter::AuditWriter(const RunRecord& run, std::unique_ptr<JsonLog> copy)
-    : run_(run), copy_(std::move(copy)), wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+AuditWriter::AuditWriter(const RunRecord& run, AuditCopy* copy)
+    : run_(run), copy_(copy), wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (!wake_) throw_errno("cannot start the audit");
 }
 
@@ -194,18 +178,16 @@ void AuditWriter::work() {
     lock.unlock();
 
     try {
-      if (!store) store.emplace(run_, copy_.get());
-      if (last) {
-        store->finish(batch, queue_, dropped_ == 0);
-      } else {
-        store->write(batch, false);
-        batch.clear();
-      }
+      if (!store) store.emplace(run_);
+      if (last) batch.insert(batch.end(), queue_.begin(), queue_.end());
+      store->write(batch, last && dropped_ == 0);
+      batch.clear();
       if (failing_) set_failure(std::nullopt);
     } catch (const Error& error) {
       set_failure(error.what());
     }
     if (stream) stream->announce();
+    if (copy_ != nullptr) copy_->announce();
     if (!last) gather(stream.get());
   }
 }

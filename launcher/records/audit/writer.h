@@ -3,7 +3,6 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -11,20 +10,20 @@
 #include <vector>
 
 #include "launcher/base/runs/runs.h"
-#include "launcher/records/audit/json_log.h"
 #include "launcher/records/audit/reader.h"
 #include "policy/support/fd.h"
 
 namespace berm {
 
+class AuditCopy;
 class EventStream;
 
 // Stores a run's events in batches on a thread of its own, which also opens and closes the database and
 // serves the event stream. Thread-safe.
 class AuditWriter {
  public:
-  // `copy`, unless null, gets every event too.
-  AuditWriter(const RunRecord& run, std::unique_ptr<JsonLog> copy);
+  // `copy`, unless null, is told whenever more is stored.
+  AuditWriter(const RunRecord& run, AuditCopy* copy);
   ~AuditWriter();
 
   void start();
@@ -49,7 +48,7 @@ class AuditWriter {
   void set_failure(std::optional<std::string> failure);
 
   const RunRecord& run_;
-  std::unique_ptr<JsonLog> copy_;
+  AuditCopy* const copy_;
   Fd wake_;
   std::thread thread_;
   std::atomic<bool> failing_ = false;

@@ -160,6 +160,30 @@ TEST_P(Audit, CopiesToAFileThatTheRunCannotChange) {
   EXPECT_EQ(read("copy.jsonl"), first + berm({"log", "--json"}).out);
 }
 
+// The events are many times what a pipe holds.
+TEST_P(Audit, APipeWhoseReaderPausesHoldsUpNothingAndGetsEverything) {
+  const Words agent = wrapped({"sh", "-c", "for i in $(seq 1000); do : >> a; done; echo changed >&2"},
+                              {"--set", "audit.file=/dev/fd/3"});
+  Child pipeline =
+      start(Words{"sh", "-c", R"(exec 4<&0; "$@" 3>&1 | { read go <&4; cat > copy; })", "sh"} + agent);
+  ASSERT_TRUE(pipeline.wait_for_error("changed"));
+  EXPECT_THAT(pipeline.finish(), Succeeds());
+  EXPECT_EQ(read("copy"), berm({"log", "--json"}).out);
+}
+
+TEST_P(Audit, APipeThatIsNeverReadDoesNotKeepTheRunFromStopping) {
+  // Over 4 MB of events, which is more than the supervisor queues.
+  const std::string script =
+      "w=$(printf %0100000d 0); for i in $(seq 60); do /bin/true $w; done; echo ready >&2; read go";
+  Child pipeline = start(Words{"sh", "-c", R"(mkfifo ~/pipe; "$@" 3<>~/pipe)", "sh"} +
+                         wrapped({"sh", "-c", script}, {"--set", "audit.file=/dev/fd/3"}));
+  ASSERT_TRUE(pipeline.wait_for_error("ready"));
+  EXPECT_THAT(berm({"stop"}), Succeeds());
+  EXPECT_THAT(pipeline.finish(),
+              AllOf(Exits(128 + SIGTERM), Says("nothing reads audit.file"), Says("--json --after ")));
+  EXPECT_THAT(berm({"verify"}), Succeeds());
+}
+
 TEST_P(Audit, AnUnwritableCopyStopsTheRunBeforeItStarts) {
   EXPECT_THAT(run({"touch", "a"}, {"--set", "audit.file=~/nowhere/copy"}),
               AllOf(Exits(125), Says("audit.file")));

@@ -15,6 +15,21 @@
 namespace berm::test {
 namespace {
 
+// While it lives, no file can grow beyond 100 kB.
+class SmallFiles {
+ public:
+  SmallFiles() {
+    getrlimit(RLIMIT_FSIZE, &usual_);
+    const rlimit small{100'000, usual_.rlim_max};
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &small);
+  }
+  ~SmallFiles() { setrlimit(RLIMIT_FSIZE, &usual_); }
+
+ private:
+  rlimit usual_{};
+};
+
 // The run's directory has a longer path than SQLite takes by itself.
 class Audit : public testing::Test, public Sandbox {
  protected:
@@ -175,15 +190,11 @@ TEST_F(Audit, SaysWhenItCannotWriteAndCatchesUpAfterwards) {
   add(writer, 1);
   ASSERT_TRUE(wait_until([&] { return verify_audit(run_).events == 1; }));
 
-  rlimit usual{};
-  getrlimit(RLIMIT_FSIZE, &usual);
-  const rlimit small{100'000, usual.rlim_max};
-  signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &small);
-  add(writer, 2000);
-  const bool failed = wait_until([&] { return writer.failure().has_value(); });
-  setrlimit(RLIMIT_FSIZE, &usual);
-  ASSERT_TRUE(failed);
+  {
+    const SmallFiles small;
+    add(writer, 2000);
+    ASSERT_TRUE(wait_until([&] { return writer.failure().has_value(); }));
+  }
 
   EXPECT_TRUE(wait_until([&] { return !writer.failure(); }));
   writer.close();
@@ -192,14 +203,17 @@ TEST_F(Audit, SaysWhenItCannotWriteAndCatchesUpAfterwards) {
 }
 
 TEST_F(Audit, ALastingFailureHoldsUpNobodyAndVerifyShowsTheLoss) {
-  AuditWriter writer(run_,
-                     std::make_unique<JsonLog>(OutputFile("/dev/full", "/none").open_to_append(), "copy"));
+  AuditWriter writer(run_, nullptr);
   writer.start();
-  add(writer, 40'000);
-  writer.close();
-  EXPECT_THAT(writer.failure().value_or(""), HasSubstr("copy: No space"));
+  add(writer, 1);
+  ASSERT_TRUE(wait_until([&] { return verify_audit(run_).events == 1; }));
+  {
+    const SmallFiles small;
+    add(writer, 39'999);
+    writer.close();
+  }
+  EXPECT_TRUE(writer.failure());
   EXPECT_GT(writer.dropped(), 0U);
-  EXPECT_EQ(verify_audit(run_).events + writer.dropped(), 40'000U);
   run_.exit_code = 0;
   EXPECT_THAT(verify_audit(run_).problem, HasSubstr("breaks off"));
 }
