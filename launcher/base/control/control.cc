@@ -13,6 +13,7 @@
 #include <system_error>
 #include <thread>
 
+#include "launcher/base/processes/process.h"
 #include "policy/support/clock.h"
 #include "policy/support/error.h"
 #include "policy/support/paths.h"
@@ -92,6 +93,17 @@ json parse_request(const std::string& line) {
 
 void turn_away(const Fd& connection, const char* reason) {
   Channel{connection.get(), 0}.send_line({{"error", reason}});
+}
+
+// Before anything is sent, or the request would be carried out whenever the run is continued.
+void require_awake(int connection, const std::string& run) {
+  ucred listener{};
+  socklen_t size = sizeof listener;
+  getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &listener, &size);
+  if (process_info(listener.pid).value_or(ProcessInfo{}).state != 'T') return;
+  throw RunSuspended(run + " is suspended; continue it with `fg` in its terminal or `kill -CONT " +
+                         std::to_string(listener.pid) + "`",
+                     listener.pid);
 }
 
 }  // namespace
@@ -220,6 +232,7 @@ json control_request(const std::string& run_directory, const json& request, uint
   const Fd fd = connect_to(run_directory, kControlSocket);
   if (!fd && (errno == ENOENT || errno == ECONNREFUSED)) throw Error(run + " is not live");
   if (!fd) throw_errno("cannot reach " + run);
+  require_awake(fd.get(), run);
 
   const Channel channel{fd.get(), timeout_ns == 0 ? kNever : monotonic_ns() + timeout_ns};
   // A supervisor that turns the request away unread has still left its reason to be read.

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "launcher/base/control/socket.h"
+#include "policy/support/error.h"
 
 namespace berm {
 
@@ -38,8 +39,16 @@ class ControlServer {
   std::unique_ptr<State> state_;
 };
 
+// The supervisor has been stopped, as by Ctrl-Z, and answers nothing until it is continued.
+class RunSuspended : public Error {
+ public:
+  RunSuspended(const std::string& text, pid_t pid) : Error(text), supervisor(pid) {}
+
+  pid_t supervisor;
+};
+
 // Sends one request to the supervisor of a run. Throws Error if the run is not live or the reply is an error.
-// A suspended supervisor does not answer; `timeout_ns`, unless 0, bounds the wait.
+// `timeout_ns`, unless 0, bounds the wait.
 nlohmann::json control_request(const std::string& run_directory, const nlohmann::json& request,
                                uint64_t timeout_ns = 0);
 

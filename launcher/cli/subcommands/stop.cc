@@ -1,3 +1,4 @@
+#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "launcher/base/control/control.h"
@@ -23,7 +24,13 @@ class StopCommand : public Subcommand {
     require_outside("berm stop");
     const bool json = output_.json();
     const RunRecord run = find_live_run(run_);
-    control_request(run.directory, {{"op", "stop"}}, kPatience);
+    const auto order = [&run] { control_request(run.directory, {{"op", "stop"}}, kPatience); };
+    try {
+      order();
+    } catch (const RunSuspended& suspended) {
+      kill(suspended.supervisor, SIGCONT);
+      order();
+    }
     // So that `berm stop && berm undo` finds the run ended.
     for (const uint64_t deadline = monotonic_ns() + kPatience; is_live(run); usleep(10'000)) {
       if (monotonic_ns() >= deadline)

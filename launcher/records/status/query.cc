@@ -39,6 +39,8 @@ RunStatus query_status(const RunRecord& run, uint64_t after) {
     try {
       return parse_status(
           control_request(run.directory, {{"op", "status"}, {"after", after}}, kPatience).dump());
+    } catch (const RunSuspended&) {
+      throw;
     } catch (const Error&) {
       // A run has no control socket in its first and last moments.
       if (inside || monotonic_ns() >= deadline) throw;

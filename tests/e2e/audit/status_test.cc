@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "json_lines.h"
 
 namespace berm::test {
@@ -148,6 +150,19 @@ TEST_P(Status, StopEndsOneRunAndLeavesAnotherAlone) {
   EXPECT_EQ(tell(older, "touch c"), "0");
   EXPECT_THAT(berm({"stop"}), Exits(0));
   EXPECT_THAT(older.finish(), Exits(143));
+}
+
+TEST_P(Status, SaysThatARunIsSuspendedAndStopStillEndsIt) {
+  Child agent = start(wrapped({"sh", "-c", "echo ready; read go"}));
+  ASSERT_TRUE(agent.wait_for_output("ready"));
+  agent.signal(SIGSTOP);
+  ASSERT_TRUE(wait_until([&] { return process_state(agent.pid()) == 'T'; }));
+  for (const char* command : {"status", "why"}) {
+    EXPECT_THAT(berm({command}),
+                AllOf(Exits(125), Says("is suspended"), Says("kill -CONT " + std::to_string(agent.pid()))));
+  }
+  EXPECT_THAT(berm({"stop"}), Succeeds());
+  EXPECT_THAT(agent.finish(), Exits(128 + SIGTERM));
 }
 
 }  // namespace
