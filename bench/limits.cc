@@ -130,16 +130,28 @@ Findings contention(Fixtures& fixtures) {
                    beside.at("copy"), 0.1)};
 }
 
+Findings shells(Fixtures& fixtures) {
+  const std::string workspace = fixtures.small();
+  const std::string script =
+      "for i in $(seq 1200); do sh -c 'echo x > data/a; sleep 8; echo y > data/b' & done; wait; test -s "
+      "data/b";
+  const auto results = measure(
+      {{"native", {}}, berm_wrapper(fixtures.berm, "sealed"), berm_wrapper(fixtures.berm, "preload")},
+      {{"sh", "-c", script}, workspace, 3, [&] { Fixtures::shell(workspace, "rm -rf data && mkdir data"); }});
+  remove_tree(workspace + "/data");
+  const auto wall = [&](size_t index) { return results[index].at("wall"); };
+  return {
+      compared("1,200 shells at once, each writing twice, 8 s apart, against native", wall(1), wall(0), 1.5),
+      compared("the same in preload mode", wall(2), wall(0), 1.5)};
+}
+
 }  // namespace
 
 std::vector<Finding> measure_limits(Fixtures& fixtures, const std::string& filter) {
-  constexpr std::pair<const char*, Findings (*)(Fixtures&)> kGroups[] = {{"start-up", start_up},
-                                                                         {"decisions", decisions},
-                                                                         {"throughput", throughput},
-                                                                         {"contention", contention},
-                                                                         {"undo", undo},
-                                                                         {"memory", memory},
-                                                                         {"scale", scale}};
+  constexpr std::pair<const char*, Findings (*)(Fixtures&)> kGroups[] = {
+      {"start-up", start_up},     {"decisions", decisions}, {"throughput", throughput},
+      {"contention", contention}, {"shells", shells},       {"undo", undo},
+      {"memory", memory},         {"scale", scale}};
   Findings all;
   for (const auto& [name, group] : kGroups) {
     if (std::string(name).find(filter) == std::string::npos) continue;
