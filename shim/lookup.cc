@@ -62,7 +62,7 @@ char* take_member(char* reply, std::string_view key_and_quote) {
 
 }  // namespace
 
-Lookup::Lookup(const char* name, int family, int flags) {
+HostLookup::HostLookup(const char* name, int family, int flags) {
   const Context& run = context();
   left_to_libc_ = run.mode == Context::Mode::kOutside;
   if (left_to_libc_) return;
@@ -92,7 +92,7 @@ Lookup::Lookup(const char* name, int family, int flags) {
   failure_ = EAI_AGAIN;
 }
 
-bool Lookup::exchange(std::string_view request) {
+bool HostLookup::exchange(std::string_view request) {
   const long fd = raw_syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (is_error(fd)) return false;
   char* reply = space_->pending;
@@ -111,7 +111,7 @@ bool Lookup::exchange(std::string_view request) {
   return size > 0 && reply[size - 1] == '\n';
 }
 
-void Lookup::read_reply() {
+void HostLookup::read_reply() {
   char* reply = space_->pending;
   // Taking a member ends the text there, so the later one is taken first.
   canonical_ = take_member(reply, R"("canonical":")");
@@ -128,7 +128,7 @@ void Lookup::read_reply() {
   }
 }
 
-const char* Lookup::next_address() {
+const char* HostLookup::next_address() {
   char* end = addresses_ == nullptr ? nullptr : strchr(addresses_, ' ');
   if (end == nullptr) return nullptr;
   *end = '\0';

@@ -8,10 +8,10 @@ namespace berm::shim {
 
 // Has the supervisor check a host's name and look it up, so that it knows the addresses by that name when the
 // program connects. It may take as long as DNS does, so it goes over the control socket in both modes.
-class Lookup {
+class HostLookup {
  public:
   // `family` and `flags` are getaddrinfo's, and "" is its null name.
-  Lookup(const char* name, int family, int flags);
+  HostLookup(const char* name, int family, int flags);
 
   // Whether libc is to do the lookup after all.
   bool is_left_to_libc() const { return left_to_libc_; }

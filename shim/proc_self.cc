@@ -80,6 +80,7 @@ long descriptor_name(int fd, Text& text) {
   char link[48];
   Text(link, sizeof link) << "/proc/thread-self/fd/" << static_cast<unsigned>(fd);
   const long size = raw_syscall(SYS_readlinkat, AT_FDCWD, link, text.data(), text.capacity());
+  if (size == -ENAMETOOLONG) return size;
   if (size < 0) return raw_syscall(SYS_fcntl, fd, F_GETFD) < 0 ? -EBADF : -EACCES;
   return keep_link(size, text);
 }

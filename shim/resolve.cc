@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 
 #include "policy/engine/open_flags.h"
 #include "policy/engine/pass.h"
 #include "policy/engine/raw_syscall.h"
 #include "shim/context.h"
+#include "shim/conversation.h"
 #include "shim/proc_self.h"
 
 namespace berm::shim {
@@ -30,6 +32,11 @@ void describe_descriptor(const struct stat& status, Text& path, Target& target) 
   target.path = path.view();
 }
 
+long too_deep() {
+  if (context().preload()) Conversation(*context().mailbox).ask(Ask::kTooDeep);
+  return -ENAMETOOLONG;
+}
+
 class Walk {
  public:
   Walk(const PathArgument& argument, const PathSpace& space, char* buffer, Target& target, PathEnding& ending)
@@ -43,7 +50,8 @@ class Walk {
     if (argument_.is_descriptor) return take_descriptor();
     if (is_wild(argument_.address))
       return argument_.address == 0 && argument_.may_be_empty ? take_descriptor() : -EFAULT;
-    rest_ = reinterpret_cast<const char*>(argument_.address);
+    const auto* const written = reinterpret_cast<const char*>(argument_.address);
+    rest_ = {written, strnlen(written, PATH_MAX)};
     if (rest_.empty()) return argument_.may_be_empty ? take_descriptor() : -ENOENT;
     if (rest_.size() >= PATH_MAX) return -ENAMETOOLONG;
     if (!rest_.starts_with('/') || argument_.in_root) {
@@ -102,7 +110,8 @@ class Walk {
   }
 
   long name_base() {
-    if (const long error = descriptor_name(base_, path_); error != 0) return error;
+    if (const long error = descriptor_name(base_, path_); error != 0)
+      return error == -ENAMETOOLONG ? too_deep() : error;
     if (!path_.view().starts_with('/')) return base_ == AT_FDCWD ? -ENOENT : -ENOTDIR;
     if (path_.size() == 1) path_.resize(0);
     base_size_ = path_.size();
@@ -113,7 +122,7 @@ class Walk {
     long error = status_of(argument_.directory, "", AT_EMPTY_PATH);
     if (error == 0) error = descriptor_name(argument_.directory, path_);
     if (error == 0) describe_descriptor(status_, path_, target_);
-    return error;
+    return error == -ENAMETOOLONG ? too_deep() : error;
   }
 
   long take_directory() {
@@ -153,7 +162,7 @@ class Walk {
       return error == kGoOn ? -EISDIR : error;
     }
     const size_t parent_size = path_.size();
-    if ((path_ << "/" << name).overflowed()) return -ENAMETOOLONG;
+    if ((path_ << "/" << name).overflowed()) return name.size() > NAME_MAX ? -ENAMETOOLONG : too_deep();
     if (last) ending_.last = PathEnding::kName;
     const long error = look(AT_SYMLINK_NOFOLLOW);
     target_.path = path_.view();
@@ -183,7 +192,7 @@ class Walk {
     // Even these need the right to search the directory.
     const size_t size = path_.size();
     const bool goes_up = name == ".." && size > root_size_;
-    if ((path_ << (goes_up ? "/.." : "/.")).overflowed()) return -ENAMETOOLONG;
+    if ((path_ << (goes_up ? "/.." : "/.")).overflowed()) return too_deep();
     // With no descriptor to spare, the walk goes on from the root.
     const bool rebased = goes_up && size == base_size_ && rebase() == 0;
     if (const long error = rebased ? 0 : look(); error != 0) return error;
@@ -197,7 +206,7 @@ class Walk {
   // Links have made the path longer than the walk has room for. A loop does so before it reaches their limit.
   long outgrown() {
     const auto* const written = reinterpret_cast<const char*>(argument_.address);
-    return status_of(argument_.directory, written, 0) == -ELOOP ? -ELOOP : -ENAMETOOLONG;
+    return status_of(argument_.directory, written, 0) == -ELOOP ? -ELOOP : too_deep();
   }
 
   long follow(size_t parent_size, bool last) {
@@ -250,6 +259,19 @@ class Walk {
 };
 
 }  // namespace
+
+bool is_wild(uint64_t address) {
+  constexpr uint64_t kPage = 4096;
+  for (uint64_t at = address; at - address < PATH_MAX;) {
+    // The cheapest call that reads memory: it copies the mask in before it rejects the first argument.
+    const uint64_t word = at & ~uint64_t{7};
+    if (word == 0 || raw_syscall(SYS_rt_sigprocmask, -1, word, nullptr, sizeof word) == -EFAULT) return true;
+    const size_t size = kPage - at % kPage;
+    if (strnlen(reinterpret_cast<const char*>(at), size) < size) break;
+    at += size;
+  }
+  return false;
+}
 
 bool climbs(std::string_view path) {
   for (size_t at = path.find(".."); at != std::string_view::npos; at = path.find("..", at + 1)) {

@@ -56,6 +56,7 @@ enum class Ask : uint8_t {
   kSpawned,   // `result` is the child; no reply
   kConnect,   // `data`: the address; `result` is the socket's type
   kExiting,   // `result` is the status
+  kTooDeep,   // a real path is too long to be named, and the refusal is to be worded
 };
 
 // One caller's conversation with the supervisor.

@@ -10,14 +10,15 @@
 #include "shim/context.h"
 #include "shim/conversation.h"
 #include "shim/guard.h"
-#include "shim/resolve.h"
 #include "shim/sockets.h"
 
 namespace berm::shim {
 namespace {
 
+// Only what is plainly no address is caught: asking the kernel would slow every send.
 bool is_readable(const void* pointer) {
-  return pointer != nullptr && !is_wild(reinterpret_cast<uint64_t>(pointer));
+  const auto address = reinterpret_cast<uint64_t>(pointer);
+  return address >= 4096 && address < uint64_t{1} << 56;
 }
 
 // Negative if it is not a socket, which the kernel will then say.

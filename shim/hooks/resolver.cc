@@ -20,7 +20,7 @@ constinit Next<int(const char*, int, hostent*, char*, size_t, hostent**, int*)> 
     "gethostbyname2_r");
 
 // libc makes each entry, so that services, socket types and freeaddrinfo all work as usual.
-int list_addresses(Lookup& lookup, const char* service, addrinfo hints, addrinfo** result) {
+int list_addresses(HostLookup& lookup, const char* service, addrinfo hints, addrinfo** result) {
   const bool wants_name = (hints.ai_flags & AI_CANONNAME) != 0;
   hints.ai_flags = (hints.ai_flags & ~(AI_ADDRCONFIG | AI_CANONNAME)) | AI_NUMERICHOST;
   addrinfo* list = nullptr;
@@ -43,7 +43,7 @@ int list_addresses(Lookup& lookup, const char* service, addrinfo hints, addrinfo
 }
 
 // False if the buffer is too small.
-bool fill_host_entry(Lookup& lookup, int family, hostent& entry, void* buffer, size_t size) {
+bool fill_host_entry(HostLookup& lookup, int family, hostent& entry, void* buffer, size_t size) {
   constexpr size_t kMostAddresses = 16;
   struct Storage {
     char* list[kMostAddresses + 1];
@@ -77,7 +77,7 @@ int find_host(const char* name, int family, hostent* entry, char* buffer, size_t
       inet_pton(AF_INET6, name, &numeric) == 1 || name[strspn(name, "0123456789.")] == '\0') {
     return by_libc();
   }
-  Lookup lookup(name, family, 0);
+  HostLookup lookup(name, family, 0);
   if (lookup.is_left_to_libc()) return by_libc();
   *result = nullptr;
   switch (lookup.failure()) {
@@ -137,7 +137,7 @@ BERM_HOOK(int, getaddrinfo,
     const bool probes =
         hints.ai_family == AF_UNSPEC && service != nullptr && (hints.ai_flags & AI_CANONNAME) == 0;
     if (!probes || run.mode != Context::Mode::kSealed || !run.header->reviews_datagrams) return by_libc();
-    Lookup lookup("", AF_UNSPEC, hints.ai_flags);
+    HostLookup lookup("", AF_UNSPEC, hints.ai_flags);
     return lookup.failure() != 0 ? by_libc() : list_addresses(lookup, service, hints, result);
   }
   if (name[0] == '\0' || (hints.ai_flags & AI_NUMERICHOST) != 0) return by_libc();
@@ -147,7 +147,7 @@ BERM_HOOK(int, getaddrinfo,
   if (const int status = libc_getaddrinfo.get()(name, service, &numeric, result); status != EAI_NONAME)
     return status;
 
-  Lookup lookup(name, hints.ai_family, hints.ai_flags);
+  HostLookup lookup(name, hints.ai_family, hints.ai_flags);
   if (lookup.is_left_to_libc()) return by_libc();
   if (lookup.failure() == EAI_SYSTEM) errno = EACCES;
   return lookup.failure() != 0 ? lookup.failure() : list_addresses(lookup, service, hints, result);

@@ -9,6 +9,8 @@
 
 #include "launcher/base/processes/process.h"
 #include "launcher/modes/broker/identity.h"
+#include "launcher/modes/broker/pin.h"
+#include "launcher/modes/too_deep.h"
 
 namespace berm {
 namespace {
@@ -29,8 +31,9 @@ Reply refuse_outright(Services& services, Trap& trap, Act act, int error, const 
 }
 
 Reply refuse_unreadable(Services& services, Trap& trap, int error) {
-  if (error != EPERM) return Reply::error(error);
   Gate& gate = services.gate;
+  if (error == kTooDeep) return trap.refuse(refuse_too_deep(gate, trap));
+  if (error != EPERM) return Reply::error(error);
   const Refusal refusal{
       .rule = RuleKey::kMode,
       .reason = "the program has made itself non-dumpable, so sealed mode cannot read what it asks for.",

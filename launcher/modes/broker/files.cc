@@ -32,6 +32,8 @@ class Operation {
         return *settled;
       }
       if (call_.verb == Verb::kAccess) return probe();
+      // It may be held for hours, and only the FIFO itself is needed.
+      if (call_.opens() && S_ISFIFO(first_.status.st_mode)) first_.parent.reset();
       if (action_.op == Op::kRead) return read();
       if (const auto settled = change(generation)) return *settled;
     }
@@ -52,7 +54,7 @@ class Operation {
         error = pin(trap_, call_.second, request_.second, 0, second_);
     }
     if (!trap_.is_waiting()) return Reply::error(ESRCH);
-    if (error != 0) return error == EPERM ? refuse_unreadable(services_, trap_, error) : Reply::error(error);
+    if (error != 0) return refuse_unreadable(services_, trap_, error);
     action_ = {.target = first_.target(), .destination = second_.target(), .undos = undos_};
     prospect_ = describe(call_, first_.ending, second_.ending, action_);
     return prospect_.foregone ? std::optional(Reply::error(prospect_.error)) : std::nullopt;

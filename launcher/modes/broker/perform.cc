@@ -119,6 +119,19 @@ class Performer {
     return major(theirs) == kPseudoTerminals ? "/dev/pts/" + std::to_string(minor(theirs)) : "";
   }
 
+  // Each open that waits holds two of the supervisor's descriptors, and the last quarter is kept for other
+  // calls. The kernel gives out the lowest number that is free.
+  long wait_for(const std::function<long()>& open) {
+    rlimit descriptors{};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    if (static_cast<rlim_t>(first_.file.get()) < descriptors.rlim_cur / 4 * 3) return trap_.blocking(open);
+    return refuse_outright(
+               services_, trap_, act_for(action_.op), EMFILE,
+               "so many opens are waiting for a FIFO or a device that berm is short of descriptors.",
+               "Ask the user to start berm with a higher `ulimit -Hn`.")
+        .value;
+  }
+
   long open_existing() {
     // A descriptor that only pins a path cannot be injected. Programs fall back on openat.
     if ((call_.flags & O_PATH) != 0) return -ENOSYS;
@@ -135,9 +148,10 @@ class Performer {
       return raw_syscall(SYS_openat, AT_FDCWD, path.c_str(),
                          open_flags() & ~(O_NOFOLLOW | O_CREAT | deferred));
     };
-    const bool may_block = (S_ISFIFO(mode) || (S_ISCHR(mode) && major(first_.status.st_rdev) != 1)) &&
-                           (call_.flags & O_NONBLOCK) == 0;
-    const long result = may_block ? trap_.blocking(reopen) : reopen();
+    const bool may_block =
+        ((S_ISFIFO(mode) && access != O_RDWR) || (S_ISCHR(mode) && major(first_.status.st_rdev) != 1)) &&
+        (call_.flags & O_NONBLOCK) == 0;
+    const long result = may_block ? wait_for(reopen) : reopen();
     if (result < 0) return result;
     const Fd opened(static_cast<int>(result));
     const long number = hand_over(opened);

@@ -62,7 +62,8 @@ bool pin_as_written(const Trap& trap, const PathArgument& argument, const std::s
 int take_file(Fd file, Pinned& pinned) {
   pinned.file = std::move(file);
   auto name = read_link(descriptor_path(pinned.file.get()));
-  if (!name || fstat(pinned.file.get(), &pinned.status) != 0) return errno;
+  if (!name) return errno == ENAMETOOLONG ? kTooDeep : errno;
+  if (fstat(pinned.file.get(), &pinned.status) != 0) return errno;
   pinned.path = std::move(*name);
   pinned.kind = kind_of(pinned.status.st_mode);
   if (!pinned.path.starts_with('/') || (pinned.status.st_nlink == 0 && pinned.kind != FileKind::kDirectory)) {
@@ -101,6 +102,8 @@ class Walk {
     rest_ = text;
     if (!text.starts_with('/') || has(RESOLVE_IN_ROOT)) {
       here_.reset(open(link_to_base(trap_, argument_.directory).c_str(), kPinFlags));
+      if (!here_ && errno == EACCES && argument_.directory >= 0)
+        here_ = trap_.copy_descriptor(argument_.directory);
       if (!here_) return errno == ENOENT ? EBADF : errno;
       if (text.empty()) return take_file(std::move(here_), pinned_);
       if (has(RESOLVE_IN_ROOT)) root_.reset(fcntl(here_.get(), F_DUPFD_CLOEXEC, 0));
@@ -159,6 +162,7 @@ class Walk {
       if (directory) return move_to(std::move(directory));
     }
     Fd next(openat(here_.get(), name.c_str(), kPinFlags | O_NOFOLLOW));
+    if (!next && errno == EACCES) return step_to_own_descriptor(name, last);
     struct stat status {};
     if (!next || fstat(next.get(), &status) != 0) {
       return last && (errno == ENOENT || errno == ENAMETOOLONG) ? finish(name) : errno;
@@ -170,6 +174,21 @@ class Walk {
       return has(RESOLVE_NO_XDEV) && mount_of(here_.get()) != mount_of(next.get()) ? EXDEV : finish(name);
     ++depth_;
     return S_ISDIR(status.st_mode) ? move_to(std::move(next)) : ENOTDIR;
+  }
+
+  // A process that has changed its user leaves /proc/PID/fd to root, but may still look there itself.
+  int step_to_own_descriptor(const std::string& name, bool last) {
+    const std::string directory = read_link(descriptor_path(here_.get())).value_or("");
+    int fd = -1;
+    const char* const end = std::from_chars(name.data(), name.data() + name.size(), fd).ptr;
+    if (resolve_ != 0 || (last && argument_.lookup != Lookup::kFollow) || *end != '\0' ||
+        !is_on_procfs(here_.get()) || proc_owner(directory) != trap_.pid || name_of(directory) != "fd") {
+      return EACCES;
+    }
+    Fd file = trap_.copy_descriptor(fd);
+    if (!file) return errno == EBADF ? ENOENT : EACCES;
+    here_ = std::move(file);
+    return last ? take_file(std::move(here_), pinned_) : kGoOn;
   }
 
   int finish(const std::string& name) {

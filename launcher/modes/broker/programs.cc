@@ -122,7 +122,7 @@ Reply serve_exec(Services& services, Trap& trap) {
     argument.lookup = Lookup::kFollow;
     error = (flags & AT_SYMLINK_NOFOLLOW) != 0 ? ELOOP : pin(trap, argument, text, 0, program);
   }
-  if (error != 0) return Reply::error(error);
+  if (error != 0) return refuse_unreadable(services, trap, error);
   // A search of PATH tries many names that cannot be started; those are no events.
   if (program.kind == FileKind::kAbsent) return Reply::error(ENOENT);
   if (program.ending.slash && program.kind != FileKind::kDirectory) return Reply::error(ENOTDIR);

@@ -52,7 +52,7 @@ Reply serve_other_process(Services& services, Trap& trap);
 Reply refuse_outright(Services& services, Trap& trap, Act act, int error, const std::string& reason,
                       const std::string& advice);
 
-// The answer when reading from the caller failed with this errno.
+// The answer when reading from the caller, or pin(), failed with this error.
 Reply refuse_unreadable(Services& services, Trap& trap, int error);
 
 // What to tell a program that tries to build a sandbox of its own.

@@ -131,7 +131,7 @@ std::optional<Reply> clear_address(Services& services, Trap& trap, const Callers
   if (const std::string path = address.path(); !path.empty()) {
     const AsCaller as_caller(trap);
     if (const int error = pin(trap, {.lookup = Lookup::kFollow}, path, 0, address.pinned); error != 0)
-      return Reply::error(error);
+      return refuse_unreadable(services, trap, error);
     if (!address.pinned.file) return Reply::error(ENOENT);
   }
   if (!trap.is_waiting()) return Reply::error(ESRCH);

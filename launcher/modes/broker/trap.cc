@@ -31,12 +31,15 @@ constexpr uint64_t kUrgentSignals =
       signal_bit(SIGVTALRM) | signal_bit(SIGIO) | signal_bit(SIGCONT));
 
 // A thread's status file stays open while that thread keeps calling. It is tied to the thread, not to its id.
+// The broker's threads share these, since each call that waits has a thread and descriptors are few.
 std::optional<std::string> read_status_text(pid_t tid) {
   struct Open {
     pid_t tid = 0;
     Fd file;
   };
-  thread_local Open recent[16];
+  static std::mutex mutex;
+  static Open recent[16];
+  const std::lock_guard lock(mutex);
   Open& slot = recent[tid % std::size(recent)];
   char text[4096];
   ssize_t size = slot.tid == tid ? pread(slot.file.get(), text, sizeof text, 0) : -1;
@@ -179,7 +182,9 @@ int Trap::read_string(uint64_t address, size_t limit, std::string& text) const {
 
 Fd Trap::copy_descriptor(int fd) const {
   // Opening a pidfd costs several times the copy. One that is kept is tied to its process, not to the id.
-  thread_local std::pair<pid_t, Fd> recent;
+  static std::mutex mutex;
+  static std::pair<pid_t, Fd> recent;
+  const std::lock_guard lock(mutex);
   if (tid == pid && recent.first == pid) {
     if (Fd copy = berm::copy_descriptor(recent.second.get(), fd)) return copy;
   }
@@ -233,10 +238,8 @@ Reply Trap::refuse(const Ruling& ruling) const {
 }
 
 long Trap::inject(int fd, bool close_on_exec) const {
-  const seccomp_notif_addfd request{.id = id_,
-
-                                    .srcfd = static_cast<uint32_t>(fd),
-                                    .newfd_flags = close_on_exec ? O_CLOEXEC : 0U};
+  const seccomp_notif_addfd request{
+      .id = id_, .srcfd = static_cast<uint32_t>(fd), .newfd_flags = close_on_exec ? O_CLOEXEC : 0U};
   return raw_syscall(SYS_ioctl, listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
 }
 

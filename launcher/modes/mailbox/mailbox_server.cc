@@ -8,6 +8,7 @@
 
 #include "launcher/base/processes/process.h"
 #include "launcher/gate/admission.h"
+#include "launcher/modes/too_deep.h"
 #include "policy/engine/raw_syscall.h"
 #include "policy/support/clock.h"
 #include "policy/support/files.h"
@@ -161,6 +162,8 @@ Ruling MailboxServer::answer(Slot& slot, Session& session) {
     case Ask::kExiting:
       gate_.exiting(session, static_cast<int>(slot.result));
       return {};
+    case Ask::kTooDeep:
+      return refuse_too_deep(gate_, session);
     case Ask::kConnect: {
       Connect connect{.caller = session, .socket_type = static_cast<int>(slot.result)};
       connect.address_length = static_cast<socklen_t>(

@@ -166,7 +166,17 @@ TEST_P(RealPaths, AreNeverAllowedJustForBeingTooLongToName) {
       "repeat 45 mkdir " + std::string(100, 'd') + " 0755 ; chdir " + std::string(100, 'd');
   ASSERT_THAT(plain({driver(), "chdir vendor", descend, "write a"}), Answers("ok ok*90 ok"));
   const Result result = drive({"chdir vendor", "repeat 45 chdir " + std::string(100, 'd'), "unlink a"});
-  EXPECT_THAT(result, AnyOf(Answers("ok ok*45 EACCES"), Answers("ok ok*45 ENAMETOOLONG")));
+  EXPECT_THAT(result, AllOf(Answers("ok ok*45 ENAMETOOLONG"), Refuses("over 4,095 bytes")));
+}
+
+TEST_P(RealPaths, ThatAreTooLongToNameStopARemovalWithAReasonAndLoseNothing) {
+  const std::string name(100, 'd');
+  const std::string descend = "repeat 45 write a ; mkdir " + name + " 0755 ; chdir " + name;
+  ASSERT_THAT(plain({driver(), "mkdir deep 0755", "chdir deep", descend}), Answers("ok ok ok*135"));
+  EXPECT_THAT(run({"rm", "-rf", "deep"}), AllOf(Fails(), Refuses("over 4,095 bytes")));
+  EXPECT_THAT(berm({"why"}), Prints("over 4,095 bytes"));
+  EXPECT_THAT(berm({"undo"}), Succeeds());
+  EXPECT_THAT(plain_shell("find deep -name a -printf . | wc -c"), Answers("45"));
 }
 
 TEST_P(RealPaths, ApplyToAWorkspaceReachedThroughASymlink) {

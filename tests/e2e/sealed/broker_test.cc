@@ -86,6 +86,17 @@ TEST_P(Broker, ActsWithTheCredentialsOfACallerThatDroppedRoot) {
   EXPECT_THAT(answers, HasSubstr("EACCES EACCES EPERM EACCES ok 100666/1/8/65534 EPERM"));
 }
 
+TEST_P(Broker, FindsTheDescriptorsOfACallerThatDroppedRoot) {
+  if (uid() != 0) GTEST_SKIP() << "only root can become another user";
+  const std::string answers = expect_as_without_berm(
+      {"chmod . 0777 ; inline setgroups",
+       "inline setresgid 65534 65534 65534 ; inline setresuid 65534 65534 65534", "write a",
+       "d=open . rdonly", "inline utimensat {d} a times:5", "f=inline openat {d} b wronly|creat 0644",
+       "inline fchmodat cwd /proc/self/fd/{f} 0600", "inline unlinkat cwd /proc/self/fd/{d}/a",
+       "inline fchmodat cwd /proc/self/fd/99 0600"});
+  EXPECT_EQ(answers, "ok ok*2 ok*2 ok ok ok ok ok ok ENOENT");
+}
+
 TEST_P(Broker, KeepsToTheCallersFileSizeLimit) {
   EXPECT_EQ(expect_as_without_berm({"write a", "catch sigxfsz", "setrlimit rlimit_fsize 100",
                                     "truncate a 100", "truncate a 101"}),
@@ -153,6 +164,17 @@ TEST_P(Broker, ServesOthersWhileOneWaitsForAFifo) {
                                driver()}));
   ASSERT_TRUE(wait_for_blocked_drivers(12));
   EXPECT_THAT(agent.finish(), Answers("ok 123456789101112"));
+}
+
+TEST_P(Broker, KeepsDescriptorsForOthersHoweverManyWaitForAFifo) {
+  policy("extends: base\nfilesystem: {allow: [.]}");
+  Child agent = start(Words{"prlimit", "--nofile=1024"} + wrapped({"sh", "-c", R"(
+    mkfifo fifo; "$0" 'threads 450 open fifo wronly' & read go
+    "$0" 'write a'; exec 3<>fifo; wait)",
+                                                                   driver()}));
+  ASSERT_TRUE(agent.wait_for_error("short of descriptors"));
+  const Result result = agent.finish();
+  EXPECT_THAT(result.answers(), testing::MatchesRegex(R"(ok EMFILE\*[0-9]+,ok\*[34][0-9][0-9])")) << result;
 }
 
 TEST_P(Broker, GivesUpAFifoWhenItsCallerDies) {

@@ -101,6 +101,26 @@ TEST_P(InProcess, AnswersNullPointersAsTheKernelDoes) {
   EXPECT_THAT(drive(calls), AllOf(Succeeds(), Answers(plain(Words{driver()} + calls).answers())));
 }
 
+TEST_P(InProcess, AnswersAPathInUnreadableMemoryWithEfault) {
+  const Words calls = {"open WILD",
+                       "open WILD wronly|creat 0644",
+                       "unlink WILD",
+                       "rename src/a WILD",
+                       "mkdir WILD 0755",
+                       "chmod WILD 0600",
+                       "fopen WILD w",
+                       "symlink WILD src/b",
+                       "access WILD w_ok",
+                       "utimensat cwd WILD",
+                       "link WILD src/b",
+                       "exec_now WILD",
+                       "unlink_at_page_end src/a -1"};
+  const Result native = plain(Words{driver()} + calls);
+  ASSERT_THAT(native.lines(), AllOf(SizeIs(calls.size()), Each("EFAULT")));
+  EXPECT_THAT(drive(calls), AllOf(Succeeds(), Answers(native.answers())));
+  EXPECT_THAT(drive({"write b", "unlink_at_page_end b 0"}), Answers("ok ok"));
+}
+
 TEST_P(InProcess, HoldsNoDescriptor) {
   EXPECT_THAT(drive({"write src/a", "write vendor/a", "execv /bin/true", "descriptors",
                      "f=open src/b wronly|creat", "echo {f}"}),

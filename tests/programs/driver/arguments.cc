@@ -3,6 +3,7 @@
 #include <linux/openat2.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
@@ -100,6 +101,7 @@ void* Arguments::pointer() {
   const std::string text = word();
   if (text == "NULL") return nullptr;
   if (text == "BAD") return reinterpret_cast<void*>(8);
+  if (text == "WILD") return mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (text == "SWAPPED") return swapped_text;
   if (text == "BUFFER") return memory_.emplace_back(4096, '\0').data();
 

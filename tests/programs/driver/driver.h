@@ -7,10 +7,10 @@
 //
 // A call is words separated by single spaces; \x20 is a space within a word, and '' the empty word.
 //   numbers    decimal, 0octal, 0xhex, or the names in arguments.cc joined by '|'; 0 if left out
-//   pointers   text; NULL (also if left out); BAD; BUFFER; SWAPPED; how:FLAGS:MODE:RESOLVE; times:SECONDS
-//   NAME=CALL  keeps the result, such as a descriptor, for {NAME}; other descriptors are closed at once
-//   {self} {pid} {ppid}   the driver's own path, process and parent
-//   A ; B      makes both calls. Several answers are tallied: "EDQUOT*3,ok*20"
+//   pointers   text; NULL (also if left out); BAD; WILD; BUFFER; SWAPPED; how:FLAGS:MODE:RESOLVE;
+//   times:SECONDS NAME=CALL  keeps the result, such as a descriptor, for {NAME}; other descriptors are closed
+//   at once {self} {pid} {ppid}   the driver's own path, process and parent A ; B      makes both calls.
+//   Several answers are tallied: "EDQUOT*3,ok*20"
 //
 // The calls are listed by family in files.cc, system_calls.cc, exec.cc, control.cc and interference.cc.
 
