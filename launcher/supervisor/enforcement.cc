@@ -40,7 +40,7 @@ Enforcement::Enforcement(Gate& gate, SharedFile& shared, Options options)
   if (policy.mode == Mode::kSealed) {
     cage_.emplace(policy, image,
                   Cage::Options{options_.run_directory, gate.observes(), options_.reviews_datagrams,
-                                options_.reports_exits});
+                                options_.reports_exits, options_.only_terminal});
   }
   preload_ = preloadable_name(options_.library, {options_.run_directory, options_.temp_directory});
   const std::string file = join_path(options_.run_directory, kSharedFile);

@@ -161,6 +161,8 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
                                                            .colour = environment_value("NO_COLOR").empty()});
     approvals.ask_in_place([&relay] { relay->wake(); });
   }
+  std::optional<std::string> only_terminal;
+  if (options.attended && !options.observe) only_terminal = relay ? relay->session().path() : "";
 
   // The program.
   const std::string program =
@@ -171,7 +173,8 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
                            .library = library,
                            .program = program,
                            .reviews_datagrams = network.reviews_datagrams(),
-                           .reports_exits = LoopGuard::needs_exit_reports(policy)});
+                           .reports_exits = LoopGuard::needs_exit_reports(policy),
+                           .only_terminal = only_terminal});
   std::vector<std::string> environment = inherited_environment(policy.env);
   network.point_to_proxy(environment);
   set_variable(environment, "TMPDIR", temp);

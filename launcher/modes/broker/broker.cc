@@ -10,6 +10,7 @@
 #include "launcher/base/processes/process.h"
 #include "launcher/modes/broker/identity.h"
 #include "launcher/modes/broker/pin.h"
+#include "launcher/modes/broker/terminals.h"
 #include "launcher/modes/too_deep.h"
 
 namespace berm {
@@ -108,6 +109,8 @@ Reply Broker::dispatch(Trap& trap) {
     case Handling::kTerminalInput:
       return refuse_outright(services_, trap, Act::kTerminalInput, EPERM,
                              "it would type commands into the user's shell.", "");
+    case Handling::kTerminalPeer:
+      return serve_terminal_peer(services_, trap);
     case Handling::kErrno:
       break;
   }

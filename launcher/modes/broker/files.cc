@@ -7,6 +7,7 @@
 #include "launcher/modes/broker/file_request.h"
 #include "launcher/modes/broker/identity.h"
 #include "launcher/modes/broker/perform.h"
+#include "launcher/modes/broker/terminals.h"
 #include "policy/engine/matcher.h"
 #include "policy/engine/open_flags.h"
 #include "policy/engine/raw_syscall.h"
@@ -89,6 +90,8 @@ class Operation {
       return refuse_outright(services_, trap_, act_for(action_.op), EACCES,
                              "a disk device would give away every hidden file on it.", "");
     }
+    if (const auto refusal = refuse_other_terminal(services_, trap_, act_for(action_.op), first_))
+      return refusal;
     const pid_t owner = proc_owner(first_.path);
     if (owner == 0 || owner == trap_.pid || is_in_run(owner)) return std::nullopt;
     const std::string_view name = name_of(first_.path);

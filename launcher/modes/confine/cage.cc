@@ -35,8 +35,9 @@ std::string filter_failure(int error) {
 
 Cage::Cage(const Policy& policy, const Image& image, const Options& options)
     : abi_(usable_abi()),
+      hides_terminals_(options.only_terminal.has_value()),
       ruleset_(abi_),
-      plan_(plan_grants(policy, image, ruleset_, grants_)),
+      plan_(plan_grants(policy, image, hides_terminals_, ruleset_, grants_)),
       filter_{
           .pass = {.reads = !policy.filesystem.seal_reads, .truncation = abi_ >= kLandlockTruncation},
           .traps_reads = plan_.checks_reads || plan_.serves_reads || policy.audit.reads || options.observes,
@@ -44,6 +45,8 @@ Cage::Cage(const Policy& policy, const Image& image, const Options& options)
           .traps_datagrams = options.traps_datagrams,
           .traps_exits = options.traps_exits},
       rules_(syscall_rules(filter_)) {
+  if (options.only_terminal)
+    grant_path(*options.only_terminal, Ruleset::Access::kReadAndWrite, ruleset_, grants_);
   constexpr int kSpares = 4;
   make_spares(options.run_directory, kSpares, Ruleset::Access::kReadAndWrite, ruleset_, grants_);
   // One for each tool that makes its first directory in this run, such as ~/.npm, and starts a program there.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ class Cage {
     bool observes = false;
     bool traps_datagrams = false;
     bool traps_exits = false;
+    // If set, the run is kept from the terminals that it has not made, but for this one, which may be "".
+    std::optional<std::string> only_terminal;
   };
 
   // Throws Error, naming --mode preload if the kernel cannot seal.
@@ -32,12 +35,14 @@ class Cage {
   int enter() const;
 
   const CagePlan& plan() const { return plan_; }
+  bool hides_terminals() const { return hides_terminals_; }
   const PassTerms& pass() const { return filter_.pass; }
   const std::vector<SyscallRule>& rules() const { return rules_; }
   Grants& grants() { return grants_; }
 
  private:
   const int abi_;
+  const bool hides_terminals_;
   Ruleset ruleset_;
   Grants grants_;
   CagePlan plan_;

@@ -26,8 +26,12 @@ Fd pin(const std::string& path) {
 
 class Planner {
  public:
-  Planner(const Policy& policy, const Image& image, Ruleset& ruleset, Grants& grants)
-      : policy_(policy), image_(image), ruleset_(ruleset), grants_(grants) {}
+  Planner(const Policy& policy, const Image& image, bool hides_terminals, Ruleset& ruleset, Grants& grants)
+      : policy_(policy),
+        image_(image),
+        hides_terminals_(hides_terminals),
+        ruleset_(ruleset),
+        grants_(grants) {}
 
   CagePlan run() {
     std::set<std::string> roots;
@@ -94,12 +98,17 @@ class Planner {
     }
   }
 
+  // Splitting passes devices over, so it leaves out every terminal.
+  bool is_above_hidden_terminals(const std::string& path) const {
+    return hides_terminals_ && is_within("/dev/pts", path);
+  }
+
   void grant_writing(const std::string& path, const Cursor& cursor) {
     if (cursor.match().path_class != PathClass::kScratch || grants_.names(path, Access::kReadAndWrite))
       return;
     // A grant could not be taken back if git turned out to track something there.
     if ((cursor.match().flags & kRuleUnlessTracked) != 0) return;
-    if (!cursor.has(kNodeStricterBelow)) {
+    if (!cursor.has(kNodeStricterBelow) && !is_above_hidden_terminals(path)) {
       grant_path(path, Access::kReadAndWrite, ruleset_, grants_);
       return;
     }
@@ -115,7 +124,7 @@ class Planner {
     const bool hides = cursor.has(kNodeSealedDenyBelow) && !is_within(path, policy_.workspace);
     // To root, a disk device gives away every hidden file on it.
     const bool has_disks = privileged_ && (path == "/" || path == "/dev");
-    if (!hides && !has_disks) {
+    if (!hides && !has_disks && !is_above_hidden_terminals(path)) {
       grant_path(path, Access::kRead, ruleset_, grants_);
     } else if (split_.insert(path).second) {
       split(path, cursor, SIZE_MAX,
@@ -125,6 +134,7 @@ class Planner {
 
   const Policy& policy_;
   const Image& image_;
+  const bool hides_terminals_;
   Ruleset& ruleset_;
   Grants& grants_;
   const bool privileged_ = geteuid() == 0;
@@ -147,8 +157,9 @@ bool grant_path(const std::string& path, Access access, Ruleset& ruleset, Grants
   return true;
 }
 
-CagePlan plan_grants(const Policy& policy, const Image& image, Ruleset& ruleset, Grants& grants) {
-  return Planner(policy, image, ruleset, grants).run();
+CagePlan plan_grants(const Policy& policy, const Image& image, bool hides_terminals, Ruleset& ruleset,
+                     Grants& grants) {
+  return Planner(policy, image, hides_terminals, ruleset, grants).run();
 }
 
 void make_spares(const std::string& directory, int count, Access access, Ruleset& ruleset, Grants& grants) {

@@ -19,7 +19,8 @@ struct CagePlan {
 
 // Grants reading wherever the policy allows it, and writing in scratch only. Landlock has no deny rule, so a
 // directory with something stricter beneath it is split: its entries are granted one by one.
-CagePlan plan_grants(const Policy& policy, const Image& image, Ruleset& ruleset, Grants& grants);
+CagePlan plan_grants(const Policy& policy, const Image& image, bool hides_terminals, Ruleset& ruleset,
+                     Grants& grants);
 
 // Grants one file or directory whole. False if it cannot be.
 bool grant_path(const std::string& path, Ruleset::Access access, Ruleset& ruleset, Grants& grants);

@@ -98,6 +98,7 @@ class Table {
     for (const Condition request : {ioctl_is('T', _IOC_NR(TIOCSTI)), ioctl_is('T', _IOC_NR(TIOCLINUX))}) {
       trap(SYS_ioctl, Handling::kTerminalInput, {request});
     }
+    trap(SYS_ioctl, Handling::kTerminalPeer, {ioctl_is('T', _IOC_NR(TIOCGPTPEER))});
     for (const Condition request :
          {ioctl_is('f', _IOC_NR(FS_IOC_SETFLAGS)), ioctl_is('X', _IOC_NR(FS_IOC_FSSETXATTR))}) {
       trap(SYS_ioctl, Handling::kAttributes, {request});

@@ -26,6 +26,7 @@ enum class Handling : uint8_t {
   kMount,
   kListener,
   kTerminalInput,
+  kTerminalPeer,
 };
 
 // (argument & mask) == value; or, with `differs`, argument != value.

@@ -67,13 +67,13 @@ bool is_gesture(const Csi& sequence) {
 uint64_t Keyboard::patience() const {
   if (within_ == Within::kPaste) return 5 * kSecond;
   if (within_ == Within::kString) return 2 * kSecond;
-  return unfinished_.size() == 1 && unfinished_[0] == kEscape ? 100 * kMillisecond : 500 * kMillisecond;
+  return unfinished_.size() == 1 && unfinished_[0] == kEsc ? 100 * kMillisecond : 500 * kMillisecond;
 }
 
 std::vector<Input> Keyboard::read(std::string_view bytes, uint64_t now) {
   std::vector<Input> inputs;
   if (now - last_read_ >= patience()) {
-    if (within_ == Within::kNothing && unfinished_ == std::string{kEscape})
+    if (within_ == Within::kNothing && unfinished_ == std::string{kEsc})
       inputs.push_back({Kind::kKey, "", kKeyEscape, true});
     within_ = Within::kNothing;
     unfinished_.clear();
@@ -102,7 +102,7 @@ std::vector<Input> Keyboard::read(std::string_view bytes, uint64_t now) {
 std::optional<Keyboard::Token> Keyboard::next(std::string_view bytes) {
   if (within_ == Within::kString) return next_in_string(bytes);
   if (within_ == Within::kPaste) return next_in_paste(bytes);
-  if (bytes[0] == kEscape) return next_sequence(bytes);
+  if (bytes[0] == kEsc) return next_sequence(bytes);
   // In newline mode, Enter sends both.
   if (bytes.starts_with("\r\n")) return Token{Kind::kKey, 2, kKeyEnter};
   if (first_piece(bytes.substr(0, 4)).kind == Piece::Kind::kUnfinished) return std::nullopt;
@@ -124,7 +124,7 @@ std::optional<Keyboard::Token> Keyboard::next_sequence(std::string_view bytes) {
   }
   if (bytes[1] == 'O') {
     if (bytes.size() == 2) return std::nullopt;
-    if (bytes[2] == kEscape) return Token{Kind::kKey, 2, kKeyOther};
+    if (bytes[2] == kEsc) return Token{Kind::kKey, 2, kKeyOther};
     return Token{Kind::kKey, 3, bytes[2] == 'M' ? kKeyEnter : lettered_key(bytes[2])};
   }
   const Piece piece = first_piece(bytes);
@@ -133,7 +133,7 @@ std::optional<Keyboard::Token> Keyboard::next_sequence(std::string_view bytes) {
     within_ = Within::kString;
     return Token{Kind::kReply, piece.size};
   }
-  if (bytes[1] == kEscape) return Token{Kind::kKey, 1, kKeyEscape};
+  if (bytes[1] == kEsc) return Token{Kind::kKey, 1, kKeyEscape};
   if (bytes[1] != '[') return Token{Kind::kKey, 2, bytes[1] == '\r' ? kKeyEnter : kKeyOther};  // with Alt
   if (piece.kind == Piece::Kind::kUnfinished) return std::nullopt;
   if (piece.kind == Piece::Kind::kMalformed) return Token{Kind::kGesture, piece.size};
@@ -149,7 +149,7 @@ std::optional<Keyboard::Token> Keyboard::next_in_string(std::string_view bytes) 
     within_ = Within::kNothing;
     return Token{Kind::kReply, bytes[0] == '\a' ? 1U : 2U};
   }
-  if (bytes.size() == 1 && bytes[0] == kEscape) return std::nullopt;
+  if (bytes.size() == 1 && bytes[0] == kEsc) return std::nullopt;
   return Token{Kind::kReply, std::min(bytes.find_first_of("\a\x1b", 1), bytes.size())};
 }
 
@@ -159,7 +159,7 @@ std::optional<Keyboard::Token> Keyboard::next_in_paste(std::string_view bytes) {
     return Token{Kind::kPaste, kPasteEnd.size()};
   }
   if (kPasteEnd.starts_with(bytes)) return std::nullopt;
-  return Token{Kind::kPaste, std::min(bytes.find(kEscape, 1), bytes.size())};
+  return Token{Kind::kPaste, std::min(bytes.find(kEsc, 1), bytes.size())};
 }
 
 }  // namespace berm::terminal

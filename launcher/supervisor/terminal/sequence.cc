@@ -41,7 +41,7 @@ Piece first_piece(std::string_view bytes) {
     if (size == bytes.size()) size -= unfinished_tail(bytes);
     return {size == 0 ? Kind::kUnfinished : Kind::kText, size};
   }
-  if (bytes[0] != kEscape) return {Kind::kControl, 1};
+  if (bytes[0] != kEsc) return {Kind::kControl, 1};
   if (bytes.size() == 1) return {};
   if (bytes[1] == '[') return up_to_final(bytes, 2, '@', Kind::kCsi);
   if (std::string_view("]P_^X").find(bytes[1]) != std::string_view::npos) return {Kind::kStringStart, 2};

@@ -11,7 +11,7 @@
 
 namespace berm::terminal {
 
-inline constexpr char kEscape = '\x1b';
+inline constexpr char kEsc = '\x1b';
 
 struct Piece {
   enum class Kind : uint8_t {

@@ -56,6 +56,8 @@ PtySession::PtySession(const RealTerminal& real)
   if (real.is_in_foreground() && tcgetattr(real.fd(), &settings) == 0) tcsetattr(slave(), TCSANOW, &settings);
 }
 
+std::string PtySession::path() const { return real_path(descriptor_path(slave())); }
+
 void PtySession::replace_real_terminal() const {
   for (const DirectoryEntry& entry :
        list_directory("/proc/self/fd/").value_or(std::vector<DirectoryEntry>())) {

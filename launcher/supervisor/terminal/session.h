@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <string>
+
 #include "launcher/supervisor/terminal/real_terminal.h"
 #include "policy/support/fd.h"
 
@@ -33,6 +35,7 @@ class PtySession {
 
   Fd take_master() { return std::move(master_); }  // does not block
   int slave() const { return slave_.get(); }
+  std::string path() const;  // of the slave
 
  private:
   void lead(int channel);

@@ -191,7 +191,7 @@ void Switchboard::step_in() {
 void Switchboard::flush() {
   menu_.await_work();
   // Half a sequence would swallow the start of the shell's prompt.
-  if (!display_.kept_back().starts_with(kEscape)) to_terminal += display_.kept_back();
+  if (!display_.kept_back().starts_with(kEsc)) to_terminal += display_.kept_back();
 }
 
 std::string Switchboard::farewell() const {
