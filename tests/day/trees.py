@@ -20,10 +20,14 @@ def content_of(path: str) -> bytes:
         listed = subprocess.run(listing, capture_output=True, check=False)
         return listed.stdout + listed.stderr
     with open(path, "rb") as file:
-        return file.read()
+        content = file.read()
+    # git-lfs writes its settings in a random order.
+    return b"".join(sorted(content.splitlines(True))) if re.search(r"/\.git/?config$", path) else content
 
 
 def describe(path: str, with_time: bool) -> str:
+    if not os.access(os.path.dirname(path), os.X_OK):
+        return "out of reach"
     status = os.lstat(path)
     words = [stat.filemode(status.st_mode)]
     if stat.S_ISLNK(status.st_mode):

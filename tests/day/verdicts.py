@@ -8,7 +8,7 @@ from trees import Tree, differences, steady
 from trial import Outcome
 
 # What holds a time, a process id or a random name in whichever job it appears. Cases add their own.
-STAMPED = ["*.pyc", "~/.npm/_cacache/index-v5/*"]
+STAMPED = ["*.pyc", "~/.npm/_cacache/index-v5/*", "~/.cache/go-build/trim.txt"]
 VARIES = ["~/.npm/_logs/*", "~/.cache/go-build/??/*"]
 
 

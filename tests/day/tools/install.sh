@@ -23,6 +23,9 @@ cp "$here/package.json" "$tools/npm"
 # One by one, since conda's bin has a Python that would hide Debian's.
 cd "$tools/bin"
 ln -s ../conda/bin/{node,npm,npx,uv,uvx,ruff,redis-server,redis-cli,initdb,pg_ctl,psql} .
-ln -s ../npm/node_modules/.bin/{corepack,pnpm,yarn,prettier,tsc} .
+ln -s ../npm/node_modules/.bin/{corepack,prettier,tsc} .
+# In .bin, corepack's stand-ins have taken these two names.
+ln -s ../npm/node_modules/pnpm/bin/pnpm.cjs pnpm
+ln -s ../npm/node_modules/yarn/bin/yarn.js yarn
 ln -s "../npm/node_modules/@anthropic-ai/claude-code-linux-$(./node -p process.arch)/claude" .
 echo "$wanted" >"$tools/installed"
