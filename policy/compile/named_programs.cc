@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "policy/commands/grammar.h"
 #include "policy/commands/reading.h"
 #include "policy/compile/expand.h"
@@ -19,8 +21,11 @@ std::vector<std::string> words_in(std::string_view text) {
   for (size_t at = 0; at < text.size(); ++at) {
     const char byte = text[at];
     if (byte == '"' || byte == '\'' || byte == '\\') continue;
-    const bool separates =
-        byte == ':' ? !text.substr(at).starts_with(":-") : kSeparators.find(byte) != std::string_view::npos;
+    bool separates = kSeparators.find(byte) != std::string_view::npos;
+    if (byte == ':') separates = !text.substr(at).starts_with(":-");
+    // A brace may end ${NAME}, or the object that the word is the last of.
+    if (byte == '}')
+      separates = std::ranges::count(words.back(), '{') <= std::ranges::count(words.back(), '}');
     if (!separates) {
       words.back() += byte;
     } else if (!words.back().empty()) {
