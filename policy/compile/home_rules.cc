@@ -35,6 +35,7 @@ class HomeRules {
     }
     for (const Rule& rule : draft_.preset.read_only_if_present) protect_present(rule);
     protect_checkouts();
+    protect_sockets(environment_value("XDG_RUNTIME_DIR"));
     for (const std::string& directory : split(environment_value("PATH"), ':')) protect_programs(directory);
     protect_git_settings();
     hold_links();
@@ -138,6 +139,18 @@ class HomeRules {
       for_each_match(parent, "*", [&](const std::string& path, unsigned char type) {
         if (type != DT_DIR || !is_open(path) || is_shared(path)) return;
         if (access(join_path(path, ".git").c_str(), F_OK) == 0) protect_real(path, "a git checkout");
+      });
+    }
+  }
+
+  // Undo could not give a socket its server back, and one put in its place would get that server's clients.
+  void protect_sockets(const std::string& given) {
+    if (!given.starts_with('/')) return;
+    const std::string directory = builder_.resolver().resolve(given).real;
+    if (!is_open(directory)) return;
+    for (const char* const glob : {"*", "*/*"}) {
+      for_each_match(directory, glob, [&](const std::string& path, unsigned char type) {
+        if (type == DT_SOCK) protect_real(path, "a socket of the session");
       });
     }
   }

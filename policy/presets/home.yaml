@@ -42,6 +42,7 @@ filesystem:
     - $XDG_CONFIG_HOME
     - $XDG_DATA_HOME
     - $XDG_STATE_HOME
+    - $XDG_RUNTIME_DIR
     - $GOPATH/pkg
     - $GOCACHE
     # pnpm's directory is on PATH, and pnpm tests there whether it can link to the project.
@@ -130,6 +131,23 @@ filesystem:
     - ~/.local/share/gnome-shell
     - ~/.local/share/nautilus
     - ~/.local/share/flatpak
+    # The session's services, and the mounts that lead to other files. The loader adds the sockets that are there.
+    - $XDG_RUNTIME_DIR/*.sock
+    - $XDG_RUNTIME_DIR/*.socket
+    - $XDG_RUNTIME_DIR/wayland-*
+    - $XDG_RUNTIME_DIR/*auth*
+    - $XDG_RUNTIME_DIR/bus
+    - $XDG_RUNTIME_DIR/dbus-1
+    - $XDG_RUNTIME_DIR/systemd
+    - $XDG_RUNTIME_DIR/containers
+    - $XDG_RUNTIME_DIR/libpod
+    - $XDG_RUNTIME_DIR/podman
+    - $XDG_RUNTIME_DIR/docker
+    - $XDG_RUNTIME_DIR/gnupg
+    - $XDG_RUNTIME_DIR/keyring
+    - $XDG_RUNTIME_DIR/doc
+    - $XDG_RUNTIME_DIR/gvfs
+    - $XDG_RUNTIME_DIR/kio-fuse-*
     # Installed programs and libraries. The loader adds the directories on PATH, and what they lead to.
     - ~/.bin
     - ~/.local/bin

@@ -1,5 +1,7 @@
 // What `everyday` opens in the home directory, and what it keeps shut.
 
+#include <sys/stat.h>
+
 #include "tests/unit/policy/loading.h"
 
 namespace berm::test {
@@ -61,6 +63,18 @@ TEST_F(Home, WhatStartsLaterIsFoundWhereverItLies) {
           "~/.local/share/pipx/venvs/a/lib/a.py", "~/.sdk/bin/new", "~/.config/terminal/terminal.toml"});
   expect("lenient", {"~/.tool/history", "~/.sdk/cache/a", "~/.local/share/pipx/venvs/b",
                      "~/.config/terminal/state.json"});
+}
+
+TEST_F(Home, TheRuntimeDirectoryIsOpenButForTheSessionsServices) {
+  setenv("XDG_RUNTIME_DIR", path("~/runtime").c_str(), 1);
+  write("~/runtime/ccache-tmp/old");
+  for (const char* name : {"~/runtime/agent", "~/runtime/ccache-tmp/server"})
+    ASSERT_EQ(mknod(path(name).c_str(), S_IFSOCK | 0600, 0), 0);
+  EXPECT_THAT(load().warnings, testing::IsEmpty());
+  expect("lenient", {"~/runtime/new/a", "~/runtime/new/a.sock", "~/runtime/ccache-tmp/old"});
+  expect("read_only", {"~/runtime/agent", "~/runtime/ccache-tmp/server", "~/runtime/docker.sock",
+                       "~/runtime/systemd/user.control/a.service", "~/runtime/gvfs/a", "~/runtime/xauth_a"});
+  expect("deny", {"~/runtime/containers/auth.json"});
 }
 
 TEST_F(Home, ARepositorysOwnHooksPathIsProtectedThere) {

@@ -20,8 +20,9 @@ class Loading : public testing::Test, public Sandbox {
   Loading() {
     setenv("HOME", home().c_str(), 1);
     setenv("GIT_CONFIG_NOSYSTEM", "1", 1);
-    for (const char* name : {"XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
-                             "CARGO_HOME", "GIT_CONFIG_GLOBAL", "SSH_AUTH_SOCK", "PLACE"}) {
+    for (const char* name :
+         {"XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "CARGO_HOME",
+          "GIT_CONFIG_GLOBAL", "SSH_AUTH_SOCK", "PLACE", "XDG_RUNTIME_DIR"}) {
       unsetenv(name);
     }
     request.workspace = workspace();
