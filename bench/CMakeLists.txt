@@ -25,6 +25,10 @@ add_library(berm-empty MODULE empty.c)
 target_link_options(berm-empty PRIVATE -Wl,-z,noseparate-code)
 set_target_properties(berm-empty PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} PREFIX "")
 
+add_executable(berm-terminal terminal.cc)
+target_link_libraries(berm-terminal PRIVATE policy_support)
+
 add_executable(berm-suite suite.cc fixtures.cc overheads.cc limits.cc page.cc)
 target_link_libraries(berm-suite PRIVATE launcher_cli)
-add_dependencies(berm-suite berm berm_shim berm-workload-static berm-decisions berm-floor berm-empty)
+add_dependencies(berm-suite berm berm_shim berm-workload-static berm-decisions berm-floor berm-empty
+                 berm-terminal)

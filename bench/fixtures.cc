@@ -16,6 +16,7 @@ Fixtures::Fixtures(const std::string& build)
       static_workload(build + "/bench/berm-workload-static"),
       decisions(build + "/bench/berm-decisions"),
       floor(build + "/bench/berm-floor"),
+      terminal(build + "/bench/berm-terminal"),
       empty_library(build + "/bench/berm-empty.so"),
       root_(build + "/bench") {
   clearenv();

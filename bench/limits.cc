@@ -73,6 +73,26 @@ Findings throughput(Fixtures& fixtures) {
                    results[1].at("stream"), results[0].at("stream"), 1.02)};
 }
 
+Findings terminal(Fixtures& fixtures) {
+  const auto results = measure({{"native", {fixtures.terminal}},
+                                {"attended", {fixtures.terminal, fixtures.berm, "start", "-q", "--"}}},
+                               {{fixtures.terminal, "--program"}, fixtures.small(), 5});
+  const auto echo = [&](const char* what, const char* name) {
+    const double relayed = results[1].at(name);
+    return Finding{what, duration_text(relayed) + " against " + duration_text(results[0].at(name)), "1 ms",
+                   relayed < 1e6};
+  };
+  const auto output = [&](const char* what, const char* name) {
+    const auto rate = [&](size_t index) { return std::lround(1e9 / results[index].at(name)); };
+    return Finding{what, std::to_string(rate(1)) + " MB/s against " + std::to_string(rate(0)) + " MB/s",
+                   "20 MB/s or more", rate(1) >= 20};
+  };
+  return {echo("a key's echo in an attended run, against a bare pty", "echo"),
+          echo("the same at the 99th percentile", "echo.slow"),
+          output("lines of text through an attended run, against a bare pty", "text"),
+          output("the same for a full-screen program", "drawing")};
+}
+
 Findings undo(Fixtures& fixtures) {
   const std::string workspace = fixtures.small();
   Fixtures::write_tree(workspace + "/doomed", 10'000);
@@ -149,9 +169,9 @@ Findings shells(Fixtures& fixtures) {
 
 std::vector<Finding> measure_limits(Fixtures& fixtures, const std::string& filter) {
   constexpr std::pair<const char*, Findings (*)(Fixtures&)> kGroups[] = {
-      {"start-up", start_up},     {"decisions", decisions}, {"throughput", throughput},
-      {"contention", contention}, {"shells", shells},       {"undo", undo},
-      {"memory", memory},         {"scale", scale}};
+      {"start-up", start_up}, {"decisions", decisions},   {"throughput", throughput},
+      {"terminal", terminal}, {"contention", contention}, {"shells", shells},
+      {"undo", undo},         {"memory", memory},         {"scale", scale}};
   Findings all;
   for (const auto& [name, group] : kGroups) {
     if (std::string(name).find(filter) == std::string::npos) continue;

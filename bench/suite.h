@@ -32,6 +32,7 @@ class Fixtures {
   const std::string static_workload;
   const std::string decisions;
   const std::string floor;
+  const std::string terminal;
   const std::string empty_library;
 
  private:
