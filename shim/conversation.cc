@@ -7,6 +7,7 @@
 
 #include "policy/engine/raw_syscall.h"
 #include "shim/kernel.h"
+#include "shim/pause.h"
 
 namespace berm::shim {
 namespace {
@@ -40,7 +41,7 @@ Conversation::~Conversation() {
 }
 
 Slot* Conversation::slot() {
-  while (slot_ == nullptr && mailbox_.supervisor_lives()) {
+  for (Pause pause(500'000, 128'000'000); slot_ == nullptr && mailbox_.supervisor_lives(); pause.sleep()) {
     const auto tid = static_cast<pid_t>(raw_syscall(SYS_gettid));
     for (int index = 0; index < Mailbox::kSlots; ++index) {
       Slot& candidate = mailbox_.slots[index];
@@ -56,8 +57,6 @@ Slot* Conversation::slot() {
     }
     mailbox_.crowded = true;
     if (mailbox_.asleep.exchange(0) != 0) wake_supervisor(mailbox_);
-    const timespec pause{0, 500'000};
-    raw_syscall(SYS_nanosleep, &pause, nullptr);
   }
   return slot_;
 }

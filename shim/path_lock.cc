@@ -1,28 +1,22 @@
 #include "shim/path_lock.h"
 
 #include <algorithm>
-#include <ctime>
 
 #include "policy/engine/decide.h"
 #include "policy/engine/hash.h"
 #include "policy/engine/raw_syscall.h"
+#include "shim/pause.h"
 #include "shim/proc_self.h"
 
 namespace berm::shim {
 namespace {
 
-// Sleeps a little longer each time.
-class Pause {
- public:
-  void operator()() {
-    constexpr long kLongest = 10'000'000;
-    raw_syscall(SYS_nanosleep, &length_, nullptr);
-    length_.tv_nsec = std::min(length_.tv_nsec * 2, kLongest);
-  }
+Pause pause_for_move() { return {20'000, 10'000'000}; }
 
- private:
-  timespec length_{0, 20'000};
-};
+void release(Mailbox::Stripe& stripe) {
+  stripe.owner = 0;
+  if (stripe.sleepers != 0) raw_syscall(SYS_futex, &stripe.owner, FUTEX_WAKE, 1);
+}
 
 uint64_t hash_path(std::string_view path) { return hash_text(path, 0); }
 
@@ -62,7 +56,7 @@ PathLock::~PathLock() {
   release_paths();
   if (!moves_) return;
   for (auto& name : mailbox_.moving) name = 0;
-  mailbox_.mover.owner.store(0, std::memory_order_release);
+  release(mailbox_.mover);
 }
 
 // A move and a change each announce themselves and then look for the other, so one of them sees it.
@@ -73,14 +67,16 @@ void PathLock::lock_for_move(const Action& action) {
   std::copy_n(names, 2, mailbox_.moving);
   for (const Mailbox::Stripe& stripe : mailbox_.stripes) {
     const auto lies_beneath = [&](uint64_t name) { return (bloom_bits(name) & ~stripe.above) == 0; };
-    for (Pause pause; std::any_of(names, names + 2, lies_beneath) && holds_up(stripe.owner);) pause();
+    for (Pause pause = pause_for_move();
+         std::any_of(names, names + 2, lies_beneath) && holds_up(stripe.owner);)
+      pause.sleep();
   }
 }
 
 void PathLock::lock_for_change(const Action& action) {
   uint64_t above = 0;
   for_each_above(action, [&](uint64_t hash) { above |= bloom_bits(hash); });
-  for (Pause pause;; pause()) {
+  for (Pause pause = pause_for_move();; pause.sleep()) {
     acquire_paths();
     stripes_[0]->above = above;
     bool is_moving = false;
@@ -99,11 +95,14 @@ bool PathLock::holds_up(pid_t owner) const {
 }
 
 void PathLock::acquire(Mailbox::Stripe& stripe) const {
-  Pause pause;
+  Pause pause(1'000'000, 500'000'000);
   for (pid_t owner = 0; !stripe.owner.compare_exchange_strong(owner, self_);) {
-    if (!holds_up(owner)) continue;
-    pause();
-    owner = 0;
+    if (owner == self_) continue;
+    ++stripe.sleepers;
+    const bool ran_out = pause.sleep_on(stripe.owner, owner);
+    --stripe.sleepers;
+    // Asking /proc about the owner is dear, so that is left until it has had the lock for a whole pause.
+    if (!ran_out || stripe.owner != owner || holds_up(owner)) owner = 0;
   }
   stripe.above.store(0, std::memory_order_relaxed);
 }
@@ -114,8 +113,8 @@ void PathLock::acquire_paths() const {
 }
 
 void PathLock::release_paths() const {
-  stripes_[0]->owner.store(0, std::memory_order_release);
-  if (stripes_[1] != stripes_[0]) stripes_[1]->owner.store(0, std::memory_order_release);
+  release(*stripes_[0]);
+  if (stripes_[1] != stripes_[0]) release(*stripes_[1]);
 }
 
 bool PathLock::changed_since(uint64_t changes) const {

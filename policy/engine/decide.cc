@@ -59,22 +59,6 @@ Verdict decide_by_rate(const Limits& limits, Ledger& ledger, const Action& actio
 
 }  // namespace
 
-int errno_for(Reason reason) {
-  switch (reason) {
-    case Reason::kAllowed:
-      return 0;
-    case Reason::kPath:
-    case Reason::kExisting:
-      return EACCES;
-    case Reason::kCrossesClass:
-      return EXDEV;
-    case Reason::kFileSize:
-      return EFBIG;
-    default:
-      return EDQUOT;
-  }
-}
-
 void classify(const Image& image, Action& action) {
   const bool creates = action.op == Op::kCreate;
   const bool swaps_in_symlink = action.op == Op::kExchange && action.destination.kind == FileKind::kSymlink;

@@ -36,8 +36,6 @@ constexpr bool is_budget(Reason reason) {
   return reason >= Reason::kMaxFiles && reason <= Reason::kMaxWrites;
 }
 
-int errno_for(Reason reason);
-
 struct Verdict {
   Reason reason = Reason::kAllowed;
   bool on_destination = false;  // which end was refused

@@ -102,6 +102,8 @@ struct Mailbox {
   // Locks on paths, by their hash; see shim/path_lock.h.
   struct Stripe {
     std::atomic<pid_t> owner;
+    std::atomic<uint32_t>
+        sleepers;  // on `owner`; one that was killed stays counted, and costs only a wake-up
     std::atomic<uint64_t> changed_at;  // the value of `changes` after the last change under it
     std::atomic<uint64_t> above;       // a Bloom filter of the directories above the owner's paths
   };
@@ -119,7 +121,7 @@ struct Mailbox {
 
 // A run may outlive an upgrade of the library, which must then refuse to join it. Raise the version with any
 // change to a layout here, in image.h or in ledger.h; the sizes catch most that are forgotten.
-inline constexpr uint64_t kSharedVersion = 4;
+inline constexpr uint64_t kSharedVersion = 5;
 inline constexpr uint64_t kSharedMagic = kSharedVersion << 56 ^ sizeof(SharedHeader) << 48 ^
                                          sizeof(Image) << 40 ^ offsetof(Slot, data) << 28 ^ sizeof(Ledger);
 
