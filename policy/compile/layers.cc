@@ -92,7 +92,8 @@ class Gatherer {
     }
     if (result_.name.empty()) result_.name = join(named_presets_, " + ");
     // Presets such as `ssh` only add to another.
-    if (!contains(preset_names_, "base") && !stands_alone_) {
+    const bool implies_default = !contains(preset_names_, "base") && !stands_alone_;
+    if (implies_default) {
       result_.name = files_.empty() && !result_.name.empty() ? request_.default_preset + " + " + result_.name
                                                              : result_.name;
       preset_names_.clear();
@@ -102,6 +103,7 @@ class Gatherer {
     }
     if (result_.name.empty()) result_.name = stands_alone_ ? "--set" : request_.default_preset;
     add_agent();
+    warn_of_empty_files(implies_default);
     for (auto* group : {&presets_, &files_, &settings}) {
       for (Layer& layer : *group) {
         layer.origin.layer = static_cast<int>(result_.all.size()) + 1;
@@ -121,6 +123,19 @@ class Gatherer {
       result_.warnings.emplace_back("berm.yml is not used; name it berm.yaml");
     }
     if (const std::string user = user_policy_file(); exists(user)) add_file(user, user, nullptr);
+  }
+
+  // One that holds only comments is empty too.
+  void warn_of_empty_files(bool implies_default) {
+    std::vector<std::string> in_force = named_presets_;
+    if (implies_default) in_force.insert(in_force.begin(), request_.default_preset);
+    if (!result_.agent.empty() && !contains(in_force, result_.agent)) in_force.push_back(result_.agent);
+    std::vector<std::string> empty;
+    for (const Layer& file : files_)
+      (file.root.children.empty() ? empty : in_force).push_back(escaped(file.origin.file));
+    if (!request_.settings.empty()) in_force.emplace_back("--set");
+    for (const std::string& name : empty)
+      result_.warnings.push_back(name + " is empty; the policy in force is " + join(in_force, " + "));
   }
 
   void add_agent() {
@@ -187,7 +202,6 @@ class Gatherer {
       fail(from, "cannot read the policy " + escaped(shown) + ": " +
                      (errno == EINVAL ? "it is not a regular file" : error_text(errno)));
     }
-    if (content->empty()) result_.warnings.push_back(escaped(shown) + " is empty");
     layer.content = std::move(*content);
     layer.root = parse_yaml(layer.content, shown);
     open_files_.push_back(real);

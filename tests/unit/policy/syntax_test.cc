@@ -183,6 +183,17 @@ TEST_F(Layering, AnEmptyOnlyClosesAndNoneOpens) {
   EXPECT_FALSE(load().network.only);
 }
 
+TEST_F(Layering, AnEmptyFileGetsAWordOnWhatIsInForce) {
+  request.file = root() + "/empty.yaml";
+  for (const char* text : {"", "\n \n", "# budget: {max_files: 1}\n", "---\n", "{}"}) {
+    write(request.file, text);
+    EXPECT_THAT(load().warnings, ElementsAre(request.file + " is empty; the policy in force is standard"))
+        << text;
+  }
+  EXPECT_THAT(load("extends: [strict, empty.yaml]").warnings,
+              ElementsAre(HasSubstr("empty.yaml is empty; the policy in force is strict + /")));
+}
+
 TEST_F(Layering, BadSettingsAreNamed) {
   request.settings = {"budget.max_file=1"};
   EXPECT_EQ(error_of(), "--set: unknown key \"max_file\" in budget; did you mean \"max_files\"?");
