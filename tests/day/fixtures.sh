@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the `given` and `then` of a case can call. They start in the workspace, outside berm.
+# What the `given` and `then` of a case can call. They run outside berm.
 
 # put FILE LINE...
 put() {

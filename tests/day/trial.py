@@ -101,8 +101,8 @@ def command_of(case: Case, under_berm: bool) -> list[str]:
 
 def attend(case: Case, under_berm: bool, outcome: Outcome) -> None:
     """Runs the case as a person at a second terminal would, who says yes to a job and no to an accident."""
-    with subprocess.Popen(command_of(case, under_berm), cwd=case.fields.get("in"), stdin=subprocess.DEVNULL,
-                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace") as process:
+    with subprocess.Popen(command_of(case, under_berm), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT, errors="replace") as process:
         while True:
             try:
                 outcome.output = process.communicate(timeout=0.5)[0]
@@ -132,6 +132,7 @@ def main() -> None:
     if failure := as_the_person(f"furnish\n{case.fields.get('given', '')}"):
         raise SystemExit(f"`given` failed with {failure}")
 
+    os.chdir(case.fields.get("in", "."))
     outcome = Outcome()
     if case.is_accident:
         outcome.before = read_tree(with_times=True)
