@@ -1,5 +1,6 @@
 #include "launcher/base/runs/runs.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/random.h>
@@ -61,6 +62,34 @@ std::string new_id() {
   return text;
 }
 
+struct statx directory_status(const std::string& path) {
+  struct statx status {};
+  const bool found = statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT,
+                           STATX_BASIC_STATS | STATX_BTIME, &status) == 0;
+  if (!found || !S_ISDIR(status.stx_mode)) status = {};
+  return status;
+}
+
+uint64_t nanoseconds(const statx_timestamp& time) { return time.tv_sec * kSecond + time.tv_nsec; }
+
+DirectoryIdentity identity_of(const std::string& path) {
+  const struct statx status = directory_status(path);
+  return {status.stx_ino, (status.stx_mask & STATX_BTIME) != 0 ? nanoseconds(status.stx_btime) : 0};
+}
+
+// The current directory and those above it, nearest first.
+std::vector<std::pair<std::string, DirectoryIdentity>> directories_above() {
+  std::vector<std::pair<std::string, DirectoryIdentity>> directories;
+  for (std::string path = real_path("."); path.size() > 1; path = parent_of(path))
+    directories.emplace_back(path, identity_of(path));
+  return directories;
+}
+
+// An inode's number alone is soon used again, so without a time of birth no move is believed.
+bool is_workspace_of(const RunRecord& record, const DirectoryIdentity& identity) {
+  return identity.born_ns != 0 && identity == record.workspace_identity;
+}
+
 std::string serialised(const RunRecord& record) {
   nlohmann::json object = {{"version", kRunFormat},
                            {"id", record.id},
@@ -68,17 +97,45 @@ std::string serialised(const RunRecord& record) {
                            {"keep_ns", record.keep_ns},
                            {"undoable", record.undoable},
                            {"supervisor", record.supervisor},
-                           {"started_ns", record.started_ns}};
+                           {"started_ns", record.started_ns},
+                           {"workspace_inode", record.workspace_identity.inode},
+                           {"workspace_born_ns", record.workspace_identity.born_ns}};
+  if (!record.undoes.empty()) {
+    const UndoScope& scope = record.scope;
+    nlohmann::json& stored = object["scope"] = {{"to", scope.to}, {"all_paths", scope.all_paths}};
+    if (scope.command) stored["command"] = *scope.command;
+    if (scope.standstill)
+      stored.update(
+          {{"last_seq", scope.standstill->last_seq}, {"journal_size", scope.standstill->journal_size}});
+  }
   for (const TextField& field : kTextFields) object[field.key] = escaped(record.*field.member);
   for (const std::string& word : record.command) object["command"].push_back(escaped(word));
   if (record.exit_code) {
     object["ended_ns"] = record.ended_ns;
     object["exit_code"] = *record.exit_code;
+    object["journal_size"] = record.journal_size.value_or(0);
   }
   return object.dump() + "\n";
 }
 
-// Nothing for a directory whose record is missing, damaged or still being written.
+// Nothing for a run that is only just beginning, or that was killed before it had recorded anything.
+std::optional<RunRecord> as_damaged(const std::string& directory) {
+  RunRecord record{.id = std::string(name_of(directory)), .directory = directory, .damaged = true};
+  const auto entries = list_directory(directory).value_or(std::vector<DirectoryEntry>());
+  const bool holds_more = std::any_of(entries.begin(), entries.end(),
+                                      [](const DirectoryEntry& entry) { return entry.name != kRecordName; });
+  if (!holds_more || is_live(record)) return std::nullopt;
+  // The latest that it can have started.
+  record.started_ns = nanoseconds(directory_status(directory).stx_mtime) + 10 * kMillisecond;
+  return record;
+}
+
+Error damage_to(const RunRecord& record) {
+  return Error("the record of run " + escaped(record.id) + " is damaged (" +
+               escaped(join_path(record.directory, kRecordName)) + "); `berm undo " + escaped(record.id) +
+               " --force` restores what its journal holds, and `berm runs` lists the others");
+}
+
 std::optional<RunRecord> load(const std::string& directory) {
   const auto object =
       nlohmann::json::parse(read_file(join_path(directory, kRecordName)).value_or(""), nullptr, false);
@@ -94,8 +151,18 @@ std::optional<RunRecord> load(const std::string& directory) {
     record.undoable = object.value("undoable", true);
     record.ended_ns = object.value("ended_ns", uint64_t{0});
     if (object.contains("exit_code")) record.exit_code = object.at("exit_code").get<int>();
+    if (object.contains("journal_size")) record.journal_size = object.at("journal_size").get<uint64_t>();
+    record.workspace_identity = {object.value("workspace_inode", uint64_t{0}),
+                                 object.value("workspace_born_ns", uint64_t{0})};
+    if (const auto scope = object.find("scope"); scope != object.end()) {
+      record.scope = {.to = scope->at("to").get<uint64_t>(), .all_paths = scope->at("all_paths").get<bool>()};
+      if (scope->contains("command")) record.scope.command = scope->at("command").get<uint64_t>();
+      if (scope->contains("last_seq"))
+        record.scope.standstill = {scope->at("last_seq").get<uint64_t>(),
+                                   scope->at("journal_size").get<uint64_t>()};
+    }
   } catch (const nlohmann::json::exception&) {
-    if (record.format <= kRunFormat) return std::nullopt;
+    if (record.format <= kRunFormat) return as_damaged(directory);
   }
   return record;
 }
@@ -118,12 +185,25 @@ std::vector<RunRecord> load_all(const std::string& prefix) {
 
 RunRecord newest_run_here() {
   const std::string here = real_path(".");
-  std::optional<RunRecord> best;
-  for (RunRecord& record : load_all("")) {
-    if (!record.undoes.empty() || record.workspace.empty() || !is_within(here, record.workspace)) continue;
-    if (!best || record.workspace.size() > best->workspace.size()) best = std::move(record);
+  const auto above = directories_above();
+  // The length of the run's workspace's present path if that holds the current directory, else 0.
+  const auto nearness = [&](const RunRecord& record) -> size_t {
+    for (const auto& [path, identity] : above) {
+      if (is_workspace_of(record, identity)) return path.size();
+    }
+    return !record.workspace.empty() && is_within(here, record.workspace) ? record.workspace.size() : 0;
+  };
+  const std::vector<RunRecord> records = load_all("");
+  auto best = records.end();
+  for (auto record = records.begin(); record != records.end(); ++record) {
+    if (record->undoes.empty() && nearness(*record) > (best == records.end() ? 0 : nearness(*best)))
+      best = record;
   }
-  if (!best) throw Error("no run is recorded for " + escaped(here) + "; `berm runs` lists them all");
+  // Nobody can tell whose workspace a damaged run had.
+  const auto damaged = std::find_if(records.begin(), best, [](const RunRecord& run) { return run.damaged; });
+  if (damaged != best) throw damage_to(*damaged);
+  if (best == records.end())
+    throw Error("no run is recorded for " + escaped(here) + "; `berm runs` lists them all");
   return *best;
 }
 
@@ -183,6 +263,7 @@ Fd begin_run(RunRecord& record) {
   }
   record.started_ns = unix_time_ns();
   if (record.supervisor == 0) record.supervisor = getpid();
+  record.workspace_identity = identity_of(record.workspace);
   if (record.user.empty()) record.user = user_name();
 
   // Unlike flock(), this kind of lock can be tested without being taken.
@@ -203,6 +284,9 @@ void end_run(const RunRecord& record, int exit_code) {
   RunRecord ended = record;
   ended.ended_ns = unix_time_ns();
   ended.exit_code = exit_code;
+  struct stat journal {};
+  if (stat(join_path(join_path(record.directory, kStoreName), kJournalName).c_str(), &journal) == 0)
+    ended.journal_size = journal.st_size;
   const Fd file(open(join_path(record.directory, kRecordName).c_str(), O_WRONLY | O_CLOEXEC));
   const std::string text = serialised(ended);
   const auto size = static_cast<off_t>(text.size());
@@ -217,19 +301,47 @@ bool is_live(const RunRecord& record) {
   return directory && fcntl(directory.get(), F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
 }
 
-std::vector<RunRecord> list_runs() { return load_all(""); }
+std::vector<RunRecord> list_runs(Damaged damaged) {
+  std::vector<RunRecord> records = load_all("");
+  if (damaged == Damaged::kRefuse) std::erase_if(records, [](const RunRecord& run) { return run.damaged; });
+  return records;
+}
 
-RunRecord find_run(const std::string& id_or_prefix) {
+RunRecord find_run(const std::string& id_or_prefix, Damaged damaged) {
   const std::string enclosing = enclosing_run_directory();
   if (!enclosing.empty() && name_of(enclosing).starts_with(id_or_prefix)) {
     return {.id = std::string(name_of(enclosing)), .directory = enclosing};
   }
   RunRecord record = id_or_prefix.empty() ? newest_run_here() : run_with_prefix(id_or_prefix);
+  if (record.damaged && damaged == Damaged::kRefuse) throw damage_to(record);
   if (record.format > kRunFormat) {
     throw Error("run " + escaped(record.id) + " was recorded by a newer berm (format " +
                 std::to_string(record.format) + "; this one reads up to " + std::to_string(kRunFormat) + ")");
   }
   return record;
+}
+
+RunRecord original_run(RunRecord record) {
+  while (!record.undoes.empty()) {
+    auto undone = load(join_path(runs_directory(), record.undoes));
+    if (!undone || undone->id == record.id) break;
+    record = std::move(*undone);
+  }
+  return record;
+}
+
+std::string present_workspace(const RunRecord& record) {
+  const DirectoryIdentity there = identity_of(record.workspace);
+  if (there == record.workspace_identity && there.inode != 0) return record.workspace;
+  for (const auto& [path, identity] : directories_above()) {
+    if (is_workspace_of(record, identity)) return path;
+  }
+  const std::string parent(parent_of(record.workspace));
+  for (const DirectoryEntry& entry : list_directory(parent).value_or(std::vector<DirectoryEntry>())) {
+    std::string path = join_path(parent, entry.name);
+    if (entry.type == DT_DIR && is_workspace_of(record, identity_of(path))) return path;
+  }
+  return there.inode != 0 ? record.workspace : "";
 }
 
 std::string enclosing_run_directory() { return environment_value("BERM_RUN"); }

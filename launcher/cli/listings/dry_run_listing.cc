@@ -9,7 +9,7 @@ namespace berm {
 
 bool take_back_dry_run(const RunRecord& record) {
   const UndoReport report =
-      undo_run(record, {.command = {"berm", "undo", record.id}, .progress = undo_progress()});
+      undo_run(record, {.words = {"berm", "undo", record.id}, .progress = undo_progress()});
   uint64_t changes = 0;
   const ChangeSummary summary = for_each_change(record, {}, [&](const ChangedFile& file) {
     ++changes;

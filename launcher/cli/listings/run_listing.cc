@@ -23,6 +23,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 const char* state_of(const RunRecord& run) {
+  if (run.damaged) return "damaged";
   if (run.format > kRunFormat) return "newer format";
   return run.exit_code ? "ended" : is_live(run) ? "running" : "killed";
 }
@@ -97,18 +98,20 @@ void print_runs(const std::vector<RunRecord>& runs, ListingStyle style) {
 }
 
 void print_collected(const std::vector<Collected>& collected, bool dry_run, ListingStyle style) {
+  constexpr const char* kNames[] = {"middle_versions", "versions", "run"};
+  constexpr const char* kPhrases[] = {"middle versions of run ", "the old versions of run ", "run "};
   const std::string verb = dry_run ? "would drop " : "dropped ";
   uint64_t bytes = 0;
   for (const Collected& each : collected) {
     bytes += each.bytes;
+    const auto what = static_cast<size_t>(each.what);
     if (style.json) {
-      Json object{
-          {"id", escaped(each.run.id)}, {"dropped", each.whole ? "run" : "versions"}, {"bytes", each.bytes}};
+      Json object{{"id", escaped(each.run.id)}, {"dropped", kNames[what]}, {"bytes", each.bytes}};
       if (dry_run) object["dry_run"] = true;
       print_line(object.dump());
     } else {
-      print_line(verb + (each.whole ? "run " : "the old versions of run ") + escaped(each.run.id) + " (" +
-                 local_time(each.run.started_ns) + ", " + clipped(shell_words(each.run.command), 60) + ")");
+      print_line(verb + kPhrases[what] + escaped(each.run.id) + " (" + local_time(each.run.started_ns) +
+                 ", " + clipped(shell_words(each.run.command), 60) + ")");
     }
   }
   fflush(stdout);

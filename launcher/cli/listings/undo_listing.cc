@@ -24,23 +24,24 @@ std::string item_json(const UndoItem& item, const UndoReport& report, bool dry_r
   if (!item.from.empty()) object["from"] = escaped(item.from);
   if (!item.reason.empty()) object["reason"] = escaped(unescaped(item.reason));
   if (item.needs_force) object["needs_force"] = true;
+  if (!item.undo_first.empty()) object["undo_first"] = escaped(item.undo_first);
   if (dry_run) object["dry_run"] = true;
   if (!report.id.empty()) object["undo"] = escaped(report.id);
   return object.dump();
 }
 
 // A git directory's files mean little one by one, so what was done in each gets one line.
-void print_items(const RunRecord& run, const UndoReport& report, bool dry_run, ListingStyle style) {
+void print_items(const UndoReport& report, bool dry_run, ListingStyle style) {
   std::map<std::string, uint64_t> done_in;
   for (const UndoItem& item : report.items) {
     if (!item.repository.empty() && item.result < Result::kLeft) {
       ++done_in[item.repository];
     } else {
-      print_line(undo_line(item, run.workspace, dry_run, style));
+      print_line(undo_line(item, report.workspace, dry_run, style));
     }
   }
   for (const auto& [directory, count] : done_in) {
-    print_line(undo_line({.path = directory, .directory = true}, run.workspace, dry_run, style) + " (" +
+    print_line(undo_line({.path = directory, .directory = true}, report.workspace, dry_run, style) + " (" +
                counted(count, "path") + " inside)");
   }
 }
@@ -62,14 +63,18 @@ void print_undo(const RunRecord& run, const UndoReport& report, bool dry_run, Li
   if (style.json) {
     for (const UndoItem& item : report.items) print_line(item_json(item, report, dry_run));
   } else {
-    print_items(run, report, dry_run, style);
+    print_items(report, dry_run, style);
   }
   fflush(stdout);
+  if (report.workspace != run.workspace)
+    log_note("the workspace has moved from " + escaped(run.workspace) + " to " + escaped(report.workspace));
+  for (const std::string& damage : report.damage) log_error(damage + "; changes may be missing");
   for (const std::string& warning : report.warnings) log_warning(warning);
   const size_t skipped = report.count(Result::kSkipped);
   const size_t done = report.items.size() - skipped - report.count(Result::kLeft);
   const std::string name = (run.undoes.empty() ? "run " : "undo ") + escaped(run.id);
-  if (done == 0 && skipped == 0) return log_note("nothing to undo in " + name);
+  if (done == 0 && skipped == 0)
+    return log_note((report.complete() ? "nothing to undo in " : "nothing could be put back of ") + name);
   std::string text = (dry_run ? "would put back " : "put back ") + counted(done, "path") + " of " + name;
   if (skipped > 0) text += (dry_run ? " and skip " : " and skipped ") + std::to_string(skipped);
   if (std::any_of(report.items.begin(), report.items.end(),

@@ -20,16 +20,19 @@ class GcCommand : public Subcommand {
     const ListingStyle style{output_.json(), output_.colour()};
     const Policy policy = all_ ? Policy() : options_.load("");
     const auto keep_ns = [&](const RunRecord& run) {
-      return all_ ? 0 : speaks_for(policy, run) ? policy.undo.keep_ns : run.keep_ns;
+      return all_ ? 0 : speaks_for(policy, run, "undo.keep") ? policy.undo.keep_ns : run.keep_ns;
     };
-    print_collected(collect_runs(keep_ns, policy.undo.max_size, dry_run_), dry_run_, style);
+    const auto is_counted = [&](const RunRecord& run) {
+      return run.workspace == policy.workspace || speaks_for(policy, run, "undo.max_size");
+    };
+    print_collected(collect_runs(keep_ns, is_counted, policy.undo.max_size, dry_run_), dry_run_, style);
     return 0;
   }
 
  private:
-  // One project's berm.yaml does not decide how long another project's runs are kept.
-  bool speaks_for(const Policy& policy, const RunRecord& run) const {
-    const auto origin = policy.origins.find("undo.keep");
+  // One project's berm.yaml does not decide what is kept of another project's runs.
+  bool speaks_for(const Policy& policy, const RunRecord& run, const std::string& key) const {
+    const auto origin = policy.origins.find(key);
     if (origin == policy.origins.end()) return false;
     return run.workspace == policy.workspace || !options_.file.empty() || origin->second.file == "--set";
   }

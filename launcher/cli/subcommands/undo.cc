@@ -32,11 +32,11 @@ class UndoCommand : public Subcommand {
     }
     if (!to_.empty()) require_event(run, options_.to);
     options_.paths = chosen_paths(paths_, run);
-    options_.command = words_for(run);
+    options_.words = words_for(run);
     options_.progress = undo_progress();
     const UndoReport report = undo_run(run, options_);
     print_undo(run, report, options_.dry_run, style);
-    return report.count(UndoItem::Result::kSkipped) == 0 ? 0 : 1;
+    return report.complete() ? 0 : 1;
   }
 
  private:

@@ -46,6 +46,9 @@ const char* name_for(ChangedFile::Status status);
 
 struct ChangeOptions {
   std::vector<std::string> paths;  // real paths to keep to; none for all
+  uint64_t from = 0;               // only the changes from this event on
+  uint64_t until = 0;              // and before this one, unless it is 0
+  bool undoable = false;           // the new side is the tree as it is, even after an undo
   bool by_command = false;         // what each command changed, in order, rather than the net change
   bool git_internals = false;      // also a git directory's objects, refs, index and logs
   bool raw = false;                // patches hold the files' exact bytes

@@ -68,7 +68,7 @@ void Disk::relock() {
 File Disk::look(const std::string& path) {
   const std::string directory(parent_of(path));
   const SharedFd parent = pin(directory, S_IXUSR);
-  const Place place{parent ? parent->get() : -1, path == "/" ? "." : std::string(name_of(path))};
+  const FileAt place{parent ? parent->get() : -1, path == "/" ? "." : std::string(name_of(path))};
   auto state = parent ? observe(place) : std::nullopt;
   if (!state && errno == EACCES) hidden_.insert(directory);
   if (!state && errno != EACCES && !means_absent(errno)) throw_errno("cannot look at " + escaped(path));
@@ -78,7 +78,8 @@ File Disk::look(const std::string& path) {
   file.state.attributes = read_attributes(place, [&] { return may_unlock(path); });
   if (const auto locked = modes_.find(path); locked != modes_.end())
     file.state.mode = S_IFDIR | locked->second;
-  if (file.state.is_file() && file.state.size > 0) file.content = {Content::Source::kLive, path};
+  if (file.state.is_file() && file.state.size > 0)
+    file.content = {.source = Content::Source::kLive, .path = path};
   return file;
 }
 
@@ -104,7 +105,7 @@ bool Disk::is_hidden(std::string_view path) const {
 Fd Disk::open_live(const std::string& path, int access) {
   const SharedFd parent = pin(std::string(parent_of(path)), S_IXUSR);
   if (!parent) return {};
-  const Place place{parent->get(), std::string(name_of(path))};
+  const FileAt place{parent->get(), std::string(name_of(path))};
   return open_file(place, access, [&] { return may_unlock(path); });
 }
 
@@ -115,17 +116,33 @@ bool Disk::may_unlock(const std::string& path) {
 
 Fd Disk::open_to_write(const std::string& path) { return open_live(path, O_WRONLY); }
 
+Writers Disk::writers(const std::string& path) {
+  const SharedFd parent = pin(std::string(parent_of(path)), S_IXUSR);
+  const Fd file = parent ? open_file({parent->get(), std::string(name_of(path))}, O_RDONLY) : Fd();
+  return file ? writers_of(file.get()) : Writers::kUnknown;
+}
+
+bool Disk::has_digest(const Extent& extent, uint64_t digest) {
+  constexpr uint64_t kWorthRemembering = 1 << 20;
+  if (digest == 0) return true;
+  if (extent.size < kWorthRemembering) return digest_of(extent) == digest;
+  const Identity identity = observe({extent.fd, ""}).value_or(FileState()).identity;
+  const auto [known, is_new] = verified_.try_emplace({identity, digest});
+  if (is_new) known->second = digest_of(extent) == digest;
+  return known->second;
+}
+
 std::optional<Disk::Opened> Disk::open_kept(const Content& content) {
-  if (content.path != last_kept_path_) {
-    last_kept_path_ = content.path;
+  if (std::string path = join_path(*content.store, content.version.file_name()); path != last_kept_path_) {
     // A version that was linked has the mode that the agent left it with.
-    last_kept_ = std::make_shared<const Fd>(open_file({.name = content.path}, O_RDONLY, [] { return true; }));
+    last_kept_ = std::make_shared<const Fd>(open_file({.name = path}, O_RDONLY, [] { return true; }));
+    last_kept_path_ = std::move(path);
   }
   if (!*last_kept_) return std::nullopt;
   const Version& version = content.version;
   Opened opened{last_kept_, {last_kept_->get(), version.offset, version.size}};
   if (version.form == Version::Form::kPacked) {
-    const auto bytes = read_span(opened.span);
+    const auto bytes = read_extent(opened.extent);
     if (!bytes || digest_of(*bytes) != version.check) return std::nullopt;
     return opened;
   }
@@ -134,29 +151,26 @@ std::optional<Disk::Opened> Disk::open_kept(const Content& content) {
   if (version.form == Version::Form::kLinked && static_cast<uint64_t>(state->modified_ns) != version.check) {
     return std::nullopt;
   }
-  return opened;
+  return has_digest(opened.extent, version.digest) ? std::optional(opened) : std::nullopt;
 }
 
 std::optional<Disk::Opened> Disk::open(const File& file) {
-  switch (file.content.source) {
-    case Content::Source::kNone:
-      return Opened();
-    case Content::Source::kKept:
-      return open_kept(file.content);
-    case Content::Source::kLive: {
-      const auto fd = std::make_shared<const Fd>(open_live(file.content.path, O_RDONLY));
-      if (*fd) return Opened{fd, {fd->get(), 0, file.state.size}};
-      break;
-    }
-    case Content::Source::kLost:
-      break;
+  const Content& content = file.content;
+  if (content.source == Content::Source::kNone) return Opened();
+  std::optional<Opened> opened;
+  if (content.source == Content::Source::kKept) opened = open_kept(content);
+  if (content.source == Content::Source::kLive) {
+    const auto fd = std::make_shared<const Fd>(open_live(content.path, O_RDONLY));
+    if (*fd) opened = {fd, {fd->get()}};
   }
-  return std::nullopt;
+  if (!opened) return std::nullopt;
+  opened->extent.size = file.state.size;
+  return has_digest(opened->extent, content.start_digest) ? opened : std::nullopt;
 }
 
 std::optional<std::string> Disk::read(const File& file) {
   const auto opened = open(file);
-  return opened ? read_span(opened->span) : std::nullopt;
+  return opened ? read_extent(opened->extent) : std::nullopt;
 }
 
 bool Disk::same_content(const File& a, const File& b) {
@@ -168,16 +182,21 @@ bool Disk::same_content(const File& a, const File& b) {
   const Content::Source source = a.content.source;
   const bool same_file = a.state.identity == b.state.identity;
   if (a.content == b.content && source != Content::Source::kLost) return true;
-  if (source == Content::Source::kLive && b.content.source == source && same_file) return true;
+  if (source == Content::Source::kLive && b.content.source == source && same_file &&
+      a.content.start_digest == b.content.start_digest) {
+    return true;
+  }
   const auto first = open(a);
   const auto second = open(b);
-  if (!first || !second)
-    return a.content == b.content && same_file && a.state.modified_ns == b.state.modified_ns;
+  if (!first || !second) {
+    return same_file && a.state.modified_ns == b.state.modified_ns &&
+           (a.content == b.content || a.state.changed_ns == b.state.changed_ns);
+  }
   constexpr uint64_t kStep = 256 << 10;
   for (uint64_t at = 0; at < a.state.size; at += kStep) {
     const uint64_t size = std::min(kStep, a.state.size - at);
-    const auto bytes = read_span({first->span.fd, first->span.offset + at, size});
-    if (!bytes || bytes != read_span({second->span.fd, second->span.offset + at, size})) return false;
+    const auto bytes = read_extent({first->extent.fd, first->extent.offset + at, size});
+    if (!bytes || bytes != read_extent({second->extent.fd, second->extent.offset + at, size})) return false;
   }
   return true;
 }

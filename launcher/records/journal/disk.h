@@ -32,11 +32,12 @@ class Disk : public View {
 
   struct Opened {
     SharedFd file;
-    Span span;
+    Extent extent;
   };
   // Nothing if the content is lost, evicted, damaged or unreadable.
   std::optional<Opened> open(const File& file);
   std::optional<std::string> read(const File& file);
+  Writers writers(const std::string& path);
   // Also compares the type, and a symlink's text.
   bool same_content(const File& a, const File& b);
 
@@ -61,6 +62,7 @@ class Disk : public View {
   void unlock(const std::string& directory, int fd, mode_t access);
   Fd open_live(const std::string& path, int access);
   std::optional<Opened> open_kept(const Content& content);
+  bool has_digest(const Extent& extent, uint64_t digest);
 
   OnUnlock on_unlock_;
   std::unordered_map<std::string, Pinned> pinned_;
@@ -68,6 +70,8 @@ class Disk : public View {
   std::set<std::string, std::less<>> hidden_;
   std::string last_kept_path_;
   SharedFd last_kept_;
+  // Whether what was read had the digest that it should have. Only large versions are worth remembering.
+  std::map<std::pair<Identity, uint64_t>, bool> verified_;
 };
 
 }  // namespace berm

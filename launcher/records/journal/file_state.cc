@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 
 #include "policy/engine/hash.h"
 #include "policy/support/clock.h"
@@ -34,7 +35,7 @@ std::optional<std::string> sized_result(Call call) {
 
 // Gives `call` the file's name in /proc while its owner may read and write it, or else sets errno to EACCES.
 template <typename Call>
-void while_unlocked(const Place& place, const std::function<bool()>& may_unlock, Call call) {
+void while_unlocked(const FileAt& place, const std::function<bool()>& may_unlock, Call call) {
   const Fd pinned(openat(place.directory, place.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   struct stat status {};
   const std::string path = descriptor_path(pinned.get());
@@ -56,7 +57,7 @@ ssize_t copy_some(int from, off_t from_offset, int to, off_t to_offset, uint64_t
   if (count > 0 || (count < 0 && (errno == ENOSPC || errno == EDQUOT))) return count;
   // The kernel copies only within one file system.
   const auto bytes =
-      read_span({from, static_cast<uint64_t>(from_offset), std::min<uint64_t>(size, 256 << 10)});
+      read_extent({from, static_cast<uint64_t>(from_offset), std::min<uint64_t>(size, 256 << 10)});
   if (!bytes) return -1;
   errno = write_at(to, *bytes, to_offset);
   return errno == 0 ? static_cast<ssize_t>(bytes->size()) : -1;
@@ -70,23 +71,24 @@ bool same_metadata(const FileState& a, const FileState& b) {
          (!a.attributes || !b.attributes || a.attributes == b.attributes);
 }
 
-std::optional<FileState> observe(const Place& place) {
+std::optional<FileState> observe(const FileAt& place) {
   struct statx status {};
   const int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | (place.name.empty() ? AT_EMPTY_PATH : 0);
   if (statx(place.directory, place.name.c_str(), flags, STATX_BASIC_STATS | STATX_BTIME, &status) != 0) {
     if (errno == ENOENT || errno == ENOTDIR) return FileState();
     return std::nullopt;
   }
-  FileState state{.mode = status.stx_mode,
-                  .owner = status.stx_uid,
-                  .group = status.stx_gid,
-                  .links = status.stx_nlink,
-                  .size = status.stx_size,
-                  .modified_ns = static_cast<int64_t>(nanoseconds(status.stx_mtime)),
-                  .changed_ns = nanoseconds(status.stx_ctime),
-                  .identity = {makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino,
-                               (status.stx_mask & STATX_BTIME) != 0 ? nanoseconds(status.stx_btime) : 0},
-                  .special_device = makedev(status.stx_rdev_major, status.stx_rdev_minor)};
+  FileState state;
+  state.mode = status.stx_mode;
+  state.owner = status.stx_uid;
+  state.group = status.stx_gid;
+  state.links = status.stx_nlink;
+  state.size = status.stx_size;
+  state.modified_ns = static_cast<int64_t>(nanoseconds(status.stx_mtime));
+  state.changed_ns = nanoseconds(status.stx_ctime);
+  state.identity = {makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino,
+                    (status.stx_mask & STATX_BTIME) != 0 ? nanoseconds(status.stx_btime) : 0};
+  state.special_device = makedev(status.stx_rdev_major, status.stx_rdev_minor);
   if (state.is_symlink()) {
     auto text = read_link(place.name, place.directory);
     if (!text) return errno == ENOENT ? std::optional(FileState()) : std::nullopt;
@@ -95,7 +97,7 @@ std::optional<FileState> observe(const Place& place) {
   return state;
 }
 
-std::optional<Attributes> read_attributes(const Place& place, const std::function<bool()>& may_unlock) {
+std::optional<Attributes> read_attributes(const FileAt& place, const std::function<bool()>& may_unlock) {
   const std::string path =
       place.directory == AT_FDCWD ? place.name : join_path(descriptor_path(place.directory), place.name);
   const auto names = sized_result([&](char* to, size_t size) { return llistxattr(path.c_str(), to, size); });
@@ -119,7 +121,7 @@ std::optional<Attributes> read_attributes(const Place& place, const std::functio
   return attributes;
 }
 
-Fd open_file(const Place& place, int access, const std::function<bool()>& may_unlock) {
+Fd open_file(const FileAt& place, int access, const std::function<bool()>& may_unlock) {
   const int flags = access | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
   Fd file(openat(place.directory, place.name.c_str(), flags | O_NOFOLLOW));
   // Somebody holds a lease, and has now been asked to let go.
@@ -136,12 +138,25 @@ Fd open_file(const Place& place, int access, const std::function<bool()>& may_un
   return {};
 }
 
-std::optional<std::string> read_span(const Span& span) {
-  std::string bytes(span.size, '\0');
+// The kernel grants a read lease only on a file that has no writer. Whoever opens it for writing while the
+// lease is held makes the kernel signal the holder, so the signal is set to one that is ignored.
+Writers writers_of(int fd) {
+  if (fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) == 0) {
+    fcntl(fd, F_SETLEASE, F_UNLCK);
+    return Writers::kNone;
+  }
+  if (errno == EAGAIN) return Writers::kSome;
+  // There are no leases on another user's file, or on some file systems. A database still shows by its locks.
+  struct flock whole = {.l_type = F_WRLCK};
+  return fcntl(fd, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK ? Writers::kSome : Writers::kUnknown;
+}
+
+std::optional<std::string> read_extent(const Extent& extent) {
+  std::string bytes(extent.size, '\0');
   size_t done = 0;
   while (done < bytes.size()) {
     const ssize_t count =
-        pread(span.fd, bytes.data() + done, bytes.size() - done, static_cast<off_t>(span.offset + done));
+        pread(extent.fd, bytes.data() + done, bytes.size() - done, static_cast<off_t>(extent.offset + done));
     if (count == 0) break;
     if (count < 0 && errno != EINTR) return std::nullopt;
     done += std::max<ssize_t>(count, 0);
@@ -162,7 +177,7 @@ int write_at(int fd, std::string_view bytes, uint64_t offset) {
 
 bool clone_file(int from, int to) { return ioctl(to, FICLONE, from) == 0; }
 
-int copy_span(const Span& from, int to, const std::function<bool()>& gave_up) {
+int copy_extent(const Extent& from, int to, const std::function<bool()>& gave_up) {
   constexpr off_t kStep = 16 << 20;
   const auto start = static_cast<off_t>(from.offset);
   const auto end = static_cast<off_t>(from.offset + from.size);
@@ -184,5 +199,29 @@ int copy_span(const Span& from, int to, const std::function<bool()>& gave_up) {
 }
 
 uint64_t digest_of(std::string_view bytes) { return hash_text(bytes, 0x6265726d756e646f) | 1; }
+
+uint64_t digest_of(const Extent& extent) {
+  constexpr uint64_t kBlock = 256 << 10;
+  uint64_t digest = extent.size;
+  for (uint64_t at = 0; at < extent.size; at += kBlock) {
+    const uint64_t size = std::min(kBlock, extent.size - at);
+    const auto bytes = read_extent({extent.fd, extent.offset + at, size});
+    if (!bytes || bytes->size() != size) return 0;
+    if (bytes->find_first_not_of('\0') != std::string::npos) {
+      digest = mix(digest + at, digest_of(*bytes));
+      continue;
+    }
+    const off_t data = lseek(extent.fd, static_cast<off_t>(extent.offset + at + size), SEEK_DATA);
+    if (data < 0 && errno == ENXIO) break;
+    if (data > 0) at = std::max(at + kBlock, (data - extent.offset) / kBlock * kBlock) - kBlock;
+  }
+  return digest | 1;
+}
+
+uint64_t stored_size(int fd) {
+  struct stat status {};
+  fstat(fd, &status);
+  return std::min<uint64_t>(status.st_size, status.st_blocks * S_BLKSIZE);
+}
 
 }  // namespace berm

@@ -11,6 +11,8 @@ struct Frame {
   uint32_t check;
 };
 
+static_assert(sizeof(Frame) == kFrameSize);
+
 class Encoder {
  public:
   explicit Encoder(std::string& bytes) : bytes_(bytes) {}
@@ -42,6 +44,7 @@ class Decoder {
  public:
   explicit Decoder(std::string_view bytes) : bytes_(bytes) {}
 
+  std::string_view rest() const { return bytes_; }
   bool complete() const { return good_ && bytes_.empty(); }
 
   template <typename Number>
@@ -87,29 +90,40 @@ void code_numbers(Coder& coder, Numbers&... fields) {
   (coder.number(fields), ...);
 }
 
-// The order of the fields, for both directions.
+// These give the order of the fields, for both directions.
+template <typename Coder, typename MaybeConstState>
+void code_state(Coder& coder, MaybeConstState& state) {
+  coder.number(state.mode);
+  if (!state.exists()) return;
+  code_numbers(coder, state.owner, state.group, state.links, state.size, state.modified_ns, state.changed_ns,
+               state.identity.device, state.identity.inode, state.identity.born_ns, state.special_device);
+  coder.text(state.link_text);
+  coder.attributes(state.attributes);
+}
+
+template <typename Coder, typename MaybeConstVersion>
+void code_version(Coder& coder, MaybeConstVersion& version, int format) {
+  coder.number(version.form);
+  if (version.form == Version::Form::kNone) return;
+  code_numbers(coder, version.file, version.offset, version.size, version.check);
+  if (format >= 2) code_numbers(coder, version.middle, version.digest);
+}
+
 template <typename Coder, typename MaybeConstEntry>
-void code_entry(Coder& coder, MaybeConstEntry& entry) {
+void code_entry(Coder& coder, MaybeConstEntry& entry, int format) {
   coder.number(entry.step);
   if (entry.step == Step::kOutcome) return code_numbers(coder, entry.change, entry.seq, entry.error);
   if (entry.step == Step::kEnd) return coder.number(entry.time_ns);
   code_numbers(coder, entry.change, entry.command);
   coder.text(entry.path);
   coder.text(entry.destination);
-  auto& state = entry.state;
-  coder.number(state.mode);
-  if (state.exists()) {
-    code_numbers(coder, state.owner, state.group, state.links, state.size, state.modified_ns,
-                 state.changed_ns, state.identity.device, state.identity.inode, state.identity.born_ns,
-                 state.special_device);
-    coder.text(state.link_text);
-    coder.attributes(state.attributes);
-  }
-  if (entry.step == Step::kSeal) return coder.number(entry.digest);
-  auto& version = entry.version;
-  coder.number(version.form);
-  if (version.form != Version::Form::kNone) {
-    code_numbers(coder, version.file, version.offset, version.size, version.check);
+  code_state(coder, entry.state);
+  if (entry.step == Step::kImprint) {
+    coder.number(entry.digest);
+    if (format >= 2) coder.number(entry.database);
+  } else {
+    code_version(coder, entry.version, format);
+    if (format >= 2) coder.number(entry.time_ns);
   }
 }
 
@@ -124,28 +138,37 @@ std::optional<Frame> frame_of(std::string_view bytes) {
 
 }  // namespace
 
+std::string journal_header(int format) { return std::string(kJournalMagic) + std::to_string(format) + "\n"; }
+
+std::string Version::file_name() const { return std::to_string(file).append(middle ? kMiddleSuffix : ""); }
+
 void append_entry(std::string& bytes, const Entry& entry) {
   const size_t start = bytes.size();
   bytes.append(sizeof(Frame), '\0');
   Encoder encoder(bytes);
-  code_entry(encoder, entry);
+  code_entry(encoder, entry, kJournalFormat);
   const std::string_view body = std::string_view(bytes).substr(start + sizeof(Frame));
   const auto size = static_cast<uint32_t>(body.size());
   const Frame frame{size, ~size, check_of(body)};
   memcpy(bytes.data() + start, &frame, sizeof frame);
 }
 
-std::optional<Entry> take_entry(std::string_view& bytes) {
+std::optional<Entry> take_entry(std::string_view& bytes, int format) {
   const auto frame = frame_of(bytes);
   if (!frame) return std::nullopt;
   const std::string_view body = bytes.substr(sizeof(Frame), frame->size);
   if (body.size() != frame->size || check_of(body) != frame->check) return std::nullopt;
   Entry entry;
   Decoder decoder(body);
-  code_entry(decoder, entry);
+  code_entry(decoder, entry, format);
   if (!decoder.complete()) return std::nullopt;
   bytes.remove_prefix(sizeof(Frame) + body.size());
   return entry;
+}
+
+size_t entry_size(std::string_view bytes) {
+  const auto frame = frame_of(bytes);
+  return frame ? sizeof(Frame) + frame->size : 0;
 }
 
 bool is_torn_tail(std::string_view bytes) {
@@ -153,6 +176,19 @@ bool is_torn_tail(std::string_view bytes) {
   bytes = bytes.substr(0, bytes.find_last_not_of('\0') + 1);
   const auto frame = frame_of(bytes);
   return bytes.size() < sizeof(Frame) + (frame ? frame->size : 0);
+}
+
+void pack_state(std::string& bytes, const FileState& state, const Version& version) {
+  Encoder encoder(bytes);
+  code_state(encoder, state);
+  code_version(encoder, version, kJournalFormat);
+}
+
+void unpack_state(std::string_view& bytes, FileState& state, Version& version) {
+  Decoder decoder(bytes);
+  code_state(decoder, state);
+  code_version(decoder, version, kJournalFormat);
+  bytes = decoder.rest();
 }
 
 }  // namespace berm

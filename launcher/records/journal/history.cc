@@ -4,78 +4,30 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <set>
-#include <unordered_map>
+#include <cerrno>
 
-#include "policy/support/clock.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
 
 namespace berm {
-namespace {
 
-// A live recorder touches its journal every second.
-constexpr uint64_t kLongestSilence = 3 * kSecond;
-
-}  // namespace
-
-Chapter::Chapter(RunRecord record) : run(std::move(record)), store(join_path(run.directory, kStoreName)) {
-  const std::string path = join_path(store, kJournalName);
-  auto content = read_file(path);
-  if (!content && errno != ENOENT) throw_errno("cannot read " + escaped(path));
-  bytes = std::move(content).value_or("");
-  if (kJournalHeader.starts_with(bytes.c_str())) return;  // nothing, or no more than a torn header
-  if (!bytes.starts_with(kJournalHeader)) {
-    throw Error(escaped(path) +
-                (bytes.starts_with(kJournalMagic) ? " was written by a newer berm" : " is damaged"));
-  }
-  ended_ns = observe({.name = path}).value_or(FileState()).modified_ns + kLongestSilence;
-
-  constexpr size_t kFailed = 0;
-  std::unordered_map<uint64_t, std::vector<size_t>> open_changes;
-  std::string_view rest = std::string_view(bytes).substr(kJournalHeader.size());
-  for (;;) {
-    const size_t offset = bytes.size() - rest.size();
-    const auto entry = take_entry(rest);
-    if (!entry && is_torn_tail(rest)) break;
-    if (!entry) throw Error(escaped(path) + " is damaged at byte " + std::to_string(offset));
-    if (entry->step == Step::kEnd) {
-      closed = true;
-      ended_ns = entry->time_ns;
-    } else if (entry->step == Step::kSeal) {
-      seals.push_back(offset);
-    } else if (entry->step == Step::kOutcome) {
-      for (const size_t index : open_changes[entry->change]) {
-        Item& item = items[index];
-        item = {entry->error == 0 ? item.offset : kFailed, item.command, entry->seq, true};
-      }
-      open_changes.erase(entry->change);
-    } else {
-      if (entry->change != 0) open_changes[entry->change].push_back(items.size());
-      items.push_back({.offset = offset, .command = entry->command});
-    }
-  }
-  std::erase_if(items, [](const Item& item) { return item.offset == kFailed; });
-  uint64_t next = UINT64_MAX;
-  for (auto item = items.rbegin(); item != items.rend(); ++item) {
-    if (!item->certain) item->seq = next;
-    next = item->seq;
-  }
-}
-
-Entry Chapter::entry_at(size_t offset) const {
-  std::string_view rest = std::string_view(bytes).substr(offset);
-  return take_entry(rest).value_or(Entry());
-}
-
-History::History(const RunRecord& run, Purpose purpose) {
+History::History(const RunRecord& run, Purpose purpose, Damaged damaged)
+    : workspace_(run.damaged ? "" : present_workspace(run)) {
   if (!run.undoable) throw Error("run " + escaped(run.id) + " kept no old versions: undo.enabled was false");
   add(run, purpose);
   if (access(join_path(run.directory, kDroppedName).c_str(), F_OK) == 0) {
     throw Error("the old versions of run " + escaped(run.id) +
                 " have been dropped, to stay within undo.max_size or undo.keep");
+  }
+  if (workspace_ != run.workspace && first().changes_workspace) {
+    workspace_ = run.workspace;
+    chapters_.front() = Chapter(run, workspace_);
+  }
+  if (workspace_.empty() && !run.damaged) {
+    throw Error("the workspace of run " + escaped(run.id) + " has moved from " + escaped(run.workspace) +
+                ", or was removed; try again from inside it, or make that directory anew");
   }
   const std::vector<RunRecord> runs = list_runs();
   std::set<std::string> family{run.id};
@@ -84,27 +36,80 @@ History::History(const RunRecord& run, Purpose purpose) {
     family.insert(later->id);
     add(*later, purpose);
   }
+  if (const auto sentences = damage(); !sentences.empty() && damaged == Damaged::kRefuse) {
+    throw Error(sentences.front() + "; `berm undo " + escaped(run.id) + " --force` restores what is sound");
+  }
+  merge();
 }
 
 void History::add(const RunRecord& run, Purpose purpose) {
-  if (purpose == Purpose::kUndo) {
+  // A long run may have had more undos than there are descriptors.
+  constexpr size_t kMaxLocks = 64;
+  if (purpose == Purpose::kUndo && locks_.size() < kMaxLocks) {
     Fd store(open(join_path(run.directory, kStoreName).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (store && flock(store.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
       throw Error("another berm is undoing or dropping run " + escaped(run.id) + "; wait for it to end");
     }
     locks_.push_back(std::move(store));
   }
-  chapters_.emplace_back(run);
+  chapters_.emplace_back(run, workspace_.empty() ? run.workspace : workspace_);
+}
+
+void History::merge() {
+  Chapter& own = chapters_.front();
+  const auto take_own = [&](uint64_t end) {
+    for (; !own.items.empty() && own.items.front().offset < end; own.items.pop_front())
+      items_.push_back(own.items.front());
+  };
+  for (size_t index = 1; index < chapters_.size(); ++index) {
+    Chapter& undo = chapters_[index];
+    const UndoScope& scope = undo.run.scope;
+    const bool between = scope.standstill && own.run.undoes.empty();
+    take_own(between ? scope.standstill->journal_size : UINT64_MAX);
+    // What the run held open then, it went on writing.
+    if (between) undo.ended_ns = std::max(undo.ended_ns, own.ended_ns);
+    for (; !undo.items.empty(); undo.items.pop_front()) {
+      Item& item = items_.emplace_back(undo.items.front());
+      item.chapter = index & ((1 << 22) - 1);
+      item.seq = between ? scope.standstill->last_seq : UINT64_MAX;
+    }
+  }
+  take_own(UINT64_MAX);
+  for (Chapter& chapter : chapters_) {
+    for (const Identity& identity : std::exchange(chapter.linked, {})) linked_.insert(identity);
+  }
+}
+
+size_t History::end_of_own(uint64_t until) const {
+  size_t end = items_.size();
+  for (; end > 0; --end) {
+    const Item& item = items_[end - 1];
+    if (is_own(item) && !item.is_imprint && (until == 0 || item.seq < until)) break;
+  }
+  while (end < items_.size() && items_[end].is_imprint && is_own(items_[end])) ++end;
+  return end;
+}
+
+std::vector<std::string> History::damage() const {
+  std::vector<std::string> sentences;
+  if (first().run.damaged)
+    sentences.push_back("the record of run " + escaped(first().run.id) + " is damaged");
+  for (const Chapter& chapter : chapters_) {
+    if (!chapter.damage.empty()) sentences.push_back(chapter.damage);
+  }
+  return sentences;
 }
 
 void History::release_shared_files() const {
-  for (const Chapter& chapter : chapters_) {
-    if (chapter.closed) continue;
+  for (size_t index = 0; index < chapters_.size(); ++index) {
+    const Chapter& chapter = chapters_[index];
+    if (chapter.closed || chapter.live || !chapter.damage.empty()) continue;
     // A version that a finished change needs stays, even if a backup of the store has linked it.
     std::set<std::string> needed{kJournalName};
-    for (const Chapter::Item& item : chapter.items) {
-      const Version version = chapter.entry_at(item.offset).version;
-      if (item.certain || version.form != Version::Form::kLinked) needed.insert(std::to_string(version.file));
+    for (const Item& item : items_) {
+      if (item.chapter != index || item.is_imprint) continue;
+      const Version version = entry_of(item).version;
+      if (item.certain || version.form != Version::Form::kLinked) needed.insert(version.file_name());
     }
     for (const auto& entry : list_directory(chapter.store).value_or(std::vector<DirectoryEntry>())) {
       if (needed.contains(entry.name)) continue;

@@ -1,58 +1,57 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "launcher/base/runs/runs.h"
-#include "launcher/records/journal/format.h"
-#include "policy/support/fd.h"
+#include "launcher/records/journal/chapter.h"
 
 namespace berm {
 
-// The journal of one run or one undo, read back.
-struct Chapter {
-  struct Item {
-    size_t offset = 0;
-    uint64_t command = 0;
-    uint64_t seq = 0;      // of its event or, if it has none, of the next item that has
-    bool certain = false;  // false if its outcome never came, so that it may or may not have happened
-  };
-
-  // Throws Error if the journal is damaged or of a newer format.
-  explicit Chapter(RunRecord record);
-
-  Entry entry_at(size_t offset) const;
-
-  RunRecord run;
-  std::string store;
-  std::string bytes;
-  std::vector<Item> items;    // in the order recorded, without the changes that failed
-  std::vector<size_t> seals;  // offsets
-  bool closed = false;
-  uint64_t ended_ns = 0;  // on the clock of file times; for a killed run, the latest that it can have been
-};
-
-// A run's journal, then those of its undos and of theirs, oldest first. Together they lead from the tree
-// before the run to the tree today, but for what others have done to it.
+// A run's journal with those of its undos and of theirs, in the order in which things happened: an undo of a
+// live run lies between that run's steps. Together they lead from the tree before the run to the tree today,
+// but for what others have done to it.
 class History {
  public:
+  // For kUndo, it keeps other undos and evictions away while it lasts.
   enum class Purpose : uint8_t { kRead, kUndo };
 
-  // For kUndo, it keeps other undos and evictions away while it lasts. Throws Error.
-  History(const RunRecord& run, Purpose purpose);
+  // Throws Error, also for damage unless that is included.
+  History(const RunRecord& run, Purpose purpose, Damaged damaged = Damaged::kRefuse);
 
-  const std::vector<Chapter>& chapters() const { return chapters_; }
+  const std::deque<Chapter>& chapters() const { return chapters_; }
   const Chapter& first() const { return chapters_.front(); }
+  // Where it is now. Entries name paths by this.
+  const std::string& workspace() const { return workspace_; }
+
+  // An undo's items have the seq of the run's last event before it.
+  const std::deque<Item>& items() const { return items_; }
+  const Chapter& chapter_of(const Item& item) const { return chapters_[item.chapter]; }
+  Entry entry_of(const Item& item) const { return chapter_of(item).entry_at(item.offset); }
+
+  // Whether the item is the run's own, or part of taking back one of its commands.
+  bool is_own(const Item& item) const { return item.chapter == 0 || chapter_of(item).run.scope.command; }
+  // The index past what the run did before event `until`, or in all if that is 0.
+  size_t end_of_own(uint64_t until) const;
+  // Whether the file ever had several names.
+  bool was_linked(const Identity& identity) const { return linked_.contains(identity); }
+  // Escaped sentences.
+  std::vector<std::string> damage() const;
 
   // Removes the links that a kill left between a store and files that were never deleted after all.
   void release_shared_files() const;
 
  private:
   void add(const RunRecord& run, Purpose purpose);
+  void merge();
 
+  std::string workspace_;
   std::vector<Fd> locks_;
-  std::vector<Chapter> chapters_;
+  std::deque<Chapter> chapters_;
+  std::deque<Item> items_;
+  std::set<Identity> linked_;
 };
 
 }  // namespace berm

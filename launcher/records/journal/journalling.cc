@@ -49,14 +49,25 @@ void Journalling::finished(const Change& change, const Event& event) {
   recorder_.finish(change.id, event.seq, event.error);
 }
 
-void Journalling::end(Ending& ending, const TakeBack& take_back) {
+UndoReport Journalling::take_back(const RunRecord& record, const UndoOptions& options, uint64_t last_seq) {
+  UndoReport report;
+  recorder_.stand_aside([&](uint64_t journal_size) {
+    report = undo_run(record, options, Standstill{last_seq, journal_size});
+  });
+  return report;
+}
+
+void Journalling::end(Ending& ending, const TakeBack& undo_dry_run) {
   const bool changed = recorder_.close();
+  // What can no longer be undone is said even under -q.
+  for (const std::string& eviction : recorder_.evictions()) log_warning(eviction);
   try {
-    if (take_back && !take_back(record_)) ending.exit_code = kExitFailure;
-    if (changed) sweep_daily(record_, max_size_);
+    if (undo_dry_run && !undo_dry_run(record_)) ending.exit_code = kExitFailure;
+    if (!changed) return;
+    for (const Collected& each : sweep_daily(record_, max_size_)) log_warning(eviction_text(each));
   } catch (const Error& error) {
     log_error(error.what());
-    if (take_back) ending.exit_code = kExitFailure;
+    if (undo_dry_run) ending.exit_code = kExitFailure;
   }
 }
 

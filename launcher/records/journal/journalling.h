@@ -6,6 +6,7 @@
 #include "launcher/gate/ending.h"
 #include "launcher/gate/guard.h"
 #include "launcher/records/journal/recorder.h"
+#include "launcher/records/journal/undo.h"
 #include "policy/model/policy.h"
 
 namespace berm {
@@ -20,8 +21,19 @@ class Journalling : public Guard {
   // With `observes`, a change goes ahead even if it cannot be kept.
   Journalling(const RunRecord& record, const Policy::Undo& undo, bool observes);
 
-  // `take_back` is empty unless this is a dry run.
-  void end(Ending& ending, const TakeBack& take_back);
+  // Notes how the files that nobody has open were left. Any thread, at any time.
+  void command_ended() { recorder_.command_ended(); }
+
+  // These two need the turnstile closed and drained.
+  // Makes the tree as it is now the one that an undo to event `seq` gives. No earlier change may have so
+  // high a number, and no later one a lower.
+  void checkpoint(uint64_t seq) { recorder_.checkpoint(seq); }
+  // Undoes `record`, which is this run or one of its undos, while the run lives on. Throws Error as
+  // undo_run() does.
+  UndoReport take_back(const RunRecord& record, const UndoOptions& options, uint64_t last_seq);
+
+  // `undo_dry_run` is empty unless this is a dry run.
+  void end(Ending& ending, const TakeBack& undo_dry_run);
 
   std::optional<Refusal> review(Change& change) override;
   void finished(const Change& change, const Event& event) override;

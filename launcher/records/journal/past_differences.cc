@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <unordered_map>
 
 #include "launcher/records/journal/past_nodes.h"
 #include "policy/support/paths.h"
@@ -8,41 +7,38 @@ namespace berm {
 
 // `reachable` is false beneath what was no directory then. A file there that the journal brings back means
 // that its directory has gone since; one that is merely on disk is somebody else's.
-void Past::gather(const std::string& path, Node& node, bool reachable, Nodes& nodes) {
-  if (!reachable && !node.home.empty()) return;
-  nodes.emplace(path, &node);
-  if (node.is_directory() && !node.home.empty() && node.home != path) {
-    for (const std::string& name : now_.names_in(node.home)) child(node, name);
+void Past::walk(const std::string& path, ShortPath key, Node& node, bool reachable, const Visit& visit) {
+  if (!reachable && node.home) return;
+  visit(path, key, node);
+  if (node.is_directory() && node.home && node.home != path) {
+    for (const std::string& name : now_.names_in(node.home.text())) child(node, path, name);
   }
-  for (const auto& [name, each] : node.children)
-    gather(join_path(path, name), *each, node.is_directory(), nodes);
-}
-
-Past::Nodes Past::all_nodes() {
-  Nodes nodes;
-  gather("/", *root_, true, nodes);
-  return nodes;
+  if (!node.children) return;
+  for (auto& [name, each] : *node.children)
+    walk(join_path(path, name.name()), name, each, node.is_directory(), visit);
 }
 
 std::map<std::string, int64_t> Past::directory_times() {
   std::map<std::string, int64_t> times;
-  for (const auto& [path, node] : all_nodes()) {
-    if (node->timed && node->is_directory()) times.emplace(path, node->object->state.modified_ns);
-  }
+  walk("/", root_->home, *root_, true, [&](const std::string& path, ShortPath /*key*/, Node& node) {
+    if (node.timed && node.is_directory()) times.emplace(path, node.own.unpacked().state.modified_ns);
+  });
   return times;
 }
 
 void Past::find_other_names(const std::string& root) {
-  std::unordered_map<const Object*, uint64_t> names;
-  std::set<const Object*> on_disk;
-  for (const auto& [path, node] : all_nodes()) {
-    if (!node->object || node->is_directory() || node->object->state.links < 2) continue;
-    ++names[node->object.get()];
-    if (!node->home.empty()) on_disk.insert(node->object.get());
-  }
+  if (shared_.empty()) return;
+  std::vector<uint64_t> names(shared_.size());
+  std::vector<bool> on_disk(shared_.size());
+  walk("/", root_->home, *root_, true, [&](const std::string& /*path*/, ShortPath /*key*/, Node& node) {
+    if (node.shared == 0) return;
+    ++names[node.shared - 1];
+    if (node.home) on_disk[node.shared - 1] = true;
+  });
   std::set<Identity> wanted;
-  for (const auto& [object, count] : names) {
-    if (count < object->state.links && !on_disk.contains(object)) wanted.insert(object->state.identity);
+  for (size_t i = 0; i < shared_.size(); ++i) {
+    const FileState state = shared_[i].file->unpacked().state;
+    if (names[i] > 0 && names[i] < state.links && !on_disk[i]) wanted.insert(state.identity);
   }
   size_t budget = 200'000;
   if (!wanted.empty()) search(root, wanted, budget);
@@ -61,88 +57,112 @@ void Past::search(const std::string& directory, const std::set<Identity>& wanted
 
 class Past::Comparison {
  public:
-  explicit Comparison(Past& past) : past_(past), nodes_(past.all_nodes()), vacated_(past.vacated_) {
-    for (const auto& [path, node] : nodes_) {
-      if (!node->object) continue;
-      if (!node->is_directory()) names_[node->object.get()].push_back(path);
-      if (node->home.empty() || node->home == path) continue;
-      moved_.insert(node->home);
-      vacated_.try_emplace(node->home, false);
-    }
-    for (const auto& [home, changed] : vacated_) nodes_.try_emplace(home, past_.slot(home).get());
-  }
-
-  std::vector<Difference> all() {
-    std::vector<Difference> differences;
-    for (const auto& [path, node] : nodes_) {
-      if (auto difference = compare(path, *node)) differences.push_back(std::move(*difference));
-    }
-    return differences;
-  }
-
- private:
-  std::optional<Difference> compare(const std::string& path, const Node& node) {
-    const auto vacated = vacated_.find(path);
-    const bool known = node.home == path || vacated != vacated_.end();
-    if (!node.object && !known) return std::nullopt;
-    Difference difference{.path = path, .now = past_.now_.look(path), .source = node.home};
-    const File& now = difference.now;
-    if (node.object) difference.then = *node.object;
-    const File& then = difference.then;
-    if (!now.state.exists() && !then.state.exists()) return std::nullopt;
-
-    const bool stays_directory = now.state.is_directory() && then.state.is_directory();
-    difference.moved_away = moved_.contains(path);
-    difference.changed_later = node.changed_later || (vacated != vacated_.end() && vacated->second) ||
-                               (now.state.exists() && !known && !stays_directory);
-    if (stays_directory) {
-      difference.same_content = true;
-      return same_metadata(now.state, then.state) ? std::nullopt : std::optional(std::move(difference));
-    }
-    if (!then.state.is_leaf()) return difference;
-
-    difference.shared = node.object.get();
-    if (!node.home.empty()) {
-      difference.same_content =
-          past_.disk_.same_content(node.home == path ? now : past_.now_.look(node.home), then);
-    } else if (has_its_names(node, now) && past_.disk_.same_content(now, then)) {
-      difference.source = path;
-      difference.same_content = true;
-    }
-    if (difference.source == path && difference.same_content && same_metadata(now.state, then.state)) {
-      return std::nullopt;
-    }
-    if (difference.source.empty()) difference.other_name = first_name(node, path);
-    return difference;
-  }
-
-  // Whether the file that is there now could stand in for the old one, as far as hard links go.
-  bool has_its_names(const Node& node, const File& now) {
-    if (!now.state.is_leaf()) return false;
-    const std::vector<std::string>& names = names_[node.object.get()];
-    if (now.state.links != names.size() && !node.has(now.state.identity)) return false;
-    return std::all_of(names.begin(), names.end(), [&](const std::string& name) {
-      return !moved_.contains(name) &&
-             (names.size() == 1 || past_.now_.look(name).state.identity == now.state.identity);
+  explicit Comparison(Past& past) : past_(past), left_(past.vacated_) {
+    past_.walk("/", past_.root_->home, *past_.root_, true,
+               [&](const std::string& path, ShortPath key, Node& node) {
+                 if (!node.exists()) return;
+                 places_.push_back({key == path ? key : past_.paths_.add(path), &node});
+                 if (node.shared != 0) names_.push_back(places_.back());
+                 if (!node.home || node.home == path) return;
+                 moved_.push_back(node.home);
+                 left_.push_back(node.home);
+               });
+    for (const ShortPath home : left_) places_.push_back({home, past_.find(home.text())});
+    std::sort(moved_.begin(), moved_.end());
+    std::sort(left_.begin(), left_.end());
+    std::sort(places_.begin(), places_.end(), [](const Place& a, const Place& b) { return a.path < b.path; });
+    std::sort(names_.begin(), names_.end(), [](const Place& a, const Place& b) {
+      return a.node->shared != b.node->shared ? by_file(a, b) : a.path < b.path;
     });
   }
 
+  void for_each(const std::function<void(const Difference&)>& visit) {
+    for (ShortPath last; !places_.empty(); places_.pop_front()) {
+      const Place place = places_.front();
+      if (std::exchange(last, place.path) == place.path) continue;
+      Difference difference{.path = place.path};
+      if (differs(place.node, difference)) visit(difference);
+    }
+  }
+
+ private:
+  struct Place {
+    ShortPath path;
+    Node* node;
+  };
+
+  static bool by_file(const Place& a, const Place& b) { return a.node->shared < b.node->shared; }
+
+  bool is_moved(ShortPath path) const { return std::binary_search(moved_.begin(), moved_.end(), path); }
+
+  bool differs(Node* node, Difference& difference) {
+    static const PackedFile kAbsent;
+    const ShortPath path = difference.path;
+    const File now = past_.now_.look(path.text());
+    difference.then = node != nullptr ? &past_.file_of(*node) : &kAbsent;
+    const File then = difference.then->unpacked();
+    if (!now.state.exists() && !then.state.exists()) return false;
+    difference.now = now.state;
+    difference.moved_away = is_moved(path);
+    if (node != nullptr) {
+      difference.source = node->home;
+      difference.shared = node->shared;
+      difference.meddler = node->meddler;
+    }
+
+    const bool stays_directory = now.state.is_directory() && then.state.is_directory();
+    const bool known = difference.source == path || std::binary_search(left_.begin(), left_.end(), path);
+    if (const auto vacated = past_.vacated_meddlers_.find(path); vacated != past_.vacated_meddlers_.end())
+      difference.meddler = std::max(difference.meddler, vacated->second);
+    if (now.state.exists() && !known && !stays_directory && !difference.is_meddled())
+      difference.meddler = Meddler::kAfter;
+    if (const auto undone = past_.undone_.find(path.text()); undone != past_.undone_.end())
+      difference.was_undone = difference.is_meddled() && undone->second == outline_of(then.state);
+
+    difference.same_content = stays_directory;
+    if (stays_directory) return !same_metadata(now.state, then.state);
+    if (!then.state.is_leaf()) return true;
+    if (difference.source) {
+      difference.same_content = past_.disk_.same_content(
+          difference.source == path ? now : past_.now_.look(difference.source.text()), then);
+    } else if (has_its_names({path, node}, now, then) && past_.disk_.same_content(now, then)) {
+      difference.source = path;
+      difference.same_content = true;
+    }
+    if (!difference.source) difference.other_name = first_name({path, node});
+    return difference.source != path || !difference.same_content || !same_metadata(now.state, then.state);
+  }
+
+  // Whether the file that is there now could stand in for the old one, as far as hard links go.
+  bool has_its_names(const Place& place, const File& now, const File& then) {
+    if (!now.state.is_leaf() || is_moved(place.path)) return false;
+    const auto [first, last] = std::equal_range(names_.begin(), names_.end(), place, by_file);
+    const auto count = std::max<uint64_t>(last - first, 1);
+    if (now.state.links != count && now.state.identity != then.state.identity) return false;
+    return count == 1 || std::all_of(first, last, [&](const Place& name) {
+             return !is_moved(name.path) &&
+                    past_.now_.look(name.path.text()).state.identity == now.state.identity;
+           });
+  }
+
   // The name that the file's other names are linked from: one that it still has, if there is one.
-  std::string first_name(const Node& node, const std::string& path) {
-    const std::vector<std::string>& names = names_[node.object.get()];
-    const auto kept = std::find_if(names.begin(), names.end(),
-                                   [&](const std::string& name) { return !nodes_[name]->home.empty(); });
-    const std::string& first = kept != names.end() ? *kept : names.empty() ? path : names.front();
-    return first == path ? "" : first;
+  ShortPath first_name(const Place& place) {
+    const auto [first, last] = std::equal_range(names_.begin(), names_.end(), place, by_file);
+    if (first == last) return {};
+    const auto kept = std::find_if(first, last, [](const Place& name) { return bool{name.node->home}; });
+    const ShortPath name = (kept != last ? kept : first)->path;
+    return name == place.path ? ShortPath() : name;
   }
 
   Past& past_;
-  Nodes nodes_;
-  std::map<std::string, bool> vacated_;
-  std::set<std::string> moved_;
-  std::unordered_map<const Object*, std::vector<std::string>> names_;
+  std::deque<Place> places_;
+  std::deque<Place> names_;      // of the files that may have several
+  std::deque<ShortPath> left_;   // the paths whose present files were not there then
+  std::deque<ShortPath> moved_;  // those of them that were somewhere else
 };
 
-std::vector<Difference> Past::differences() { return Comparison(*this).all(); }
+void Past::for_each_difference(const std::function<void(const Difference&)>& visit) {
+  Comparison(*this).for_each(visit);
+}
 
 }  // namespace berm

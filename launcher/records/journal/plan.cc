@@ -1,9 +1,11 @@
 #include "launcher/records/journal/plan.h"
 
 #include <algorithm>
-#include <deque>
+#include <unordered_map>
+#include <unordered_set>
 
-#include "launcher/records/journal/repositories.h"
+#include "launcher/records/journal/other_runs.h"
+#include "launcher/records/journal/planner.h"
 #include "policy/support/error.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
@@ -14,285 +16,297 @@ namespace {
 using Result = UndoItem::Result;
 using Part = Repositories::Part;
 
-Result result_of(const PlannedDifference& step) {
-  if (!step.then.state.exists()) return Result::kRemoved;
-  return step.moves() ? Result::kMoved : Result::kRestored;
+const char* reason_for(Meddler meddler) {
+  return meddler == Meddler::kCommand  ? "another command has changed it too"
+         : meddler == Meddler::kDuring ? "someone else changed it during the run"
+                                       : "it changed after the run";
 }
-
-class Planner {
- public:
-  Planner(const History& history, const UndoOptions& options, Disk& disk)
-      : history_(history),
-        options_(options),
-        disk_(disk),
-        past_(disk, disk),
-        repositories_(disk, past_, disk) {}
-
-  Plan make() {
-    const auto& chapters = history_.chapters();
-    for (size_t i = chapters.size(); i-- > 0;) past_.rewind_to(chapters[i], i == 0 ? options_.to : 0);
-    past_.find_other_names(history_.first().run.workspace);
-    for (Difference& difference : past_.differences()) add(std::move(difference));
-    link_partners();
-    if (!options_.paths.empty()) select();
-
-    for (auto& [path, step] : steps_) judge(step);
-    for (const auto& [directory, unit] : units_) judge_repository(directory, unit);
-    while (spread()) {
-    }
-    Plan plan;
-    const auto is_skipped = [](const auto& each) { return each.second.item.result == Result::kSkipped; };
-    if (options_.paths.empty() && std::none_of(steps_.begin(), steps_.end(), is_skipped)) {
-      plan.directory_times = directory_times();
-    }
-    plan.steps = std::move(steps_);
-    return plan;
-  }
-
- private:
-  // The steps in one git directory that are taken together or not at all.
-  using Unit = std::set<std::string>;
-
-  void add(Difference difference) {
-    const Repositories::Location location = repositories_.locate(difference.path);
-    if (location.part == Part::kObjects && !location.is_new && !difference.moved_away) {
-      // Objects stay, and so does the fresh time that protects one from pruning.
-      const bool intact = difference.source == difference.path && difference.same_content &&
-                          difference.now.state.mode == difference.then.state.mode;
-      if (!difference.then.state.exists() || intact) return;
-    }
-    const std::string path = difference.path;
-    PlannedDifference& step = steps_[path] = {std::move(difference)};
-    step.item = {.result = result_of(step),
-                 .path = path,
-                 .directory = (step.then.state.exists() ? step.then : step.now).state.is_directory(),
-                 .from = step.moves() ? step.source : "",
-                 .repository = location.directory};
-    if (location.is_new || (location.part != Part::kNone && location.part != Part::kObjects)) {
-      units_[location.directory].insert(path);
-    }
-  }
-
-  // The two ends of a move, and the names of one file, stand or fall together.
-  void link_partners() {
-    std::map<const void*, std::string> first_names;
-    const auto link = [&](const std::string& a, const std::string& b) {
-      if (a == b || !steps_.contains(b)) return;
-      partners_.emplace(a, b);
-      partners_.emplace(b, a);
-    };
-    for (const auto& [path, step] : steps_) {
-      if (!step.source.empty()) link(path, step.source);
-      if (step.shared != nullptr) link(path, first_names.try_emplace(step.shared, path).first->second);
-    }
-  }
-
-  std::vector<std::string> partners_of(const std::string& path) const {
-    std::vector<std::string> paths;
-    const auto [first, last] = partners_.equal_range(path);
-    for (auto each = first; each != last; ++each) paths.push_back(each->second);
-    return paths;
-  }
-
-  template <typename Visit>
-  void for_each_beneath(const std::string& directory, Visit visit) {
-    const std::string prefix = join_path(directory, "");
-    for (auto at = steps_.lower_bound(prefix); at != steps_.end() && at->first.starts_with(prefix); ++at) {
-      visit(at->second);
-    }
-  }
-
-  void select() {
-    std::set<std::string> chosen;
-    std::deque<std::string> queue;
-    const auto choose = [&](const std::string& path) {
-      if (steps_.contains(path) && chosen.insert(path).second) queue.push_back(path);
-    };
-    for (const std::string& path : options_.paths) {
-      bool any = steps_.contains(path);
-      choose(path);
-      for_each_beneath(path, [&](const PlannedDifference& step) {
-        any = true;
-        choose(step.path);
-      });
-      if (!any && !is_mentioned(path)) {
-        throw Error("run " + escaped(history_.first().run.id) + " did not change " + shown(path));
-      }
-    }
-    std::set<std::string> whole_units;
-    for (; !queue.empty(); queue.pop_front()) {
-      const PlannedDifference& step = steps_[queue.front()];
-      for (const std::string& partner : partners_of(step.path)) choose(partner);
-      const auto choose_step = [&](const PlannedDifference& each) { choose(each.path); };
-      if (step.now.state.is_directory() && step.then.state.is_leaf())
-        for_each_beneath(step.path, choose_step);
-      // Refs need the objects that they name.
-      if (!step.item.repository.empty() && repositories_.locate(step.path).part != Part::kSettings &&
-          whole_units.insert(step.item.repository).second) {
-        for_each_beneath(step.item.repository, choose_step);
-      }
-      for (std::string parent(parent_of(step.path)); step.then.state.exists(); parent = parent_of(parent)) {
-        const auto above = steps_.find(parent);
-        if (above == steps_.end() || above->second.now.state.is_directory()) break;
-        choose(parent);
-      }
-    }
-    std::erase_if(steps_, [&](const auto& each) { return !chosen.contains(each.first); });
-    for (auto& [directory, unit] : units_) {
-      std::erase_if(unit, [&](const std::string& path) { return !chosen.contains(path); });
-    }
-  }
-
-  bool is_mentioned(const std::string& path) const {
-    const Chapter& chapter = history_.first();
-    return std::any_of(chapter.items.begin(), chapter.items.end(), [&](const Chapter::Item& item) {
-      const Entry entry = chapter.entry_at(item.offset);
-      const bool moves = entry.step == Step::kRename || entry.step == Step::kExchange;
-      return is_within(entry.path, path) || is_within(entry.destination, path) ||
-             (moves && (is_within(path, entry.path) || is_within(path, entry.destination)));
-    });
-  }
-
-  std::string shown(const std::string& path) const {
-    return escaped(relative_to(path, history_.first().run.workspace));
-  }
-
-  void skip(PlannedDifference& step, const std::string& reason, bool needs_force,
-            Result result = Result::kSkipped) {
-    if (!step.is_due()) return;
-    step.item.result = result;
-    step.item.reason = reason;
-    step.item.needs_force = needs_force;
-    stopped_.push_back(&step);
-  }
-
-  void judge(PlannedDifference& step) {
-    if (disk_.is_hidden(step.path)) return skip(step, "its directory cannot be read", false);
-    if (step.then.state.is_file() && !step.same_content && step.other_name.empty()) {
-      const Content::Source source = step.then.content.source;
-      if (source == Content::Source::kLost || source == Content::Source::kLive) {
-        if (step.changed_later) return skip(step, "it changed after the run, which kept no copy", false);
-        return skip(
-            step, options_.to == 0 ? "no copy could be kept" : "no copy was kept at that point in a command",
-            false);
-      }
-      if (!disk_.open(step.then)) return skip(step, "its old version was evicted or is damaged", false);
-    }
-    if (step.changed_later && !options_.force) skip(step, "it changed after the run", true);
-  }
-
-  void judge_repository(const std::string& directory, const Unit& unit) {
-    if (options_.force || unit.empty()) return;
-    std::string changed = repositories_.moved_on(directory, unit, history_.first().ended_ns);
-    if (changed.empty() && repositories_.locate(*unit.begin()).is_new) changed = find_stranger(directory);
-    if (changed.empty()) return;
-    for (const std::string& path : unit) skip(steps_[path], shown(changed) + " changed after the run", true);
-  }
-
-  // A path beneath a directory that no step accounts for and that appeared after the run, or "".
-  std::string find_stranger(const std::string& directory) {
-    for (const std::string& name : disk_.names_in(directory)) {
-      std::string path = join_path(directory, name);
-      const auto step = steps_.find(path);
-      if (step == steps_.end() && disk_.look(path).state.changed_ns >= history_.first().ended_ns) return path;
-      if (step == steps_.end() || !step->second.now.state.is_directory()) continue;
-      if (std::string stranger = find_stranger(path); !stranger.empty()) return stranger;
-    }
-    return "";
-  }
-
-  // Stops what depends on a stopped step. Returns whether that may have stopped more.
-  bool spread() {
-    while (!stopped_.empty()) {
-      const PlannedDifference& step = *stopped_.back();
-      stopped_.pop_back();
-      if (step.item.result != Result::kSkipped) continue;
-      const std::string reason = "it goes with " + shown(step.path) + ", which was skipped";
-      for (const std::string& path : partners_of(step.path)) {
-        const auto partner = steps_.find(path);
-        if (partner != steps_.end() && !(step.item.directory && partner->second.item.directory)) {
-          skip(partner->second, reason, step.item.needs_force);
-        }
-      }
-      if (step.item.repository.empty() || step.item.directory) continue;
-      const Repositories::Location location = repositories_.locate(step.path);
-      if (location.is_new || location.part == Part::kRefs || location.part == Part::kObjects) {
-        for (const std::string& path : std::exchange(units_[location.directory], {})) {
-          skip(steps_[path], reason, step.item.needs_force);
-        }
-      }
-    }
-    for (auto& [path, step] : steps_) check_parent(step);
-    for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) check_emptied(step->second);
-    return !stopped_.empty();
-  }
-
-  void check_parent(PlannedDifference& step) {
-    if (!step.is_due() || !step.then.state.exists() || step.now.state.exists()) return;
-    for (std::string parent(parent_of(step.path));; parent = parent_of(parent)) {
-      const auto above = steps_.find(parent);
-      const bool planned = above != steps_.end();
-      if (planned && above->second.is_due() && above->second.then.state.is_directory()) return;
-      const FileState state = disk_.look(parent).state;
-      if (state.is_directory()) return;
-      if (planned && !above->second.is_due()) {
-        return skip(step, "it goes with " + shown(parent) + ", which was skipped",
-                    above->second.item.needs_force);
-      }
-      if (state.exists()) return skip(step, shown(parent) + " is no longer a directory", false);
-      if (!options_.force) return skip(step, shown(parent) + " was removed after the run", true);
-    }
-  }
-
-  // Nothing that the run is not known to have made is ever removed, even by force.
-  void check_emptied(PlannedDifference& step) {
-    if (!step.is_due() || !step.now.state.is_directory() || step.then.state.is_directory()) return;
-    std::string leftover;
-    for (const std::string& name : disk_.names_in(step.path)) {
-      const std::string path = join_path(step.path, name);
-      const auto inside = steps_.find(path);
-      if (inside != steps_.end() && inside->second.is_due()) continue;
-      if (inside != steps_.end() && inside->second.item.result == Result::kSkipped) {
-        return skip(step, "it holds " + shown(path) + ", which was skipped", inside->second.item.needs_force);
-      }
-      if (inside == steps_.end() && !options_.force && options_.paths.empty() &&
-          disk_.look(path).state.changed_ns >= history_.first().ended_ns) {
-        return skip(step, shown(path) + " was added or changed after the run", false);
-      }
-      leftover = path;
-    }
-    if (leftover.empty()) return;
-    skip(step, "it holds " + shown(leftover) + ", which is not the journal's to remove", false,
-         step.then.state.exists() ? Result::kSkipped : Result::kLeft);
-  }
-
-  // An old time on a directory whose entries someone else has changed would hide that from caches.
-  std::map<std::string, int64_t> directory_times() {
-    std::map<std::string, int64_t> times = past_.directory_times();
-    const auto ended = static_cast<int64_t>(history_.chapters().back().ended_ns);
-    std::erase_if(times, [&](const auto& each) {
-      const int64_t now = disk_.look(each.first).state.modified_ns;
-      return now > ended || !is_within(each.first, history_.first().run.workspace) ||
-             repositories_.locate(each.first).part == Part::kObjects;
-    });
-    return times;
-  }
-
-  const History& history_;
-  const UndoOptions& options_;
-  Disk& disk_;
-  Past past_;
-  Repositories repositories_;
-  std::map<std::string, PlannedDifference> steps_;
-  std::multimap<std::string, std::string> partners_;
-  std::map<std::string, Unit> units_;
-  std::vector<PlannedDifference*> stopped_;
-};
 
 }  // namespace
 
-Plan plan_undo(const History& history, const UndoOptions& options, Disk& disk) {
-  return Planner(history, options, disk).make();
+void PlannedDifference::skip(std::string reason, bool needs_force) {
+  result = Result::kSkipped;
+  obstacle = std::make_unique<Obstacle>(Obstacle{std::move(reason), needs_force});
+}
+
+Steps::iterator Steps::from(std::string_view path) {
+  return std::partition_point(begin(), end(),
+                              [&](const PlannedDifference& step) { return step.path < path; });
+}
+
+PlannedDifference* Steps::at_path(std::string_view path) {
+  const auto step = from(path);
+  return step != end() && step->path == path ? &*step : nullptr;
+}
+
+std::pair<Steps::iterator, Steps::iterator> Steps::beneath(std::string_view directory) {
+  std::string prefix = join_path(directory, "");
+  const auto first = from(prefix);
+  ++prefix.back();
+  return {first, from(prefix)};
+}
+
+bool is_in_scope(const History& history, const Item& item, const UndoOptions& options) {
+  if (item.seq < options.to) return false;
+  if (!options.command) return true;
+  return options.command ==
+         (item.chapter == 0 ? history.entry_of(item).command : history.chapter_of(item).run.scope.command);
+}
+
+Planner::Planner(const History& history, const UndoOptions& options, Disk& disk, UndoPlan& plan)
+    : history_(history),
+      options_(options),
+      disk_(disk),
+      plan_(plan),
+      steps_(plan.steps),
+      past_(*plan.past),
+      repositories_(disk, past_, disk) {}
+
+void Planner::make() {
+  rewind();
+  past_.find_other_names(history_.workspace());
+  past_.for_each_difference([&](const Difference& difference) { add(difference); });
+  find_databases();
+  link_steps();
+  if (!options_.paths.empty()) select();
+
+  judge_units();
+  for (PlannedDifference& step : steps_) judge(step);
+  name_other_runs(history_, steps_);
+  while (spread()) {
+  }
+  // While the run goes on there is no telling who else has used a directory.
+  if (options_.paths.empty() && !history_.first().live &&
+      std::none_of(steps_.begin(), steps_.end(), std::mem_fn(&PlannedDifference::is_skipped))) {
+    plan_.directory_times = directory_times();
+  }
+}
+
+void Planner::rewind() {
+  const std::deque<Item>& items = history_.items();
+  const auto is_chosen = [&](const Item& item) { return is_in_scope(history_, item, options_); };
+  const auto first = std::find_if(items.begin(), items.end(), is_chosen);
+  for (auto item = items.rbegin(); item.base() != first; ++item) {
+    if (item->seq < options_.to) continue;
+    item->is_imprint || is_chosen(*item) ? past_.rewind(*item) : past_.pass_over(*item);
+  }
+}
+
+void Planner::add(const Difference& difference) {
+  if (difference.was_undone && !options_.force && !difference.moves() && !difference.moved_away) return;
+  const Repositories::Location location = repositories_.locate(difference.path.text());
+  const PackedFile& then = *difference.then;
+  if (location.part == Part::kObjects && !location.is_new && !difference.moved_away) {
+    // Objects stay, and so does the fresh time that protects one from pruning.
+    const bool intact =
+        difference.source == difference.path && difference.same_content && difference.now.mode == then.mode;
+    if (!then.exists() || intact) return;
+  }
+  PlannedDifference& step = steps_.emplace_back(PlannedDifference{difference});
+  step.result = !then.exists() ? Result::kRemoved : step.moves() ? Result::kMoved : Result::kRestored;
+  step.directory = then.exists() ? then.is_directory() : step.now.is_directory();
+  if (!location.directory.empty()) step.repository = &*plan_.repositories.insert(location.directory).first;
+}
+
+// The two ends of a move, the names of one file and the files of a database stand or fall together.
+void Planner::link_steps() {
+  partners_.clear();
+  repository_units_.clear();
+  const auto link = [&](PlannedDifference* a, PlannedDifference* b) {
+    if (a != b && b != nullptr) partners_.insert(partners_.end(), {{a, b}, {b, a}});
+  };
+  std::unordered_map<uint32_t, PlannedDifference*> first_names;
+  for (PlannedDifference& step : steps_) {
+    if (step.source && step.source != step.path) link(&step, steps_.at_path(step.source.text()));
+    if (step.shared != 0) link(&step, first_names.try_emplace(step.shared, &step).first->second);
+    if (step.repository == nullptr) continue;
+    const Repositories::Location location = repositories_.locate(step.path.text());
+    if (location.is_new || location.part != Part::kObjects)
+      repository_units_[location.directory].push_back(&step);
+  }
+  for (const std::string& path : databases_) {
+    const Unit files = steps_of_database(path);
+    for (PlannedDifference* file : files) link(file, files.front());
+  }
+  std::sort(partners_.begin(), partners_.end());
+}
+
+Planner::Unit Planner::partners_of(PlannedDifference& step) const {
+  Unit partners;
+  for (auto each = std::lower_bound(partners_.begin(), partners_.end(), Partners{&step, nullptr});
+       each != partners_.end() && each->first == &step; ++each) {
+    partners.push_back(each->second);
+  }
+  return partners;
+}
+
+void Planner::select() {
+  std::unordered_set<const PlannedDifference*> chosen;
+  std::deque<PlannedDifference*> queue;
+  const auto choose = [&](PlannedDifference* step) {
+    if (step != nullptr && chosen.insert(step).second) queue.push_back(step);
+    return step != nullptr;
+  };
+  const auto choose_beneath = [&](const std::string& directory) {
+    const auto [first, last] = steps_.beneath(directory);
+    std::for_each(first, last, [&](PlannedDifference& step) { choose(&step); });
+    return first != last;
+  };
+  for (const std::string& path : options_.paths) {
+    const bool any = choose(steps_.at_path(path));
+    if (!choose_beneath(path) && !any && !is_mentioned(path))
+      throw Error("run " + escaped(history_.first().run.id) + " did not change " + shown(path));
+    if (databases_.contains(path)) std::ranges::for_each(steps_of_database(path), choose);
+  }
+  std::set<const std::string*> whole_units;
+  for (; !queue.empty(); queue.pop_front()) {
+    PlannedDifference& step = *queue.front();
+    const std::string path = step.path.text();
+    std::ranges::for_each(partners_of(step), choose);
+    if (step.now.is_directory() && step.then->is_leaf()) choose_beneath(path);
+    // Refs need the objects that they name.
+    if (step.repository != nullptr && repositories_.locate(path).part != Part::kSettings &&
+        whole_units.insert(step.repository).second) {
+      choose_beneath(*step.repository);
+    }
+    for (std::string_view parent = parent_of(path); step.then->exists(); parent = parent_of(parent)) {
+      PlannedDifference* above = steps_.at_path(parent);
+      if (above == nullptr || above->now.is_directory()) break;
+      choose(above);
+    }
+  }
+  std::erase_if(steps_, [&](const PlannedDifference& step) { return !chosen.contains(&step); });
+  link_steps();
+}
+
+bool Planner::is_mentioned(const std::string& path) const {
+  return std::any_of(history_.items().begin(), history_.items().end(), [&](const Item& item) {
+    if (item.chapter != 0 || item.is_imprint) return false;
+    const Entry entry = history_.entry_of(item);
+    const bool moves = entry.step == Step::kRename || entry.step == Step::kExchange;
+    return is_within(entry.path, path) || is_within(entry.destination, path) ||
+           (moves && (is_within(path, entry.path) || is_within(path, entry.destination)));
+  });
+}
+
+std::string Planner::shown(const std::string& path) const {
+  return escaped(relative_to(path, history_.workspace()));
+}
+
+void Planner::skip(PlannedDifference& step, const std::string& reason, bool needs_force) {
+  if (!step.is_due()) return;
+  step.skip(reason, needs_force);
+  stopped_.push_back(&step);
+}
+
+void Planner::judge(PlannedDifference& step) {
+  const std::string path = step.path.text();
+  if (disk_.is_hidden(path)) return skip(step, "its directory cannot be read", false);
+  const bool rewrites = step.then->is_file() && !step.same_content;
+  if (rewrites && !step.other_name) {
+    const File then = step.then->unpacked();
+    const Content& content = then.content;
+    const bool is_live = content.source == Content::Source::kLive;
+    // What others have rewritten need not begin as it did.
+    const bool unsure = content.is_start && content.start_digest == 0 && step.is_meddled();
+    const bool lost =
+        content.source == Content::Source::kLost || unsure || (is_live && !(content.is_start && step.source));
+    if (lost || !disk_.open(then)) {
+      return skip(step,
+                  !lost && !is_live   ? "its old version was evicted or is damaged"
+                  : step.is_meddled() ? std::string(reason_for(step.meddler)) + ", which kept no copy"
+                  : !lost             ? "only its length was kept, and more than its end has changed"
+                  : options_.to == 0  ? "no copy could be kept"
+                                      : "no copy was kept at that point in a command",
+                  false);
+    }
+  }
+  if (options_.force || !step.is_due()) return;
+  if (step.is_meddled()) return skip(step, reason_for(step.meddler), true);
+  // What it wrote next would go into the old content, or nowhere.
+  const bool replaces = step.now.is_file() && !step.moved_away && step.source != step.path;
+  if ((replaces && disk_.writers(path) == Writers::kSome) ||
+      (rewrites && step.source && disk_.writers(step.source.text()) == Writers::kSome)) {
+    skip(step, "a process has it open for writing", true);
+  }
+}
+
+// Stops what depends on a stopped step. Returns whether that may have stopped more.
+bool Planner::spread() {
+  while (!stopped_.empty()) {
+    PlannedDifference& step = *stopped_.back();
+    stopped_.pop_back();
+    if (!step.is_skipped()) continue;
+    const std::string reason = "it goes with " + shown(step.path.text()) + ", which was skipped";
+    const bool needs_force = step.obstacle->needs_force;
+    for (PlannedDifference* partner : partners_of(step)) {
+      if (!step.directory || !partner->directory) skip(*partner, reason, needs_force);
+    }
+    if (step.repository == nullptr || step.directory) continue;
+    const Repositories::Location location = repositories_.locate(step.path.text());
+    if (location.is_new || location.part == Part::kRefs || location.part == Part::kObjects) {
+      for (PlannedDifference* each : std::exchange(repository_units_[location.directory], {}))
+        skip(*each, reason, needs_force);
+    }
+  }
+  for (PlannedDifference& step : steps_) check_parent(step);
+  std::for_each(steps_.rbegin(), steps_.rend(), [&](PlannedDifference& step) { check_emptied(step); });
+  return !stopped_.empty();
+}
+
+void Planner::check_parent(PlannedDifference& step) {
+  if (!step.is_due() || !step.then->exists() || step.now.exists()) return;
+  for (std::string parent(parent_of(step.path.text()));; parent = parent_of(parent)) {
+    const PlannedDifference* above = steps_.at_path(parent);
+    if (above != nullptr && above->is_due() && above->then->is_directory()) return;
+    const FileState state = disk_.look(parent).state;
+    if (state.is_directory()) return;
+    if (above != nullptr && !above->is_due())
+      return skip(step, "it goes with " + shown(parent) + ", which was skipped",
+                  above->obstacle->needs_force);
+    if (state.exists()) return skip(step, shown(parent) + " is no longer a directory", false);
+    if (!options_.force) return skip(step, shown(parent) + " was removed after the run", true);
+  }
+}
+
+// Nothing that the run is not known to have made is ever removed, even by force.
+void Planner::check_emptied(PlannedDifference& step) {
+  if (!step.is_due() || !step.now.is_directory() || step.then->is_directory()) return;
+  const std::string directory = step.path.text();
+  std::string leftover;
+  for (const std::string& name : disk_.names_in(directory)) {
+    const std::string path = join_path(directory, name);
+    const PlannedDifference* inside = steps_.at_path(path);
+    if (inside != nullptr && inside->is_due()) continue;
+    if (inside != nullptr && inside->is_skipped())
+      return skip(step, "it holds " + shown(path) + ", which was skipped", inside->obstacle->needs_force);
+    if (inside == nullptr && !options_.force && options_.paths.empty() &&
+        disk_.look(path).state.changed_ns >= history_.first().ended_ns) {
+      return skip(step, shown(path) + " was added or changed after the run", false);
+    }
+    leftover = path;
+  }
+  if (leftover.empty()) return;
+  skip(step, "it holds " + shown(leftover) + ", which is not the journal's to remove", false);
+  if (!step.then->exists()) step.result = Result::kLeft;
+}
+
+// An old time on a directory whose entries someone else has changed would hide that from caches.
+std::map<std::string, int64_t> Planner::directory_times() {
+  std::map<std::string, int64_t> times = past_.directory_times();
+  const auto ended =
+      static_cast<int64_t>(std::max(history_.first().ended_ns, history_.chapters().back().ended_ns));
+  std::erase_if(times, [&](const auto& each) {
+    const int64_t now = disk_.look(each.first).state.modified_ns;
+    return now > ended || !is_within(each.first, history_.workspace()) ||
+           repositories_.locate(each.first).part == Part::kObjects;
+  });
+  return times;
+}
+
+void plan_undo(const History& history, const UndoOptions& options, Disk& disk, UndoPlan& plan) {
+  plan.past = std::make_unique<Past>(history, disk, disk, plan.paths);
+  Planner(history, options, disk, plan).make();
 }
 
 }  // namespace berm

@@ -6,12 +6,15 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <thread>
 #include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
+#include "launcher/records/journal/imprint.h"
 #include "launcher/records/journal/store.h"
 #include "launcher/records/journal/touched.h"
 #include "policy/engine/action.h"
@@ -31,12 +34,17 @@ struct Operation {
   End target;
   End destination;
   uint64_t command = 0;
+  bool appends = false;  // a kWrite that opens the file for appending and nothing else
   // The change will be made even if something cannot be kept, so record as much as possible.
   bool regardless = false;
+  // Whether what it destroys may be given up for room. By default that is so if the run wrote it.
+  std::optional<bool> expendable;
   std::function<bool()> gave_up;  // polled during a long copy
 };
 
-// Writes a run's journal. Thread-safe.
+// Writes a run's journal. Thread-safe. From the first change on it has a thread of its own, which takes each
+// changed file's imprint as soon as nobody has it open for writing. Lock order: `pass_mutex_`, `mutex_`, the
+// store's.
 class Recorder {
  public:
   Recorder(const std::string& run_directory, StoreOptions options);
@@ -48,8 +56,26 @@ class Recorder {
   std::optional<KeepFailure> record(const Operation& operation);
   // `error` is 0 if the change happened. An id that was not recorded is ignored.
   void finish(uint64_t id, uint64_t seq, int error);
-  // Seals the paths that were changed. Returns whether anything was ever recorded.
-  bool close();
+
+  // Takes the imprints that are due, so that whatever changes those files next is known to be someone else.
+  void command_ended();
+  // Makes the tree as it is now one that an undo to event `seq` gives exactly. No change may be under way,
+  // and every later one must have a later event.
+  void checkpoint(uint64_t seq);
+  // Lets `undo` change the tree, with the journal complete and of the size that it is given. No change may
+  // be under way meanwhile.
+  void stand_aside(const std::function<void(uint64_t journal_size)>& undo);
+
+  // Records that a scratch directory has lost what it held before the run.
+  void note_gone(const std::string& path);
+  // Gives up the largest expendable versions until `bytes` are freed. Returns whether there were any.
+  bool free_room(uint64_t bytes) { return store_.free_room(bytes); }
+  // What has been given up for room, in escaped sentences.
+  std::vector<std::string> evictions() { return store_.evictions(); }
+
+  // Takes the last imprints; of files that are open for writing only if their writers have no more to do.
+  // Returns whether anything was ever recorded.
+  bool close(bool writers_are_done = true);
 
  private:
   struct Planned;
@@ -58,18 +84,33 @@ class Recorder {
 
   bool is_new_parent(std::string_view directory);
   void settle(const Planned& planned, bool happened);
-  void beat();
-  void stop_beating();
+
+  // In recorder_imprints.cc.
+  void watch();
+  void stop_watching();
+  size_t take_imprints();
+  bool take_imprint(const std::string& path, bool is_last);
+  bool is_changing(const std::string& path) const;
 
   Store store_;
+  const uint64_t started_ns_;
+  const bool imprints_last_;  // an undo lifts modes, and puts them back only as it ends
+
+  std::mutex pass_mutex_;
+  Imprinter imprinter_;
+  std::vector<std::string> held_open_;  // their imprints are due, and could not be taken yet
 
   std::mutex mutex_;
   TouchedPaths touched_;
   std::unordered_set<size_t> parents_;  // hashes of the directories whose time has been recorded
+  std::set<Identity> departed_;         // moved into scratch, with a copy kept
   std::unordered_map<uint64_t, std::unique_ptr<Pending>> pending_;
+  uint64_t operations_ = 0;
+  uint64_t last_own_id_ = uint64_t{1} << 48;  // for the steps that a checkpoint adds
 
-  std::thread heart_;
-  std::condition_variable stopping_;
+  std::thread watcher_;
+  std::condition_variable wake_;
+  bool idle_ = false;
   bool stopped_ = false;
 };
 

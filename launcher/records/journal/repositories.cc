@@ -51,11 +51,12 @@ Repositories::Location Repositories::locate(const std::string& path) {
   return location;
 }
 
-std::string Repositories::moved_on(const std::string& directory, const std::set<std::string>& restored,
-                                   uint64_t ended_ns) {
-  // Git replaces these files whole, so their times are reliable. Those that the run changed have seals.
+std::string Repositories::moved_on(const std::string& directory,
+                                   const std::function<bool(const std::string&)>& is_restored,
+                                   uint64_t since_ns) {
+  // Git replaces these files whole, so their times are reliable. Those that the run changed have imprints.
   const auto is_newer = [&](const std::string& path) {
-    return !restored.contains(path) && now_.look(path).state.modified_ns >= static_cast<int64_t>(ended_ns);
+    return !is_restored(path) && now_.look(path).state.modified_ns >= static_cast<int64_t>(since_ns);
   };
   if (std::string packed = join_path(directory, "packed-refs"); is_newer(packed)) return packed;
   std::vector<std::string> work_trees{directory};
@@ -71,12 +72,15 @@ std::string Repositories::moved_on(const std::string& directory, const std::set<
     if (text.starts_with(kPrefix) && text.find("..") == std::string::npos) {
       branch = join_path(directory, "refs/" + text.substr(kPrefix.size(), text.find('\n') - kPrefix.size()));
     }
-    if (!restored.contains(head) && !restored.contains(branch) &&
-        !restored.contains(join_path(work_tree, "index"))) {
+    if (!is_restored(head) && !is_restored(branch) && !is_restored(join_path(work_tree, "index"))) {
       continue;
     }
     if (is_newer(head)) return head;
     if (!branch.empty() && branch.size() < 255 && is_newer(branch)) return branch;
+    // With reftables, HEAD and every branch are in the tables that these files list.
+    for (const std::string& owner : {work_tree, directory}) {
+      if (std::string tables = join_path(owner, "reftable/tables.list"); is_newer(tables)) return tables;
+    }
   }
   return "";
 }

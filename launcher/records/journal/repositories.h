@@ -3,6 +3,7 @@
 // What undo has to know of git directories.
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -30,10 +31,10 @@ class Repositories {
 
   Location locate(const std::string& path);
 
-  // Git works on a HEAD, its branch and its index together. If `restored` has one of the three and someone
-  // has changed another, or packed the refs, since `ended_ns`: the path that they changed. Otherwise "".
-  std::string moved_on(const std::string& directory, const std::set<std::string>& restored,
-                       uint64_t ended_ns);
+  // Git works on a HEAD, its branch and its index together. If one of the three `is_restored` and someone
+  // has changed another, or packed the refs, since `since_ns`: the path that they changed. Otherwise "".
+  std::string moved_on(const std::string& directory,
+                       const std::function<bool(const std::string&)>& is_restored, uint64_t since_ns);
 
  private:
   const Location& enclosing(const std::string& directory);

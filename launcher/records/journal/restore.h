@@ -8,7 +8,7 @@
 namespace berm {
 
 // Takes the steps that are due. One that fails becomes skipped, with the reason, and the rest go on.
-void restore(Plan& plan, Disk& disk, UndoJournal& journal,
+void restore(UndoPlan& plan, Disk& disk, UndoJournal& journal,
              const std::function<void(size_t, size_t)>& progress);
 
 }  // namespace berm

@@ -2,12 +2,15 @@
 
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <set>
 
 #include "launcher/records/journal/format.h"
 #include "policy/support/clock.h"
+#include "policy/support/display.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -32,16 +35,26 @@ class Claim {
   bool held_ = false;
 };
 
-// Oldest first.
-std::vector<Collected> ended_runs() {
-  std::vector<Collected> runs;
-  for (RunRecord& run : list_runs()) {
-    if (run.format > kRunFormat || is_live(run)) continue;
-    const uint64_t bytes = store_size(run);
-    runs.push_back({.run = std::move(run), .bytes = bytes});
-  }
+// Oldest first. The undos of a live run are part of its history.
+std::vector<RunRecord> ended_runs() {
+  std::vector<RunRecord> runs = list_runs(Damaged::kInclude);
   std::reverse(runs.begin(), runs.end());
+  std::set<std::string> live;
+  std::erase_if(runs, [&](const RunRecord& run) {
+    if (is_live(run) || live.contains(run.undoes)) live.insert(run.id);
+    return run.format > kRunFormat || live.contains(run.id);
+  });
   return runs;
+}
+
+void for_each_stored(const RunRecord& run, const std::function<void(const std::string&, uint64_t)>& visit) {
+  const Fd store(open(store_of(run).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!store) return;
+  for (const auto& entry : list_directory(".", store.get()).value_or(std::vector<DirectoryEntry>())) {
+    struct stat status {};
+    if (fstatat(store.get(), entry.name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
+    visit(entry.name, std::min<uint64_t>(status.st_size, status.st_blocks * S_BLKSIZE));
+  }
 }
 
 uint64_t age_of(const RunRecord& run) {
@@ -71,66 +84,117 @@ bool drop_run(const RunRecord& run) {
   return true;
 }
 
-// Adds what it drops to `dropped`, and returns what is left.
-uint64_t shrink(const std::vector<Collected>& runs, uint64_t allowed, bool dry_run,
-                std::vector<Collected>& dropped) {
-  uint64_t total = 0;
-  for (const Collected& each : runs) total += each.bytes;
-  for (const Collected& each : runs) {
-    if (total <= allowed) break;
-    if (each.bytes == 0) continue;
-    if (dry_run || drop_store(each.run)) dropped.push_back(each);
-    total -= each.bytes;
-  }
-  return total;
-}
-
 }  // namespace
 
 uint64_t store_size(const RunRecord& run) {
-  const Fd store(open(store_of(run).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!store) return 0;
   uint64_t total = 0;
-  for (const auto& entry : list_directory(".", store.get()).value_or(std::vector<DirectoryEntry>())) {
-    struct stat status {};
-    if (fstatat(store.get(), entry.name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
-    total += std::min<uint64_t>(status.st_size, status.st_blocks * S_BLKSIZE);
-  }
+  for_each_stored(run, [&](const std::string& /*name*/, uint64_t bytes) { total += bytes; });
   return total;
 }
 
-uint64_t shrink_ended_stores(uint64_t allowed) {
-  std::vector<Collected> dropped;
-  try {
-    return shrink(ended_runs(), allowed, false, dropped);
-  } catch (const Error&) {
-    return 0;  // what cannot be listed cannot be dropped, and is no reason to refuse a change
-  }
+std::string eviction_text(const Collected& collected) {
+  const std::string run = "run " + escaped(collected.run.id) + " (" + size_text(collected.bytes) + ")";
+  return collected.what == Dropped::kMiddleVersions
+             ? "to make room, dropped middle versions of " + run + "; it can still be undone whole"
+             : "to make room, dropped the old versions of " + run + "; it can no longer be undone";
 }
 
-void sweep_daily(const RunRecord& current, uint64_t allowed) {
+EndedStores::EndedStores(const Choice& counted, bool others_middles, bool dry_run) : dry_run_(dry_run) {
+  for (RunRecord& run : ended_runs()) {
+    Held held{.counted = counted(run)};
+    if (!held.counted && !others_middles) continue;
+    for_each_stored(run, [&](const std::string& name, uint64_t bytes) {
+      if (name.ends_with(kMiddleSuffix) && bytes > 0) middles_.push_back({bytes, held_.size(), name});
+      if (name.ends_with(kMiddleSuffix) || held.counted) held.bytes += bytes;
+    });
+    bytes_ += held.bytes;
+    held.run = std::move(run);
+    held_.push_back(std::move(held));
+  }
+  std::sort(middles_.begin(), middles_.end(), [](const Middle& a, const Middle& b) {
+    return a.bytes != b.bytes ? a.bytes < b.bytes : a.held > b.held;
+  });
+}
+
+EndedStores EndedStores::for_run(const std::string& run_directory, bool others_middles) {
+  const std::vector<RunRecord> runs = list_runs();
+  const auto own = std::find_if(runs.begin(), runs.end(),
+                                [&](const RunRecord& run) { return run.directory == run_directory; });
+  return {[&](const RunRecord& run) { return own != runs.end() && run.workspace == own->workspace; },
+          others_middles};
+}
+
+uint64_t EndedStores::drop_largest_middle() {
+  const Middle middle = std::move(middles_.back());
+  middles_.pop_back();
+  Held& held = held_[middle.held];
+  held.bytes -= middle.bytes;
+  bytes_ -= middle.bytes;
+  if (!dry_run_) {
+    const Claim claim(held.run);
+    if (!claim.held() || unlink(join_path(store_of(held.run), middle.name).c_str()) != 0) return 0;
+  }
+  held.dropped_bytes += middle.bytes;
+  return middle.bytes;
+}
+
+uint64_t EndedStores::drop_stores(uint64_t bytes) {
+  uint64_t freed = 0;
+  for (Held& held : held_) {
+    if (freed >= bytes) break;
+    if (!held.counted || held.bytes == 0) continue;
+    held.store_dropped = dry_run_ || drop_store(held.run);
+    if (held.store_dropped) held.dropped_bytes += held.bytes;
+    freed += held.bytes;
+    bytes_ -= std::exchange(held.bytes, 0);
+  }
+  return freed;
+}
+
+void EndedStores::shrink_to(uint64_t allowed) {
+  while (bytes_ > allowed && !middles_.empty()) drop_largest_middle();
+  if (bytes_ > allowed) drop_stores(bytes_ - allowed);
+}
+
+std::vector<Collected> EndedStores::dropped() const {
+  std::vector<Collected> all;
+  for (const Held& held : held_) {
+    if (held.dropped_bytes == 0) continue;
+    all.push_back(
+        {held.run, held.store_dropped ? Dropped::kVersions : Dropped::kMiddleVersions, held.dropped_bytes});
+  }
+  return all;
+}
+
+std::vector<Collected> sweep_daily(const RunRecord& current, uint64_t allowed) {
   const std::string stamp = join_path(parent_of(parent_of(current.directory)), "swept");
   const auto last = observe({.name = stamp});
-  if (!last || (last->exists() && unix_time_ns() - last->modified_ns < 24 * 3600 * kSecond)) return;
+  if (!last || (last->exists() && unix_time_ns() - last->modified_ns < 24 * 3600 * kSecond)) return {};
   const Fd file(open(stamp.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-  if (!file || futimens(file.get(), nullptr) != 0 || !last->exists()) return;
-  std::vector<Collected> runs = ended_runs();
-  std::erase_if(runs, [](const Collected& each) {
-    return each.bytes > 0 && age_of(each.run) >= each.run.keep_ns && drop_store(each.run);
-  });
-  std::vector<Collected> dropped;
-  shrink(runs, allowed, false, dropped);
+  if (!file || futimens(file.get(), nullptr) != 0 || !last->exists()) return {};
+  for (const RunRecord& run : ended_runs()) {
+    if (age_of(run) >= run.keep_ns && store_size(run) > 0) drop_store(run);
+  }
+  EndedStores stores = EndedStores::for_run(current.directory, false);
+  stores.shrink_to(allowed);
+  return stores.dropped();
 }
 
 std::vector<Collected> collect_runs(const std::function<uint64_t(const RunRecord&)>& keep_ns,
-                                    uint64_t allowed, bool dry_run) {
+                                    const EndedStores::Choice& counted, uint64_t allowed, bool dry_run) {
   std::vector<Collected> dropped;
-  std::vector<Collected> rest;
-  for (Collected& each : ended_runs()) {
-    each.whole = age_of(each.run) >= keep_ns(each.run) && (dry_run || drop_run(each.run));
-    (each.whole ? dropped : rest).push_back(each);
+  std::set<std::string> removed;
+  for (const RunRecord& run : ended_runs()) {
+    if (age_of(run) < keep_ns(run)) continue;
+    const uint64_t bytes = store_size(run);
+    if (!dry_run && !drop_run(run)) continue;
+    dropped.push_back({run, Dropped::kRun, bytes});
+    removed.insert(run.id);
   }
-  shrink(rest, allowed, dry_run, dropped);
+  EndedStores rest([&](const RunRecord& run) { return !removed.contains(run.id) && counted(run); }, false,
+                   dry_run);
+  rest.shrink_to(allowed);
+  for (Collected& each : rest.dropped()) dropped.push_back(std::move(each));
   return dropped;
 }
 

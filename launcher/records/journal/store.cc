@@ -1,6 +1,5 @@
 #include "launcher/records/journal/store.h"
 
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,7 +7,7 @@
 #include <csignal>
 
 #include "launcher/base/processes/relay.h"
-#include "launcher/records/journal/retention.h"
+#include "launcher/base/runs/runs.h"
 #include "policy/support/display.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
@@ -23,7 +22,10 @@ constexpr uint64_t kLargestPacked = 64 << 10;
 constexpr uint64_t kLargestPack = 4 << 20;
 constexpr uint64_t kQuickCopy = 1 << 20;
 
-bool is_full(int error) { return error == ENOSPC || error == EDQUOT; }
+// Reading a larger file would take away what linking it saves.
+constexpr uint64_t kLargestDigestedLink = 64 << 20;
+// So that a change which frees space can still be recorded on a full disk.
+constexpr uint64_t kJournalReserve = 32 << 10;
 
 // The kernel grants a write lease only on a file that nobody else has open or mapped. Whoever opens it while
 // the lease is held makes the kernel signal the holder, so the signal is set to one that is ignored.
@@ -31,13 +33,6 @@ bool is_unused(int fd) {
   if (fcntl(fd, F_SETSIG, SIGURG) != 0 || fcntl(fd, F_SETLEASE, F_WRLCK) != 0) return false;
   fcntl(fd, F_SETLEASE, F_UNLCK);
   return true;
-}
-
-// Holes cost nothing to keep.
-uint64_t cost_of(int fd) {
-  struct stat status {};
-  fstat(fd, &status);
-  return std::min<uint64_t>(status.st_size, status.st_blocks * S_BLKSIZE);
 }
 
 }  // namespace
@@ -64,33 +59,38 @@ std::optional<KeepFailure> Store::keep(const Request& request, Version& version)
   if (options_.sync) Relay::about_to_block();
   std::optional<std::string> bytes;
   if (request.state.size <= kLargestPacked) {
-    bytes = read_span({request.fd, 0, request.state.size});
+    bytes = read_extent({request.fd, 0, request.state.size});
     if (!bytes) return KeepFailure{errno, "cannot read it: " + error_text(errno)};
   }
-  const uint64_t cost = bytes ? bytes->size() : cost_of(request.fd);
-  if (!reserve(cost, request.first)) {
+  const uint64_t cost = bytes ? bytes->size() : stored_size(request.fd);
+  if (should_pass_over(request, cost)) return std::nullopt;
+  if (!reserve(cost, request.expendable)) {
     return KeepFailure{EDQUOT,
                        "its " + size_text(cost) + " do not fit in what is left of undo.max_size (" +
                            size_text(options_.max_size) + ")",
                        true};
   }
   const int error = with_room(cost, [&] {
-    return bytes ? pack(*bytes, request.first, version) : keep_whole(request, cost, version);
+    return bytes ? pack(*bytes, request.expendable, version) : keep_whole(request, cost, version);
   });
   if (error == 0) return std::nullopt;
-  release(cost, request.first);
+  release(cost, request.expendable);
   return failure(error);
 }
 
-int Store::pack(std::string_view bytes, bool first, Version& version) {
+Version Store::next_version(Version::Form form, bool expendable) {
+  return {.form = form, .middle = expendable && !options_.of_undo, .file = ++last_number_};
+}
+
+int Store::pack(std::string_view bytes, bool expendable, Version& version) {
   const uint64_t digest = digest_of(bytes);
   const std::lock_guard lock(mutex_);
-  Pack& pack = first ? first_pack_ : middle_pack_;
+  Pack& pack = expendable ? expendable_pack_ : lasting_pack_;
   // A pack is evicted whole, so it is kept to a small part of the store.
   if (!pack.fd || pack.size + bytes.size() > std::min(kLargestPack, options_.max_size / 16)) {
     if (const int error = open_directory()) return error;
-    pack = {.number = ++last_number_};
-    pack.fd.reset(openat(directory_.get(), std::to_string(pack.number).c_str(),
+    pack = {.version = next_version(Version::Form::kPacked, expendable)};
+    pack.fd.reset(openat(directory_.get(), pack.version.file_name().c_str(),
                          O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (!pack.fd || (options_.sync && fsync(directory_.get()) != 0)) return errno;
   }
@@ -98,28 +98,34 @@ int Store::pack(std::string_view bytes, bool first, Version& version) {
     return ftruncate(pack.fd.get(), static_cast<off_t>(pack.size)) == 0 ? error : errno;
   }
   if (options_.sync && fdatasync(pack.fd.get()) != 0) return errno;
-  version = {Version::Form::kPacked, pack.number, pack.size, bytes.size(), digest};
+  version = pack.version;
+  version.offset = pack.size;
+  version.size = bytes.size();
+  version.check = digest;
   pack.size += bytes.size();
-  if (!first) middle_files_[pack.number] = pack.size;
+  if (expendable) set_evictable(version.file, pack.size);
   return 0;
 }
 
 int Store::keep_whole(const Request& request, uint64_t cost, Version& version) {
   std::unique_lock lock(mutex_);
   if (const int error = open_directory()) return error;
-  Version made{.form = Version::Form::kCopied, .file = ++last_number_, .size = request.state.size};
+  Version made = next_version(Version::Form::kCopied, request.expendable);
   lock.unlock();
 
-  const std::string name = std::to_string(made.file);
+  made.size = request.state.size;
+  if (made.size > kQuickCopy) Relay::about_to_block();
+  const std::string name = made.file_name();
   int error = 0;
   if (request.unlinked && request.state.links == 1 && is_unused(request.fd) &&
       linkat(AT_FDCWD, descriptor_path(request.fd).c_str(), directory_.get(), name.c_str(),
              AT_SYMLINK_FOLLOW) == 0) {
     made.form = Version::Form::kLinked;
     made.check = request.state.modified_ns;
+    if (cost <= kLargestDigestedLink) made.digest = digest_of(Extent{request.fd, 0, made.size});
     if (options_.sync && fdatasync(request.fd) != 0) error = errno;
   } else {
-    error = copy(request, name, cost);
+    error = copy(request, name, cost, made.digest);
   }
   if (error == 0 && options_.sync && fsync(directory_.get()) != 0) error = errno;
   if (error != 0) {
@@ -128,114 +134,47 @@ int Store::keep_whole(const Request& request, uint64_t cost, Version& version) {
   }
   version = made;
   lock.lock();
-  if (!request.first) middle_files_[made.file] = cost;
+  if (request.expendable) set_evictable(made.file, cost);
   return 0;
 }
 
-int Store::copy(const Request& request, const std::string& name, uint64_t cost) {
-  const Fd file(openat(directory_.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+int Store::copy(const Request& request, const std::string& name, uint64_t cost, uint64_t& digest) {
+  const Fd file(openat(directory_.get(), name.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file) return errno;
   const bool slow = request.state.size > kQuickCopy;
-  if (slow) Relay::about_to_block();
   if (!clone_file(request.fd, file.get())) {
     // A copy that is bound to fail would fill the disk for everyone else first.
     if (slow && free_bytes() < cost) return ENOSPC;
-    const Span whole{request.fd, 0, request.state.size};
-    if (const int error = copy_span(whole, file.get(), slow ? request.gave_up : nullptr)) return error;
+    const Extent whole{request.fd, 0, request.state.size};
+    if (const int error = copy_extent(whole, file.get(), slow ? request.gave_up : nullptr)) return error;
   }
+  // Of the copy, as the file itself may be being written.
+  digest = digest_of(Extent{file.get(), 0, request.state.size});
   return options_.sync && fdatasync(file.get()) != 0 ? errno : 0;
 }
 
-bool Store::holds(const Version& version, bool first) {
+bool Store::holds(const Version& version) {
   const std::lock_guard lock(mutex_);
-  return first || middle_files_.contains(version.file);
+  return evictable_.contains(version.file) ||
+         faccessat(directory_.get(), version.file_name().c_str(), F_OK, 0) == 0;
 }
 
 bool Store::is_shared(const Version& version) {
-  const auto state = observe({directory_.get(), std::to_string(version.file)});
+  const auto state = observe({directory_.get(), version.file_name()});
   return state && state->links > 1;
 }
 
-void Store::unlink_version(const Version& version, bool first) {
+void Store::unlink_version(const Version& version) {
   const std::lock_guard lock(mutex_);
-  const std::string name = std::to_string(version.file);
-  if (first) {
+  const std::string name = version.file_name();
+  if (const auto evictable = evictable_.extract(version.file)) {
+    expendable_bytes_ -= evictable.mapped();
+    by_size_.erase({-static_cast<int64_t>(evictable.mapped()), version.file});
+  } else {
     const Fd file(openat(directory_.get(), name.c_str(), O_PATH | O_CLOEXEC));
-    first_bytes_ -= std::min(first_bytes_, cost_of(file.get()));
-  } else if (const auto file = middle_files_.extract(version.file)) {
-    middle_bytes_ -= file.mapped();
+    lasting_bytes_ -= std::min(lasting_bytes_, stored_size(file.get()));
   }
   unlinkat(directory_.get(), name.c_str(), 0);
-}
-
-bool Store::reserve(uint64_t bytes, bool first) {
-  const uint64_t limit = options_.max_size;
-  std::unique_lock lock(mutex_);
-  const auto own = [&] { return first_bytes_ + middle_bytes_; };
-  if (bytes + (options_.evicts ? first_bytes_ : own()) > limit) return false;
-  (first ? first_bytes_ : middle_bytes_) += bytes;
-  if (!options_.evicts) return true;
-
-  // Counting what other runs hold means reading them all, so it is done once for each hundredth of the limit.
-  since_count_ += bytes;
-  if (since_count_ > limit / 100 || (ended_bytes_ > 0 && own() + ended_bytes_ > limit)) {
-    const uint64_t allowed = limit - std::min(limit, own());
-    since_count_ = 0;
-    lock.unlock();
-    Relay::about_to_block();
-    const uint64_t ended = shrink_ended_stores(allowed);
-    lock.lock();
-    ended_bytes_ = ended;
-  }
-  if (own() > limit) evict_middle(own() - limit);
-  return true;
-}
-
-void Store::release(uint64_t bytes, bool first) {
-  const std::lock_guard lock(mutex_);
-  (first ? first_bytes_ : middle_bytes_) -= bytes;
-}
-
-uint64_t Store::evict_middle(uint64_t bytes) {
-  uint64_t freed = 0;
-  while (freed < bytes && !middle_files_.empty()) {
-    const auto oldest = middle_files_.extract(middle_files_.begin());
-    if (oldest.key() == middle_pack_.number) middle_pack_ = {};
-    unlinkat(directory_.get(), std::to_string(oldest.key()).c_str(), 0);
-    freed += oldest.mapped();
-  }
-  middle_bytes_ -= freed;
-  return freed;
-}
-
-uint64_t Store::free_bytes() const {
-  struct statvfs disk {};
-  // A file system that does not say how large it is gets the benefit of the doubt.
-  if (statvfs(run_directory_.c_str(), &disk) != 0 || disk.f_blocks == 0) return UINT64_MAX;
-  return (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize;
-}
-
-// Drops nothing unless that would be enough.
-bool Store::free_disk(uint64_t bytes) {
-  if (!options_.evicts) return false;
-  Relay::about_to_block();
-  constexpr uint64_t kBlock = 4096;
-  const uint64_t needed = bytes - std::min(bytes, free_bytes()) + kBlock;
-  const uint64_t ended = shrink_ended_stores(UINT64_MAX);
-  std::unique_lock lock(mutex_);
-  uint64_t evictable = ended;
-  for (const auto& [number, size] : middle_files_) evictable += size;
-  if (evictable < needed) return false;
-  if (ended < needed) evict_middle(needed - ended);
-  lock.unlock();
-  shrink_ended_stores(ended - std::min(ended, needed));
-  return true;
-}
-
-int Store::with_room(uint64_t bytes, const std::function<int()>& attempt) {
-  int error = attempt();
-  for (int retry = 0; retry < 4 && is_full(error) && free_disk(bytes); ++retry) error = attempt();
-  return error;
 }
 
 int Store::write_journal(std::string_view entries) {
@@ -244,7 +183,7 @@ int Store::write_journal(std::string_view entries) {
     if (const int error = open_directory()) return error;
     journal_.reset(openat(directory_.get(), kJournalName, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (!journal_) return errno;
-    waiting_.insert(0, kJournalHeader);
+    waiting_.insert(0, journal_header());
     if (options_.sync && fsync(directory_.get()) != 0) return errno;
   }
   const size_t waited = waiting_.size();
@@ -255,6 +194,13 @@ int Store::write_journal(std::string_view entries) {
   }
   journal_size_ += waiting_.size();
   waiting_.clear();
+  if (journal_size_ + kJournalReserve > journal_room_) {
+    // A long journal grows in longer steps.
+    const uint64_t room = 2 * kJournalReserve + std::min<uint64_t>(journal_size_ / 4, 4 << 20);
+    fallocate(journal_.get(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(journal_size_),
+              static_cast<off_t>(room));
+    journal_room_ = journal_size_ + room;
+  }
   lock.unlock();
   return options_.sync && fdatasync(journal_.get()) != 0 ? errno : 0;
 }
@@ -270,19 +216,35 @@ void Store::append_later(const Entry& entry) {
   append_entry(waiting_, entry);
 }
 
+void Store::flush() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (waiting_.empty()) return;
+  }
+  write_journal("");
+}
+
 uint64_t Store::touch() {
   write_journal("");
   // Since Linux 6.13, a time that has been looked at is next set from the exact clock, and no file gets an
   // earlier one afterwards. Before that it comes from the same coarse clock as every other file's.
-  const Place journal{journal_.get(), ""};
+  const FileAt journal{journal_.get(), ""};
   observe(journal);
   futimens(journal_.get(), nullptr);
   return observe(journal).value_or(FileState()).modified_ns;
 }
 
-bool Store::has_journal() {
+void Store::end() {
+  std::string bytes;
+  append_entry(bytes, {.step = Step::kEnd, .time_ns = touch()});
+  append(bytes);
+  // This gives back the blocks that were set aside; if it fails, they go with the store.
+  std::ignore = ftruncate(journal_.get(), static_cast<off_t>(journal_size()));
+}
+
+uint64_t Store::journal_size() {
   const std::lock_guard lock(mutex_);
-  return journal_size_ > 0;
+  return journal_size_;
 }
 
 }  // namespace berm

@@ -14,7 +14,7 @@ namespace berm {
 // The record that an undo keeps of its own changes. It is begun by the first of them.
 class UndoJournal {
  public:
-  UndoJournal(const RunRecord& undone, std::vector<std::string> command);
+  explicit UndoJournal(RunRecord record) : record_(std::move(record)) {}
 
   // Records the operation, then has `make` perform it and return 0 or an errno. If the undo's own store has
   // no room, the change is still made unless it is `precious`: what it destroys is then only what the user
@@ -23,8 +23,10 @@ class UndoJournal {
 
   // The id of the record, or "" if there is none.
   std::string close(int exit_code);
-  // Why some change could not be recorded, or "".
-  const std::string& gap() const { return gap_; }
+  // Gives up what was kept and is not precious, until `bytes` are freed. Returns whether there was any.
+  bool free_room(uint64_t bytes) { return recorder_ && recorder_->free_room(bytes); }
+  // Why some changes cannot be taken back.
+  std::vector<std::string> gaps();
 
  private:
   std::optional<KeepFailure> record(const Operation& operation);

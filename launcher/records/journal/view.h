@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -13,13 +14,16 @@ struct Content {
   enum class Source : uint8_t {
     kNone,  // it is empty, or not a regular file
     kLive,  // on disk at `path`
-    kKept,  // `version`, in the store's file `path`
+    kKept,  // `version`, in `store`
     kLost,  // not kept at this point
   };
 
   Source source = Source::kNone;
   std::string path;
+  const std::string* store = nullptr;  // its History's
   Version version;
+  bool is_start = false;      // only the start of those bytes is meant, because the rest was appended
+  uint64_t start_digest = 0;  // 0 if none was taken
 
   bool operator==(const Content&) const = default;
 };
@@ -27,6 +31,19 @@ struct Content {
 struct File {
   FileState state;
   Content content;
+};
+
+// A File in a quarter of the memory, for an undo holds one for each path.
+class PackedFile : public FileMode {
+ public:
+  PackedFile() = default;
+  explicit PackedFile(const File& file) { *this = file; }
+  PackedFile& operator=(const File& file);
+  File unpacked() const;
+
+ private:
+  uint32_t size_ = 0;
+  std::unique_ptr<char[]> bytes_;
 };
 
 // The file system at one moment. Paths are absolute, and one that leads through a symlink names nothing.

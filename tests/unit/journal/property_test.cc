@@ -116,13 +116,14 @@ class Story : public Workbench {
                   return lsetxattr(path(a).c_str(), "user.note", b.data(), b.size(), 0);
                 })};
       case 14:
-        return {"to scratch", has_links(a) ? EMLINK : move(a, "~/" + b.substr(0, 1))};
+        return {"to scratch", has_links(a) ? EMLINK : move(a, "~/" + std::to_string(++in_scratch_))};
       default:
-        return {"from scratch", move("~/" + b.substr(0, 1), a)};
+        return {"from scratch", move("~/" + std::to_string(pick(in_scratch_ + 1)), a)};
     }
   }
 
   std::mt19937 random_;
+  size_t in_scratch_ = 0;
 };
 
 void for_each_seed(const std::function<void(Story&)>& check) {
@@ -173,6 +174,27 @@ TEST(AnyOperations, CanBeVisitedAtEachCommandsStartInAnyOrder) {
       ASSERT_EQ(skipped(story.undo({.to = seq})), "");
       ASSERT_EQ(differences(expected, story.snapshot()), "");
     }
+  });
+}
+
+TEST(AnyOperations, AreTakenBackByTurnAndByCommandWhileTheRunGoesOn) {
+  for_each_seed([](Story& story) {
+    std::vector<std::pair<uint64_t, Snapshot>> turns;
+    for (story.command = 1; story.command <= 8; ++story.command) {
+      turns.emplace_back(story.checkpoint(), story.snapshot());
+      for (int i = 0; i < 6; ++i) story.step();
+      if (story.pick(2) == 0) continue;
+      const bool by_command = story.pick(2) == 0;
+      const auto& [seq, expected] = by_command ? turns.back() : turns[story.pick(turns.size())];
+      story.log += by_command ? "that command is taken back\n" : "back to " + std::to_string(seq) + "\n";
+      ASSERT_EQ(skipped(story.take_back(by_command ? UndoOptions{.command = story.command}
+                                                   : UndoOptions{.to = seq})),
+                "");
+      ASSERT_EQ(differences(expected, story.snapshot()), "");
+    }
+    story.end();
+    ASSERT_EQ(skipped(story.undo()), "");
+    ASSERT_EQ(differences(turns.front().second, story.snapshot()), "");
   });
 }
 

@@ -29,9 +29,9 @@ class Keeping : public testing::Test, public Workbench {
   }
 
   std::vector<Version::Form> forms() const {
-    const Chapter chapter(run);
+    const Chapter chapter(run, run.workspace);
     std::vector<Version::Form> all;
-    for (const Chapter::Item& item : chapter.items) {
+    for (const Item& item : chapter.items) {
       const Entry entry = chapter.entry_at(item.offset);
       if (entry.step == Step::kWrite || entry.step == Step::kDelete) all.push_back(entry.version.form);
     }
@@ -135,7 +135,7 @@ TEST_F(Keeping, KeepsHolesAsHoles) {
   EXPECT_EQ(read_file(path("sparse"), 6), std::string("start\0", 6));
 }
 
-TEST_F(Keeping, EvictsEndedRunsThenMiddleVersionsAndOnlyThenRefuses) {
+TEST_F(Keeping, EvictsMiddleVersionsThenEndedRunsAndOnlyThenRefuses) {
   for (const char* name : {"a", "b", "c", "d", "old"}) write(name, large(name[0]));
   begin();
   erase("old");
@@ -146,12 +146,12 @@ TEST_F(Keeping, EvictsEndedRunsThenMiddleVersionsAndOnlyThenRefuses) {
   begin({.max_size = 350'000});
   ASSERT_EQ(put("a", large('1')), 0);
   ASSERT_EQ(put("a", large('2')), 0);
-  EXPECT_GT(store_size(earlier), 0);
   ASSERT_EQ(put("a", large('3')), 0);
-  EXPECT_EQ(store_size(earlier), 0);
-  EXPECT_THAT(list(store()), testing::ElementsAre("1", "2", "3", "journal"));
+  EXPECT_THAT(list(store()), testing::ElementsAre("1", "3.middle", "journal"));
   ASSERT_EQ(erase("b"), 0);
+  EXPECT_GT(store_size(earlier), 0);
   ASSERT_EQ(erase("c"), 0);
+  EXPECT_EQ(store_size(earlier), 0);
   EXPECT_THAT(list(store()), testing::ElementsAre("1", "4", "5", "journal"));
   EXPECT_EQ(erase("d"), EDQUOT);
   EXPECT_EQ(put("new", "needs nothing kept"), 0);
@@ -207,12 +207,12 @@ TEST_F(Keeping, ReadsAJournalThatIsCutOffAnywhere) {
   for (size_t size = 0; size <= whole.size(); ++size) {
     for (const size_t zeros : {0, 500}) {
       write(journal, whole.substr(0, size) + std::string(zeros, '\0'));
-      const size_t items = Chapter(run).items.size();
+      const size_t items = Chapter(run, run.workspace).items.size();
       ASSERT_GE(items + zeros, most) << size;
       most = zeros == 0 ? items : most;
     }
   }
-  EXPECT_EQ(most, 1);
+  EXPECT_EQ(most, 2);  // the write and its imprint
 }
 
 TEST_F(Keeping, RefusesADamagedOrNewerJournalAndADamagedVersion) {
@@ -222,13 +222,13 @@ TEST_F(Keeping, RefusesADamagedOrNewerJournalAndADamagedVersion) {
   end();
   const std::string journal = store() + "/journal";
   const std::string whole = read(journal);
-  for (size_t at = kJournalHeader.size(); at < whole.size() / 2; ++at) {
+  for (size_t at = journal_header().size(); at < whole.size() / 2; ++at) {
     std::string damaged = whole;
     damaged[at] ^= 0x10;
     write(journal, damaged);
     ASSERT_THAT([&] { undo(); }, ThrowsMessage<Error>(HasSubstr("is damaged"))) << at;
   }
-  write(journal, "berm undo journal 2\n");
+  write(journal, "berm undo journal 3\n");
   EXPECT_THAT([&] { undo(); }, ThrowsMessage<Error>(HasSubstr("newer berm")));
 
   write(journal, whole);
@@ -242,10 +242,10 @@ TEST_F(Keeping, RefusesADamagedOrNewerJournalAndADamagedVersion) {
 
 TEST(Remembering, IsBounded) {
   TouchedPaths touched;
-  for (int i = 0; i < 100'000; ++i) touched.set("/work/file" + std::to_string(i), {});
+  for (int i = 0; i < 100'000; ++i) touched.set("/work/file" + std::to_string(i), {}, true);
   EXPECT_LT(touched.all().size(), 60'000);
   EXPECT_GT(touched.take("/work").size(), 20'000);
-  touched.set("/work/again", {.command = 7});
+  touched.set("/work/again", {.command = 7}, true);
   EXPECT_EQ(touched.find("/work/again", {}).command, 7);
 }
 

@@ -165,6 +165,21 @@ UndoReport Workbench::undo(const UndoOptions& options, const std::string& id) {
   return undo_run(find_run(id.empty() ? run.id : id), options);
 }
 
+uint64_t Workbench::checkpoint() {
+  const AsUser user(uid());
+  recorder_->checkpoint(++seq);
+  return seq;
+}
+
+UndoReport Workbench::take_back(const UndoOptions& options, const std::string& id) {
+  const AsUser user(uid());
+  UndoReport report;
+  recorder_->stand_aside([&](uint64_t journal_size) {
+    report = undo_run(id.empty() ? run : find_run(id), options, Standstill{seq, journal_size});
+  });
+  return report;
+}
+
 Snapshot Workbench::snapshot(bool directory_times) const {
   Snapshot snapshot;
   std::map<Identity, std::string> first_names;

@@ -44,6 +44,10 @@ class Workbench : public Sandbox {
              const std::function<int()>& call);
 
   UndoReport undo(const UndoOptions& options = {}, const std::string& id = "");
+  // For a run that is still going. The first returns the event to go back to.
+  uint64_t checkpoint();
+  UndoReport take_back(const UndoOptions& options, const std::string& id = "");
+  void end_command() { recorder_->command_ended(); }
   Snapshot snapshot(bool directory_times = false) const;
   std::string store() const { return run.directory + "/undo"; }
 

@@ -1,8 +1,9 @@
-#include "launcher/records/journal/seal.h"
+#include "launcher/records/journal/imprint.h"
 
 #include <algorithm>
 #include <optional>
 
+#include "launcher/records/journal/database.h"
 #include "policy/support/paths.h"
 
 namespace berm {
@@ -50,11 +51,11 @@ std::optional<std::string> staged_entries(std::string_view index, size_t hash_si
   return staged;
 }
 
-}  // namespace
-
+// The largest file at this path whose digest is worth taking.
 uint64_t digest_limit(std::string_view path) { return may_be_index(path) ? 32 << 20 : 1 << 20; }
 
-uint64_t seal_digest(std::string_view path, std::string_view content) {
+// For git's index, this covers what is staged and not the cached file times, which `git status` rewrites.
+uint64_t imprint_digest(std::string_view path, std::string_view content) {
   if (may_be_index(path)) {
     // The index does not say whether objects are named by SHA-1 or SHA-256.
     for (const size_t hash_size : {20, 32}) {
@@ -64,23 +65,48 @@ uint64_t seal_digest(std::string_view path, std::string_view content) {
   return digest_of(content);
 }
 
-void Sealer::seal(const std::string& path, std::string& bytes) {
-  const Place place{.name = path};
-  auto state = observe(place);
-  if (!state) return;
-  Entry entry{.step = Step::kSeal, .path = path, .state = std::move(*state)};
+}  // namespace
+
+Entry Imprinter::imprint(const std::string& path, FileState state, int fd) {
+  Entry entry{.step = Step::kImprint, .path = path, .state = std::move(state)};
+  if (fd < 0) return entry;
   const uint64_t size = entry.state.size;
   const bool affordable =
       files_left_ > 0 && size <= bytes_left_ && path.find(".git/objects/") == std::string::npos;
-  if (entry.state.is_file() && size > 0 && size <= digest_limit(path) && (affordable || may_be_index(path))) {
-    const Fd file = open_file(place, O_RDONLY);
-    if (const auto content = read_span({file.get(), 0, size})) entry.digest = seal_digest(path, *content);
+  if (size > 0 && size <= digest_limit(path) && (affordable || may_be_index(path))) {
+    if (const auto content = read_extent({fd, 0, size})) entry.digest = imprint_digest(path, *content);
     if (affordable) {
       --files_left_;
       bytes_left_ -= size;
     }
   }
-  append_entry(bytes, entry);
+  if (may_belong_to_database(path, entry.state)) entry.database = digest_of_database(database_of(path));
+  return entry;
+}
+
+// A database's three files come one after another, and share the digest.
+uint64_t Imprinter::digest_of_database(const std::string& path) {
+  const FileAt log_at{.name = path + "-wal"};
+  const FileState log = observe(log_at).value_or(FileState());
+  if (!log.is_file()) return 0;
+  const FileState main = observe({.name = path}).value_or(FileState());
+  const auto key = std::tuple(path, main.changed_ns, log.changed_ns, log.size);
+  if (key != last_database_) {
+    last_database_ = key;
+    last_digest_ = database_digest({open_file({.name = path}, O_RDONLY).get(), 0, main.size},
+                                   {open_file(log_at, O_RDONLY).get(), 0, log.size});
+  }
+  return last_digest_;
+}
+
+bool bears_imprint(const Entry& imprint, const File& file, Disk& disk) {
+  const FileState& left = imprint.state;
+  if (left.mode != file.state.mode) return false;
+  if (!left.is_file()) return left.link_text == file.state.link_text;
+  if (imprint.digest != 0 && file.state.size <= digest_limit(imprint.path)) {
+    if (const auto content = disk.read(file)) return imprint_digest(imprint.path, *content) == imprint.digest;
+  }
+  return left.size == file.state.size && (left.size == 0 || left.modified_ns == file.state.modified_ns);
 }
 
 }  // namespace berm
