@@ -1,1 +1,1 @@
-berm_module(launcher_base policy_image)
+berm_module(launcher_base policy_allowances policy_image)

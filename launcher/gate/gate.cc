@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "launcher/base/processes/relay.h"
+#include "launcher/gate/advice.h"
 #include "policy/engine/matcher.h"
 #include "policy/support/clock.h"
 #include "policy/support/files.h"
@@ -45,13 +46,12 @@ void open_up(Target& end) {
 
 }  // namespace
 
-Gate::Gate(const Rulebook& rulebook, Ledger& ledger, ProcessTable& processes, EventBus& events,
-           Options options)
+Gate::Gate(Rulebook& rulebook, Ledger& ledger, ProcessTable& processes, EventBus& events, Options options)
     : rulebook_(rulebook),
       ledger_(ledger),
       processes_(processes),
       events_(events),
-      options_(options),
+      options_(std::move(options)),
       inherited_(inherited_files()) {}
 
 bool Gate::annotates() const {
@@ -103,6 +103,11 @@ Event Gate::event_for(const Action& action, Caller& caller) {
   return event;
 }
 
+Refusal Gate::completed(Refusal refusal, const Event& event) const {
+  if (!refusal.mend) refusal.mend = mend_by_rule(rules().policy, event, refusal.rule);
+  return refusal;
+}
+
 Ruling Gate::conclude(Event& event, const Refusal& refusal) {
   if (refusal.error == EINTR || refusal.error == kStartOver) {
     event.error = refusal.error;
@@ -116,26 +121,53 @@ Ruling Gate::conclude(Event& event, const Refusal& refusal) {
   refused.id = refusal.id;
   refused.details = refusal.details;
   refused.message = refusal_message(rules().policy, event, refusal);
+  const Probe probe = observing ? Probe::kNone : refusal.probe;
   for (Guard* guard : guards_) {
-    if (!observing) guard->refused(refused);
+    if (!observing && probe == Probe::kNone) guard->refused(refused);
   }
+  Advice advice = observing ? Advice() : mending_advice(rules().policy, options_.run, refusal);
+  if (!advice.text.empty()) refused.message += " " + advice.text;
+  if (!refusal.advice.empty()) advice.text = refusal.advice + (advice.text.empty() ? "" : " ") + advice.text;
+  attach_advice(refused, advice, probe);
+  if (probe == Probe::kOptional && !is_routine_attempt(refused)) probes_.add(refused);
+  if (probe != Probe::kNone) refused.verdict = Outcome::kProbed;
   events_.publish(refused);
   if (observing) return {};
   event = std::move(refused);
-  return {refusal.error, is_routine_attempt(event) ? "" : repeats_.line_for(event, monotonic_ns())};
+  const bool silent = probe != Probe::kNone || is_routine_attempt(event);
+  return {refusal.error, silent ? "" : repeats_.line_for(event, monotonic_ns())};
+}
+
+std::string Gate::settle_probes(std::optional<uint64_t> command, bool failed) {
+  std::string lines;
+  for (Event& refusal : probes_.take(command, failed)) {
+    events_.publish(refusal);
+    lines += "berm: " + refusal.message + "\n";
+  }
+  return lines;
 }
 
 Ruling Gate::contest(Event& event, const Approver::Question& question) {
-  const Refusal& refusal = question.refusal;
+  const Refusal refusal = completed(question.refusal, event);
+  if (is_lifted(rules().policy, refusal)) return {};
   if (!refusal.ask || approver_ == nullptr || observes()) return conclude(event, refusal);
   Relay::about_to_block();
-  const std::optional<Refusal> answer = approver_->ask(question);
+  const std::optional<Refusal> answer = approver_->ask(
+      {refusal, question.event, question.caller, question.action, question.exec, question.connect});
   return answer ? conclude(event, *answer) : Ruling{};
 }
 
 int Gate::await_undo(const Action& action, Caller& caller) {
   processes_.notice_ends();
   return turnstile_.wait(action, caller);
+}
+
+Refusal Gate::refusal_of(const Action& action, const Verdict& verdict, Caller& caller) {
+  const PathRules now = rules();
+  Refusal refusal = refusal_for(now.policy, ledger_, action, verdict);
+  identify(caller);
+  mender_.complete(refusal, now, action, verdict, caller);
+  return refusal;
 }
 
 Ruling Gate::appeal(Action& action, const Verdict& verdict, Caller& caller) {
@@ -149,9 +181,14 @@ Ruling Gate::appeal(Action& action, const Verdict& verdict, Caller& caller) {
   if (const int error = is_budget(verdict.reason) ? await_undo(action, caller) : 0; error != 0)
     return {error};
   Event event = event_for(action, caller);
-  const Refusal refusal = refusal_for(rules().policy, ledger_, action, verdict);
+  const Refusal refusal = refusal_of(action, verdict, caller);
   Ruling ruling = contest(event, {refusal, event, caller, &action});
   if (ruling.error != 0) return ruling;
+  if (verdict.reason == Reason::kPath && refusal.ask && refusal.mend && !observes()) {
+    // The person approved a new work tree, and so all that goes into it.
+    rulebook_.grant(*refusal.mend);
+    annotate(action, caller);
+  }
   action.waived = true;
   if (verdict.reason == Reason::kPath) open_up(verdict.on_destination ? action.destination : action.target);
   return ruling;
@@ -198,7 +235,7 @@ Ruling Gate::review_change(Change& change, Event& event) {
 Ruling Gate::pace(Event& event, Op op, Caller& caller) {
   const Action action{.op = op};
   const Verdict verdict = decide(rules().image, ledger_, action, monotonic_ns());
-  if (!verdict.allowed()) return conclude(event, refusal_for(rules().policy, ledger_, action, verdict));
+  if (!verdict.allowed()) return conclude(event, completed(refusal_of(action, verdict, caller), event));
   return wait_out(event, op, caller, verdict.delay_ns);
 }
 
@@ -239,7 +276,7 @@ Ruling Gate::review_exec(Exec& exec) {
   classify(rules().image, action);
   Ruling ruling;
   if (const Verdict verdict = check_paths(action); !verdict.allowed()) {
-    ruling = conclude(event, refusal_for(rules().policy, ledger_, action, verdict));
+    ruling = conclude(event, refusal_of(action, verdict, exec.caller));
   }
   if (ruling.error == 0) ruling = review(exec, event, {.exec = &exec});
   if (ruling.error == 0) ruling = pace(event, Op::kExec, exec.caller);

@@ -9,6 +9,8 @@
 #include "launcher/base/events/event_bus.h"
 #include "launcher/base/processes/process_table.h"
 #include "launcher/gate/guard.h"
+#include "launcher/gate/mends.h"
+#include "launcher/gate/probes.h"
 #include "launcher/gate/request.h"
 #include "launcher/gate/rulebook.h"
 #include "launcher/gate/turnstile.h"
@@ -27,9 +29,10 @@ class Gate {
   struct Options {
     bool observes = false;    // --observe
     uint64_t started_ns = 0;  // of the run, since 1970
+    std::string run;          // its id
   };
 
-  Gate(const Rulebook& rulebook, Ledger& ledger, ProcessTable& processes, EventBus& events, Options options);
+  Gate(Rulebook& rulebook, Ledger& ledger, ProcessTable& processes, EventBus& events, Options options);
 
   // Before the first request. Guards are consulted in the order in which they were added.
   void add(Guard& guard) { guards_.push_back(&guard); }
@@ -64,7 +67,15 @@ class Gate {
 
   // Publishes and words a refusal of something that is not an Action, such as a system call. Under
   // --observe the ruling has no error unless the refusal is firm.
-  Ruling refuse(Event event, const Refusal& refusal) { return conclude(event, refusal); }
+  Ruling refuse(Event event, const Refusal& refusal) { return conclude(event, completed(refusal, event)); }
+  // The same, unless a person approves.
+  Ruling refuse_or_ask(Event event, const Refusal& refusal, Caller& caller) {
+    return contest(event, {refusal, event, caller});
+  }
+
+  // A command has ended, or with none the program has. Returns the lines of the probes that may be why it
+  // failed, which are refusals from now on.
+  std::string settle_probes(std::optional<uint64_t> command, bool failed);
 
   // An event with the caller's pid, program and command filled in.
   Event event_for(Caller& caller, Act act);
@@ -91,6 +102,8 @@ class Gate {
   const ProcessFacts& identify(Caller& caller);
   Event event_for(const Action& action, Caller& caller);
 
+  Refusal refusal_of(const Action& action, const Verdict& verdict, Caller& caller);
+  Refusal completed(Refusal refusal, const Event& event) const;
   // These two publish a refusal and leave it in `event`, unless a person or --observe sets it aside.
   Ruling conclude(Event& event, const Refusal& refusal);
   Ruling contest(Event& event, const Approver::Question& question);
@@ -102,7 +115,7 @@ class Gate {
   Ruling pace(Event& event, Op op, Caller& caller);
   Ruling wait_out(Event& event, Op op, Caller& caller, uint64_t delay_ns);
 
-  const Rulebook& rulebook_;
+  Rulebook& rulebook_;
   Ledger& ledger_;
   ProcessTable& processes_;
   EventBus& events_;
@@ -112,6 +125,8 @@ class Gate {
   Approver* approver_ = nullptr;
   Turnstile turnstile_{ledger_};
   RepeatFilter repeats_;
+  Mender mender_{processes_};
+  PendingProbes probes_;
   std::atomic<uint64_t> changes_ = 0;
 };
 

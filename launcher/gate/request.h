@@ -14,6 +14,7 @@
 #include "launcher/base/events/event.h"
 #include "launcher/base/processes/process_facts.h"
 #include "policy/engine/action.h"
+#include "policy/model/allowance.h"
 
 namespace berm {
 
@@ -38,14 +39,25 @@ class ProcessCaller : public Caller {
   bool gave_up() override;
 };
 
-// Printed as "berm: refused ACTION of SUBJECT: `reason` `advice`". Both are whole sentences, already escaped.
+// How a call that must be turned away can be harmless.
+enum class Probe : uint8_t {
+  kNone,
+  kOptional,  // the program looks for something that it can do without; a refusal only if it then fails
+  kHarmless,  // never a refusal
+};
+
+// Printed as "berm: refused ACTION of SUBJECT: `reason` `advice`", and then the command that grants `mend`.
+// Both texts are whole sentences, already escaped.
 struct Refusal {
   int error = EACCES;  // EINTR is neither printed nor recorded
   RuleKey rule = RuleKey::kNone;
   std::string reason;  // "budget.max_deletes (50) is used up."
-  std::string advice;  // the way forward
-  bool ask = false;    // a person may allow it; with no approver it stands
-  bool firm = false;   // it stands even under --observe
+  std::string advice;  // the way forward without a person's help
+  // The least that would let it through. For a limit, the Gate works that out from `rule`.
+  std::optional<Allowance> mend;
+  Probe probe = Probe::kNone;
+  bool ask = false;   // a person may allow it; with no approver it stands
+  bool firm = false;  // it stands even under --observe
   Outcome outcome = Outcome::kDenied;
   std::string id;       // of the held action that ended in this refusal
   std::string details;  // see Event

@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "policy/image/compiled_image.h"
 #include "policy/model/policy.h"
@@ -15,16 +16,22 @@ struct PathRules {
   const Image& image;
 };
 
-// The path rules in force. A grant replaces them, and those that were replaced stay valid. Any thread.
+// The rules in force. A grant or an allowance replaces them, and those that were replaced stay valid. Any
+// thread.
 class Rulebook {
  public:
   // `policy` must outlive this.
-  explicit Rulebook(const Policy& policy) : current_(&editions_.emplace_back(policy)) {}
+  explicit Rulebook(const Policy& policy)
+      : remembered_(policy.allowances), current_(&editions_.emplace_back(policy)) {}
 
   PathRules current() const;
 
   // Adds a last layer that makes a real path guarded. Throws Error.
   void grant_path(const std::string& path);
+  // For the rest of this run.
+  void grant(const Allowance& allowance);
+  // Takes these in place of what was remembered for the workspace until now, which it returns.
+  std::vector<Allowance> remember(std::vector<Allowance> allowances);
 
  private:
   struct Edition {
@@ -34,8 +41,12 @@ class Rulebook {
     CompiledImage image;
   };
 
+  void apply();
+
   std::mutex mutex_;
-  std::deque<Policy> granted_;
+  std::vector<Allowance> remembered_;
+  std::vector<Allowance> granted_;
+  std::deque<Policy> policies_;
   std::deque<Edition> editions_;
   std::atomic<const Edition*> current_;
 };

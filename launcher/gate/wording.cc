@@ -37,33 +37,36 @@ Refusal path_refusal(const Policy& policy, const Action& action, const Target& e
             .reason = "a device may be written to, but not changed or removed.",
             .advice = "Leave it as it is."};
   }
-  const std::string grant = "ask the user to run `berm grant --allow PATH`.";
-  if (match.rule == kNoRule) {
+  if (match.rule >= policy.filesystem.rules.size()) {
     return {.rule = decided_by,
             .reason = hidden ? "no filesystem rule covers " + it + "."
                              : "a symlink there would lead around a " + key + " or deny rule beneath it.",
-            .advice = "Work without it, or " + grant};
+            .advice = "Work without it."};
   }
   const PathRule& rule = policy.filesystem.rules[match.rule];
   const std::string cited = key + " \"" + escaped(rule.text) + "\" (" + escaped(rule.origin.where()) + ")";
   if (hidden) {
     return {.rule = decided_by,
             .reason = cited + " hides " + it + ".",
-            .advice = "Do not look for another way in; work without it, or ask the user."};
+            .advice = "Do not look for another way in; work without it."};
   }
   return {.rule = decided_by,
           .reason = cited + " covers " + it + ".",
           .advice = is_within(end.path, policy.workspace)
-                        ? "Reads still work; leave it as it is, or " + grant
-                        : "Reads still work; write in the workspace or $TMPDIR, or " + grant};
+                        ? "Reads still work; leave it as it is."
+                        : "Reads still work; write in the workspace or $TMPDIR."};
 }
 
 Refusal budget_refusal(const Policy& policy, const Ledger& ledger, RuleKey key, uint64_t limit) {
+  // Nobody knows how much more a job needs, so it is offered as much again.
+  constexpr uint64_t kLeastOffered = 10;
   return {.error = EDQUOT,
           .rule = key,
           .reason =
               std::string(name_for(key)) + " (" + std::to_string(ledger.with_grants(limit)) + ") is used up.",
-          .advice = "Reads still work; stop and report what is left, or ask the user to run `berm grant`.",
+          .advice = "Reads still work; stop and report what is left.",
+          .mend = Allowance{Allowance::Kind::kFiles,
+                            std::to_string(std::max(ledger.with_grants(limit), kLeastOffered))},
           .ask = policy.budget.ask};
 }
 
@@ -105,7 +108,7 @@ Refusal refusal_for(const Policy& policy, const Ledger& ledger, const Action& ac
               .rule = RuleKey::kMaxFileSize,
               .reason =
                   "filesystem.max_file_size (" + counted(limits.max_file_size, "byte") + ") would be passed.",
-              .advice = "Write less, or ask the user to raise it."};
+              .advice = "Write less."};
     case Reason::kMaxFiles:
       return budget_refusal(policy, ledger, RuleKey::kMaxFiles, limits.max_files);
     case Reason::kMaxFilesPerProcess:

@@ -1,8 +1,13 @@
 #include "launcher/supervisor/orders.h"
 
+#include <algorithm>
 #include <csignal>
+#include <memory>
+#include <mutex>
 #include <nlohmann/json.hpp>
 
+#include "launcher/base/runs/runs.h"
+#include "launcher/guards/allowances/remember.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/text.h"
@@ -13,9 +18,8 @@ namespace {
 using nlohmann::json;
 
 Event grant_files(Ledger& ledger, const json& files) {
-  constexpr uint64_t kMost = 1'000'000'000;
-  if (!files.is_number_unsigned() || files == 0 || files > kMost)
-    throw Error("--files takes a number from 1 to " + std::to_string(kMost));
+  if (!files.is_number_unsigned() || files == 0 || files > kMostGranted)
+    throw Error("--files takes a number from 1 to " + std::to_string(kMostGranted));
   ledger.grant(files);
   return {.action = Act::kGrant,
           .rule = RuleKey::kBudget,
@@ -30,6 +34,23 @@ Event grant_path(Rulebook& rulebook, const std::string& path) {
           .path = path,
           .rule = RuleKey::kPathAllow,
           .message = "granted " + escaped(path)};
+}
+
+// Landlock's grants are fixed at the start. The broker opens the rest for programs that ask through libc.
+std::string caveat_for(const Allowance& allowance, bool added, const Cage* cage) {
+  using Kind = Allowance::Kind;
+  if (allowance.kind == Kind::kSet)
+    return allowance.value.starts_with("watchdog.") && added ? ""
+                                                             : "it keeps its limits, so a new run is needed";
+  if (allowance.kind != Kind::kRead && allowance.kind != Kind::kWrite) return "";
+  const std::string path = escaped(allowance.value);
+  if (!added) return "if it started with access to " + path + ", it may keep that until it ends";
+  if (cage == nullptr || cage->grants().names(allowance.value, Grants::Access::kRead)) return "";
+  return cage->traps_reads()
+             ? "follows this from now on, but a new run is needed to start a program in " + path
+             : "follows this from now on, but a new run is needed for Go programs such as gh, and static "
+               "ones, to read " +
+                   path;
 }
 
 }  // namespace
@@ -59,6 +80,39 @@ void serve_orders(ControlServer& control, Rulebook& rulebook, Ledger& ledger, Ev
     stop(128 + SIGTERM, "stopped by `berm stop`");
     return Event{.action = Act::kStop, .message = "stopped the run"};
   });
+}
+
+void serve_allowances(ControlServer& control, Rulebook& rulebook, EventBus& events, const Cage* cage,
+                      std::function<void()> changed) {
+  // Anyone may ask, a supervisor too: the request carries nothing, and the store is out of a run's reach.
+  const AllowanceStore store(state_directory(), rulebook.current().policy.workspace);
+  control.add(kAllowancesOp, ControlServer::Access::kAnywhere,
+              [&rulebook, &events, cage, store, changed = std::move(changed),
+               mutex = std::make_shared<std::mutex>()](const json&, const Peer& peer) {
+                const std::lock_guard lock(*mutex);
+                const std::vector<Allowance> now = store.read();
+                const std::vector<Allowance> before = rulebook.remember(now);
+                changed();
+                std::vector<std::string> caveats;
+                const auto record = [&](const std::vector<Allowance>& these,
+                                        const std::vector<Allowance>& but, bool added) {
+                  for (const Allowance& each : these) {
+                    if (each.kind == Allowance::Kind::kFiles || std::count(but.begin(), but.end(), each) != 0)
+                      continue;
+                    events.publish({.pid = peer.pid,
+                                    .program = "berm",
+                                    .action = Act::kGrant,
+                                    .message = (added ? "remembered that runs " : "forgot that runs ") +
+                                               effect_of(each)});
+                    const std::string caveat = caveat_for(each, added, cage);
+                    if (!caveat.empty() && std::count(caveats.begin(), caveats.end(), caveat) == 0)
+                      caveats.push_back(caveat);
+                  }
+                };
+                record(now, before, true);
+                record(before, now, false);
+                return json{{"caveat", join(caveats, "; ")}};
+              });
 }
 
 }  // namespace berm

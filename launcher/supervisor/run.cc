@@ -8,8 +8,10 @@
 
 #include "launcher/base/printing/diagnostics.h"
 #include "launcher/base/processes/exit_codes.h"
+#include "launcher/base/processes/process.h"
 #include "launcher/guards/agents/agent_watch.h"
 #include "launcher/guards/agents/outbox.h"
+#include "launcher/guards/allowances/remember.h"
 #include "launcher/guards/approvals/approvals.h"
 #include "launcher/guards/commands/exec_rules.h"
 #include "launcher/guards/commands/exemptions.h"
@@ -94,7 +96,9 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   ProcessTable processes;
   EventBus events;
   Gate gate(rulebook, ledger, processes, events,
-            {.observes = options.observe, .started_ns = record.started_ns});
+            {.observes = options.observe, .started_ns = record.started_ns, .run = record.id});
+  if (const uint64_t files = take_granted_files(policy.workspace, policy.allowances)) ledger.grant(files);
+  const bool silent = policy.quiet && !options.attended && !options.observe && !options.dry_run;
 
   // The parts.
   Auditing audit(record, policy, ledger);
@@ -143,6 +147,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   processes.listen([&](const CommandEnd& end) {
     footprints.command_ended(end);
     if (watchdog) watchdog->command_ended(end);
+    write_to_stderr_of(getpid(), gate.settle_probes(end.command.number, end.exit_code.value_or(0) != 0));
   });
 
   // What berm's other commands can ask.
@@ -175,12 +180,14 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
                            .reviews_datagrams = network.reviews_datagrams(),
                            .reports_exits = LoopGuard::needs_exit_reports(policy),
                            .only_terminal = only_terminal});
+  serve_allowances(control, rulebook, events, enforcement.cage(),
+                   [&network] { network.follow_allowances(); });
   std::vector<std::string> environment = inherited_environment(policy.env);
   network.point_to_proxy(environment);
   set_variable(environment, "TMPDIR", temp);
   for (const auto& [name, value] : wiring.variables) set_variable(environment, name, value);
   enforcement.join(environment);
-  if (!options.quiet) log_note(banner(options, policy, record));
+  if (!options.quiet && !silent) log_note(banner(options, policy, record));
   if (!options.quiet && !wiring.note.empty()) log_note(wiring.note);
   const auto prepare = [&] {
     if (resources) resources->enter();
@@ -226,10 +233,11 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   // clang-format off
   wind_up(ending, {
       [&] { processes.stop(); },
+      [&] { write_to_stderr_of(getpid(), gate.settle_probes(std::nullopt, exit_code.value_or(0) != 0)); },
       [&] { if (journal) journal->end(ending, options.dry_run ? options.take_back : nullptr); },
       [&] { git.end(); },
       [&] { if (agent) agent->end(ending); },
-      [&] { status.end(ending, journal && !options.dry_run); },
+      [&] { status.end(ending, journal && !options.dry_run, silent); },
       [&] { audit.end(); },
       [&] { if (!options.quiet && served) std::for_each(ending.summary.begin(), ending.summary.end(), log_note); },
   });

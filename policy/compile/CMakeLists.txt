@@ -1,1 +1,1 @@
-berm_module(policy_commands policy_git policy_image policy_network policy_presets policy_price deps::sodium)
+berm_module(policy_allowances policy_commands policy_git policy_image policy_network policy_presets policy_price deps::sodium)

@@ -45,6 +45,8 @@ constexpr QuantityKey pause(Field<uint64_t> field) { return {field, Unit::kNanos
 constexpr Key kKeys[] = {
   {"mode", CHOICE(mode, "sealed", Mode::kSealed, "preload", Mode::kPreload),
    "sealed: the kernel enforces the policy. preload: only the preloaded library does."},
+  {"quiet", FlagKey{FIELD(quiet)},
+   "A job that succeeds prints nothing of berm's: no banner, no summary, and no line for a mere probe."},
 
   {"filesystem.allow", PathsKey{PathClass::kGuarded},
    "Guarded paths: they may change, and each change is counted and can be undone."},
@@ -119,6 +121,9 @@ constexpr Key kKeys[] = {
 
   {"git.guard_config", FlagKey{FIELD(git.guard_config)},
    "A repository's config may change only in keys that cannot run a program."},
+
+  {"outside.worktrees", CHOICE(outside.ask_worktrees, "deny", false, "ask", true),
+   "Whether `git worktree add` outside the workspace is refused, or held for a person."},
 
   {"env.deny", RulesKey{FIELD(env.deny), variable_problem}, "Variables that the program does not get."},
   {"env.allow", RulesKey{FIELD(env.allow), variable_problem}, "Exceptions to deny."},

@@ -1,8 +1,11 @@
 #include "policy/compile/load.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
+#include "policy/allowances/apply.h"
+#include "policy/allowances/store.h"
 #include "policy/commands/command_rules.h"
 #include "policy/compile/complaint.h"
 #include "policy/compile/expand.h"
@@ -20,6 +23,18 @@
 
 namespace berm {
 namespace {
+
+// What `berm allow --set` remembers comes after the command line's own settings.
+Layers layers_with(PolicyRequest request, const std::vector<Allowance>& allowances) {
+  const size_t given = request.settings.size();
+  for (const Allowance& allowance : allowances) {
+    if (allowance.kind == Allowance::Kind::kSet) request.settings.push_back(allowance.value);
+  }
+  Layers layers = gather_layers(request);
+  for (Layer& layer : std::span(layers.all).last(request.settings.size() - given))
+    layer.origin.file = std::string(kAllowanceOrigin) + " --set";
+  return layers;
+}
 
 void resolve_sockets(Draft& draft, PathRuleBuilder& builder) {
   for (Rule& rule : std::exchange(draft.network.sockets, {})) {
@@ -141,7 +156,11 @@ Policy load_policy(const PolicyRequest& request) {
     throw Error("the workspace " + escaped(request.workspace) +
                 " lies in berm's state directory; choose another");
   }
-  const Layers layers = gather_layers(request);
+  const std::optional<GitLayout> repository = find_git_layout(request.workspace);
+  std::vector<Allowance> allowances;
+  if (!request.state_directory.empty())
+    allowances = AllowanceStore(request.state_directory, request.workspace, repository).read();
+  const Layers layers = layers_with(request, allowances);
   Draft draft;
   draft.workspace = request.workspace;
   draft.name = layers.name;
@@ -150,7 +169,6 @@ Policy load_policy(const PolicyRequest& request) {
   merge_layers(layers.all, draft);
   for (const Rule& warning : draft.preset.warning) draft.warnings.push_back(warning.text);
 
-  const std::optional<GitLayout> repository = find_git_layout(request.workspace);
   const std::vector<PathRule> home_rules = take_home_rules(draft);
   PathRuleBuilder builder(draft);
   add_home_rules(home_rules, draft, builder);
@@ -166,6 +184,8 @@ Policy load_policy(const PolicyRequest& request) {
     const TrustRecord record(request.state_directory, request.workspace, repository);
     check_trust(request, layers, record, builder.granted_links(), draft);
   }
+  if (!allowances.empty()) draft.name += " + " + std::string(kAllowanceOrigin);
+  apply_allowances(draft, std::move(allowances));
   return std::move(static_cast<Policy&>(draft));
 }
 

@@ -10,6 +10,7 @@
 
 #include "policy/engine/action.h"
 #include "policy/engine/limits.h"
+#include "policy/model/allowance.h"
 
 namespace berm {
 
@@ -48,8 +49,10 @@ struct Policy {
   std::string agent;      // "claude" and so on, if the program is a known agent
   std::vector<std::string> warnings;
   std::map<std::string, Origin> origins;  // of single values, by key ("budget.max_files")
+  std::vector<Allowance> allowances;      // those in force; see apply_allowances()
 
   Mode mode = Mode::kSealed;
+  bool quiet = false;  // a job that succeeds prints nothing of berm's
   Limits limits;
 
   struct Filesystem {
@@ -96,6 +99,11 @@ struct Policy {
     bool ask_before_loss = false;
     bool ask_hooks = false;  // hooks: ask
   } git;
+
+  struct Outside {
+    bool ask_signals = false;
+    bool ask_worktrees = false;
+  } outside;
 
   struct Env {
     std::vector<Rule> deny;

@@ -91,6 +91,18 @@ void HostRules::grant_host(const std::string& text) { add(List::kAllow, granted(
 
 void HostRules::grant_socket(const std::string& text) { add_socket(granted(text)); }
 
+void HostRules::renew(std::string_view origin, const Policy::Network& network) {
+  const auto is_old = [&](const auto& entry) { return entry.rule.origin.file == origin; };
+  std::erase_if(entries_, is_old);
+  std::erase_if(sockets_, is_old);
+  for (const Rule& rule : network.allow) {
+    if (rule.origin.file == origin) add(List::kAllow, rule);
+  }
+  for (const Rule& rule : network.sockets) {
+    if (rule.origin.file == origin) add_socket(rule);
+  }
+}
+
 template <typename Covers>
 HostRules::Finding HostRules::find(uint16_t port, Covers covers) const {
   const auto rank = [](const Entry& entry) {

@@ -52,6 +52,8 @@ class HostRules {
   // Each adds a last layer. Throws Error for a rule with a problem.
   void grant_host(const std::string& text);
   void grant_socket(const std::string& text);
+  // Replaces the entries of `allow` and `sockets` that have this Origin::file by those in `network`.
+  void renew(std::string_view origin, const Policy::Network& network);
 
  private:
   enum class List : uint8_t { kOnly, kAllow, kDeny };

@@ -1,5 +1,8 @@
 # For leaving on all day: a change is priced by what it would lose.
 extends: [standard, home]
+quiet: true
+outside:
+  worktrees: ask
 preset:
   scratch_if_ignored: none
 filesystem:

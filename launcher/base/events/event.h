@@ -23,13 +23,14 @@ enum class Outcome : uint8_t {
   kApproved,
   kRejected,
   kExpired,
-  kWouldDeny
+  kWouldDeny,
+  kProbed,  // turned away without a word, since the program was only looking
 };
 
 // The `verdict` of the audit's JSON.
 constexpr const char* name_for(Outcome outcome) {
-  constexpr const char* kNames[] = {"allowed",  "denied",   "delayed", "held",
-                                    "approved", "rejected", "expired", "would_deny"};
+  constexpr const char* kNames[] = {"allowed",  "denied",  "delayed",    "held",  "approved",
+                                    "rejected", "expired", "would_deny", "probed"};
   return kNames[static_cast<size_t>(outcome)];
 }
 

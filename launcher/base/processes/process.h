@@ -33,6 +33,11 @@ struct ProcessInfo {
 // Nothing if the process is gone.
 std::optional<ProcessInfo> process_info(pid_t pid);
 
+// "PID:START", which no later process shares.
+inline std::string lasting_name(const ProcessInfo& process) {
+  return std::to_string(process.pid) + ":" + std::to_string(process.start_time);
+}
+
 bool thread_lives(pid_t tid);
 
 // "/proc/PID/`entry`".

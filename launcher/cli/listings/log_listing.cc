@@ -42,7 +42,7 @@ std::string heading(const CommandSpan& span, bool colour) {
 
 void LogFilter::prepare() {
   std::vector<std::string> known;
-  for (int verdict = 0; verdict <= static_cast<int>(Outcome::kWouldDeny); ++verdict)
+  for (int verdict = 0; verdict <= static_cast<int>(Outcome::kProbed); ++verdict)
     known.emplace_back(name_for(static_cast<Outcome>(verdict)));
   for (const std::string& verdict : verdicts) {
     if (std::find(known.begin(), known.end(), verdict) == known.end())

@@ -5,6 +5,7 @@ namespace berm {
 std::span<const SubcommandEntry* const> all_subcommands() {
   // clang-format off
   static constexpr const SubcommandEntry* kAll[] = {
+      &kAllowCommand,
       &kApprovalsCommand,
       &kApproveCommand,
       &kBenchCommand,

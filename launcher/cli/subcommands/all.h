@@ -6,6 +6,7 @@
 
 namespace berm {
 
+extern const SubcommandEntry kAllowCommand;
 extern const SubcommandEntry kApprovalsCommand;
 extern const SubcommandEntry kApproveCommand;
 extern const SubcommandEntry kBenchCommand;

@@ -4,6 +4,7 @@
 #include "launcher/cli/parser/number.h"
 #include "launcher/cli/parser/output.h"
 #include "launcher/cli/subcommands/all.h"
+#include "launcher/guards/allowances/remember.h"
 #include "launcher/records/status/query.h"
 #include "policy/support/clock.h"
 #include "policy/support/error.h"
@@ -30,6 +31,8 @@ class GrantCommand : public Subcommand {
     const bool json = output_.json();
     const std::vector<Grant> grants = wanted();
     if (grants.empty()) throw Error("say what to grant: --files, --refill, --allow, --host or --socket");
+    if (const RunRecord named = find_run(run_); !run_.empty() && !is_live(named))
+      return grant_next(named, grants);
     const RunRecord run = find_live_run(run_);
     for (const Grant& grant : grants) {
       control_request(run.directory, grant.request, 10 * kSecond);
@@ -45,6 +48,25 @@ class GrantCommand : public Subcommand {
     nlohmann::json request;
     std::string text;
   };
+
+  // A refusal's advice is often read only after its run has ended.
+  int grant_next(const RunRecord& ended, const std::vector<Grant>& grants) const {
+    if (files_.empty() || grants.size() > 1) {
+      throw Error("run " + ended.id + " has ended; `berm allow " + ended.id +
+                  "` remembers an exception for the later runs of its workspace");
+    }
+    const uint64_t files = whole_number("--files", files_);
+    if (files == 0 || files > kMostGranted)
+      throw Error("--files takes a number from 1 to " + std::to_string(kMostGranted));
+    const AllowanceStore store(state_directory(), ended.workspace);
+    remember(store, {{Allowance::Kind::kFiles, std::to_string(files)}});
+    const nlohmann::json done = {
+        {"op", "grant_files"}, {"files", files}, {"run", ended.id}, {"next_run", true}};
+    print_line(output_.json() ? done.dump()
+                              : "run " + ended.id + " has ended, so the next run in " +
+                                    escaped(store.root()) + " gets every budget raised by " + files_);
+    return 0;
+  }
 
   // An empty one would be the current directory.
   static std::string resolved(const std::string& path) {

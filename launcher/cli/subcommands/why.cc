@@ -1,3 +1,4 @@
+#include "launcher/base/printing/diagnostics.h"
 #include "launcher/cli/parser/output.h"
 #include "launcher/cli/subcommands/all.h"
 #include "launcher/records/status/query.h"
@@ -19,6 +20,8 @@ class WhyCommand : public Subcommand {
     if (json) {
       for (const Denial& denial : status.denied)
         print_line(denial_json(denial, suggestion_for(denial, status)));
+      for (const Denial& probe : status.probed) print_line(denial_json(probe, suggestion_for(probe, status)));
+      if (status.denied.empty() && !blind_spot(status).empty()) log_note(blind_spot(status));
     } else {
       for (const std::string& line : why_lines(status)) print_line(line);
     }

@@ -12,7 +12,7 @@ Refusal question(const std::string& text, const Origin& origin) {
   return {.rule = RuleKey::kApprovalAsk,
           .reason = "approval.ask \"" + escaped(text) + "\" (" + escaped(origin.where()) +
                     ") needs a person's approval.",
-          .advice = "Go on without it, or ask the user.",
+          .advice = "Go on without it.",
           .ask = true};
 }
 

@@ -1,5 +1,8 @@
 #include "launcher/guards/commands/exec_rules.h"
 
+#include <utility>
+
+#include "launcher/guards/commands/command_mend.h"
 #include "launcher/guards/commands/git_effects.h"
 #include "launcher/guards/commands/programs.h"
 #include "policy/engine/matcher.h"
@@ -27,16 +30,20 @@ bool works_in_scratch(const GitCommand& git, const Exec& exec, const Image& imag
 
 ExecRules::ExecRules(const Rulebook& rulebook, ProcessTable& processes,
                      const std::vector<std::string>& wrapped)
-    : rulebook_(rulebook),
-      processes_(processes),
-      policy_(rulebook.current().policy),
-      wrapped_(wrapped),
-      judge_(policy_) {}
+    : rulebook_(rulebook), processes_(processes), policy_(rulebook.current().policy), wrapped_(wrapped) {}
+
+std::shared_ptr<const CommandJudge> ExecRules::current_judge() {
+  const Policy& policy = rulebook_.current().policy;
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(judged_, &policy) != &policy) judge_ = std::make_shared<const CommandJudge>(policy);
+  return judge_;
+}
 
 std::optional<Refusal> ExecRules::review(Exec& exec) {
   const auto git = parse_git_command(exec.real_path, exec.argv);
   if (git && rewrites_history(*git)) exec.flag = RuleKey::kHistoryRewrite;
-  CommandVerdict verdict = judge_.judge(invocation_of(exec));
+  const auto judge = current_judge();
+  CommandVerdict verdict = judge->judge(invocation_of(exec));
   if (verdict.kind == Kind::kAllow) return std::nullopt;
 
   const Image& image = rulebook_.current().image;
@@ -55,10 +62,11 @@ std::optional<Refusal> ExecRules::review(Exec& exec) {
   }
   const bool is_wrapped = exec.caller.pid == child_ && !exec.spawns && continues_command(exec.argv, wrapped_);
   if (outer || is_wrapped || exec.real_path == read_link("/proc/self/exe")) {
-    verdict = judge_.judge(invocation_of(exec), true);
+    verdict = judge->judge(invocation_of(exec), true);
   }
   if (verdict.kind == Kind::kAllow) return std::nullopt;
   Refusal refusal = refusal_for(verdict);
+  refusal.mend = command_mend(rulebook_.current().policy, exec, verdict.rule);
   if (!exec.complete) refusal.advice = "Its arguments were too long to check; pass fewer at a time.";
   return refusal;
 }
@@ -80,7 +88,7 @@ Refusal ExecRules::refusal_for(const CommandVerdict& verdict) const {
     return {.rule = key,
             .reason =
                 "commands.only (" + (listed.empty() ? "nothing" : join(listed, ", ")) + ") does not list it.",
-            .advice = "Use what is listed, or ask the user to add it."};
+            .advice = "Use what is listed."};
   }
   const Rule& rule = *verdict.rule;
   const bool ask = verdict.kind == Kind::kAsk;
@@ -88,8 +96,8 @@ Refusal ExecRules::refusal_for(const CommandVerdict& verdict) const {
           .reason = std::string(name_for(key)) + " \"" + escaped(rule.text) + "\" (" +
                     escaped(rule.origin.where()) + ") " +
                     (ask ? "needs a person's approval." : "forbids it."),
-          .advice = rule.message.empty() ? "Do not try another spelling; go on without it, or ask the user."
-                                         : escaped(rule.message),
+          .advice =
+              rule.message.empty() ? "Do not try another spelling; go on without it." : escaped(rule.message),
           .ask = ask};
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,14 +25,19 @@ class ExecRules : public Guard {
   std::optional<Refusal> review(Exec& exec) override;
 
  private:
+  // That of the rules in force.
+  std::shared_ptr<const CommandJudge> current_judge();
   Refusal refusal_for(const CommandVerdict& verdict) const;
 
   const Rulebook& rulebook_;
   ProcessTable& processes_;
   const Policy& policy_;
   const std::vector<std::string>& wrapped_;
-  CommandJudge judge_;
   pid_t child_ = 0;
+
+  std::mutex mutex_;
+  const Policy* judged_ = nullptr;
+  std::shared_ptr<const CommandJudge> judge_;
 };
 
 }  // namespace berm

@@ -22,7 +22,8 @@ std::optional<Refusal> Footprints::review(Change& change) {
                            ") is passed: this command's files would span " +
                            counted(reach.spread.depth(), "directory level") + " below " +
                            (parent == "." ? "the workspace" : escaped(parent)) + ".",
-                 .advice = "Change one part of the tree at a time, or ask the user to run `berm grant`.",
+                 .advice = "Change one part of the tree at a time.",
+                 .mend = Allowance{Allowance::Kind::kFiles, std::to_string(reach.spread.depth() - limit)},
                  .ask = policy_.budget.ask};
 }
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "policy/allowances/apply.h"
 #include "policy/engine/socket_kind.h"
 #include "policy/support/text.h"
 
@@ -19,12 +20,15 @@ constexpr size_t kMostNamesPerAddress = 64;
 constexpr size_t kMostTargets = 4096;
 
 Refusal refusal_of(const NetworkVerdict& verdict, const Destination& destination) {
-  std::string advice = "Do without it, or ask the user to run `" +
-                       shell_words({"berm", "grant", "--host", destination.text()}) + "`.";
-  if (destination.port == kDnsPort)
-    advice = "Look names up through libc, or use the proxy in $https_proxy if it is set.";
-  if (verdict.rule && !verdict.rule->message.empty()) advice = escaped(verdict.rule->message);
-  return {.rule = verdict.key, .reason = verdict.reason, .advice = advice};
+  Refusal refusal{.rule = verdict.key, .reason = verdict.reason, .advice = "Do without it."};
+  // An open name server would let any name be looked up, and so carry data out.
+  if (destination.port == kDnsPort) {
+    refusal.advice = "Look names up through libc, or use the proxy in $https_proxy if it is set.";
+  } else if (!host_rule_problem(destination.text())) {
+    refusal.mend = {Allowance::Kind::kHost, destination.text()};
+  }
+  if (verdict.rule && !verdict.rule->message.empty()) refusal.advice = escaped(verdict.rule->message);
+  return refusal;
 }
 
 // Whether a rule refuses this very host, and not just whatever is not listed.
@@ -36,9 +40,11 @@ bool is_singled_out(const NetworkVerdict& verdict) {
 }  // namespace
 
 NetworkGuard::NetworkGuard(const Policy::Network& network, std::string state_directory,
-                           std::string control_socket)
+                           std::string control_socket, bool quiet)
     : state_directory_(std::move(state_directory)),
       control_socket_(std::move(control_socket)),
+      quiet_(quiet),
+      dry_run_(network.dry_run),
       rules_(network),
       restricts_hosts_(rules_.restricts_hosts()),
       needs_proxy_(rules_.needs_proxy()),
@@ -54,6 +60,11 @@ NetworkVerdict NetworkGuard::judge(const Destination& destination) const {
 void NetworkGuard::grant_host(const std::string& rule) {
   const std::lock_guard lock(mutex_);
   rules_.grant_host(rule);
+}
+
+void NetworkGuard::follow(const Policy::Network& network) {
+  const std::lock_guard lock(mutex_);
+  rules_.renew(kAllowanceOrigin, network);
 }
 
 void NetworkGuard::note_allowed(const std::string& target) {

@@ -19,8 +19,9 @@ namespace berm {
 
 class NetworkGuard {
  public:
-  // Nothing in `state_directory` can be reached but `control_socket`.
-  NetworkGuard(const Policy::Network& network, std::string state_directory, std::string control_socket);
+  // Nothing in `state_directory` can be reached but `control_socket`. `quiet` is the policy's.
+  NetworkGuard(const Policy::Network& network, std::string state_directory, std::string control_socket,
+               bool quiet = false);
 
   // As the policy stood at the start. A grant changes none of them.
   bool restricts_hosts() const { return restricts_hosts_; }
@@ -49,6 +50,8 @@ class NetworkGuard {
   // Throw Error for a bad rule.
   void grant_host(const std::string& rule);
   void grant_socket(const std::string& rule);
+  // Takes the allowances of a newer edition of the policy.
+  void follow(const Policy::Network& network);
 
   SocketHolders& holders() { return holders_; }
 
@@ -58,11 +61,13 @@ class NetworkGuard {
   std::optional<Refusal> review_socket_file(Connect& connect, const std::string& name);
   std::optional<Refusal> review_abstract_socket(Connect& connect, std::string_view name);
   bool is_listed(const std::string& socket) const;
-  Refusal outside_socket(const std::string& socket, bool known) const;
+  Refusal outside_socket(const Connect& connect, const Receivers& listeners) const;
   std::vector<std::string> names_of(const IpAddress& address) const;
 
   const std::string state_directory_;
   const std::string control_socket_;
+  const bool quiet_;
+  const bool dry_run_;
   std::optional<Endpoint> proxy_;
   SocketHolders holders_;
 

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "launcher/base/processes/process.h"
+#include "launcher/guards/network/command_sockets.h"
 #include "launcher/guards/network/guard.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
@@ -70,14 +71,27 @@ bool NetworkGuard::is_listed(const std::string& socket) const {
   return rules_.judge_socket(socket).allowed;
 }
 
-Refusal NetworkGuard::outside_socket(const std::string& socket, bool known) const {
-  const std::lock_guard lock(mutex_);
-  return {.rule = RuleKey::kSockets,
-          .reason = known
-                        ? rules_.judge_socket(socket).reason
-                        : "network.sockets does not list it, and this kernel does not say who listens on it.",
-          .advice = "Do without it, or ask the user to run `" +
-                    shell_words({"berm", "grant", "--socket", socket}) + "`."};
+Refusal NetworkGuard::outside_socket(const Connect& connect, const Receivers& listeners) const {
+  const std::string& socket = connect.target;
+  Refusal refusal{
+      .rule = RuleKey::kSockets,
+      .reason = "network.sockets does not list it, and this kernel does not say who listens on it.",
+      .advice = "Do without it."};
+  if (listeners) {
+    const std::lock_guard lock(mutex_);
+    refusal.reason = rules_.judge_socket(socket).reason;
+  }
+  const std::vector<std::string> argv = process_arguments(connect.caller.pid);
+  if (takes_commands(socket) || takes_commands(argv.empty() ? "" : name_of(argv[0]), listeners)) {
+    refusal.advice =
+        "Whoever reaches it can run commands outside berm, so do without it, or ask the user to do that "
+        "step.";
+  } else if (!dry_run_ && socket.find_first_of(std::string_view("*\0", 2)) == std::string::npos) {
+    refusal.mend = {Allowance::Kind::kSocket, socket};
+  }
+  if (quiet_ && belongs_to_desktop(socket)) refusal.probe = Probe::kOptional;
+  if (only_asks_tmux(argv)) refusal.probe = Probe::kHarmless;
+  return refusal;
 }
 
 std::optional<Refusal> NetworkGuard::review_socket_file(Connect& connect, const std::string& name) {
@@ -112,7 +126,7 @@ std::optional<Refusal> NetworkGuard::review_socket_file(Connect& connect, const 
   const Receivers receivers = receivers_at_file(file);
   if (receivers && holders_.all_inside(*receivers)) return std::nullopt;
   if (is_abandoned(file)) return fails_anyway(connect, ECONNREFUSED);
-  return outside_socket(*path, receivers.has_value());
+  return outside_socket(connect, receivers);
 }
 
 std::optional<Refusal> NetworkGuard::review_abstract_socket(Connect& connect, std::string_view name) {
@@ -123,7 +137,7 @@ std::optional<Refusal> NetworkGuard::review_abstract_socket(Connect& connect, st
   const Receivers receivers = receivers_named(name);
   if (receivers && receivers->empty()) return fails_anyway(connect, ECONNREFUSED);
   if (receivers && holders_.all_inside(*receivers)) return std::nullopt;
-  return outside_socket(connect.target, receivers.has_value());
+  return outside_socket(connect, receivers);
 }
 
 }  // namespace berm

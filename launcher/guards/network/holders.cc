@@ -12,7 +12,10 @@ namespace {
 
 constexpr size_t kMostRemembered = 65536;
 
-bool holds(pid_t pid, const std::string& link) {
+}  // namespace
+
+bool holds_socket(pid_t pid, const SocketId& socket) {
+  const std::string link = "socket:[" + std::to_string(socket.inode) + "]";
   const std::string directory = proc_path(pid, "fd");
   const auto entries = list_directory(directory).value_or(std::vector<DirectoryEntry>());
   return std::any_of(entries.rbegin(), entries.rend(), [&](const DirectoryEntry& entry) {
@@ -20,17 +23,15 @@ bool holds(pid_t pid, const std::string& link) {
   });
 }
 
-}  // namespace
-
 std::optional<pid_t> SocketHolders::holder_of(const SocketId& socket) {
   Relay::about_to_block();
-  const std::string link = "socket:[" + std::to_string(socket.inode) + "]";
   const pid_t last = last_holder_;
-  if (last != 0 && holds(last, link) && is_descendant(last, getpid())) return last;
+  if (last != 0 && holds_socket(last, socket) && is_descendant(last, getpid())) return last;
   // A server that is turning into a daemon hands its socket to a child that the first list may lack.
   for (int attempt = 0; attempt < 2; ++attempt) {
     const std::vector<pid_t> run = descendants_of(getpid());
-    const auto holder = std::find_if(run.rbegin(), run.rend(), [&](pid_t pid) { return holds(pid, link); });
+    const auto holder =
+        std::find_if(run.rbegin(), run.rend(), [&](pid_t pid) { return holds_socket(pid, socket); });
     if (holder != run.rend()) return last_holder_ = *holder;
   }
   return std::nullopt;

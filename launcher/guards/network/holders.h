@@ -12,6 +12,8 @@
 
 namespace berm {
 
+bool holds_socket(pid_t pid, const SocketId& socket);
+
 // Tells the sockets of the run from those outside it, by who has them open. A process whose descriptors
 // cannot be listed, as when it has made itself undumpable, counts as outside. Thread-safe.
 class SocketHolders {

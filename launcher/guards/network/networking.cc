@@ -37,7 +37,8 @@ json reply_for(const Resolution& lookup) {
 Networking::Networking(Gate& gate, EventBus& events, const std::string& run_directory)
     : gate_(gate),
       events_(events),
-      guard_(gate.rules().policy.network, state_directory(), join_path(run_directory, kControlSocket)) {
+      guard_(gate.rules().policy.network, state_directory(), join_path(run_directory, kControlSocket),
+             gate.rules().policy.quiet) {
   if (!guard_.needs_proxy()) return;
   proxy_.emplace(Dialer(gate, guard_, Upstreams(own_environment())));
   guard_.set_proxy(proxy_->endpoint());

@@ -25,6 +25,8 @@ class Networking : public Guard, public Observer {
   void point_to_proxy(std::vector<std::string>& environment) const;
 
   void serve(ControlServer& control);
+  // After the allowances in force have changed.
+  void follow_allowances() { guard_.follow(gate_.rules().policy.network); }
   void start();
   void end() { proxy_.reset(); }
 

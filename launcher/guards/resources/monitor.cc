@@ -141,9 +141,7 @@ Excess ResourceMonitor::excess(Resource resource, std::optional<ProcessInfo> pro
   return {resource,
           std::string(key_for(resource)) + " (" +
               (memory ? limit_text(limits_.memory) : std::to_string(limits_.processes)) + ") is used up.",
-          memory ? "Work on less at a time, or ask the user to raise the limit."
-                 : "Run fewer jobs at once, or ask the user to raise the limit.",
-          std::move(process)};
+          memory ? "Work on less at a time." : "Run fewer jobs at once.", std::move(process)};
 }
 
 void ResourceMonitor::limit_memory(const Tree& tree) {

@@ -1,5 +1,6 @@
 #include "launcher/guards/watchdog/loop_guard.h"
 
+#include "launcher/gate/advice.h"
 #include "launcher/guards/watchdog/fingerprint.h"
 #include "policy/engine/matcher.h"
 #include "policy/support/clock.h"
@@ -63,7 +64,11 @@ void LoopGuard::finished(const Change& change, const Event& event) {
 
 void LoopGuard::observe(const Event& event) {
   const bool passed = event.verdict == Outcome::kApproved || event.verdict == Outcome::kWouldDeny;
-  if (section_of(event.rule) != RuleSection::kWatchdog || !(passed || is_refusal(event.verdict))) return;
+  // A command that fails because berm would not let it ask a harmless question has not failed at its work.
+  const bool excused = event.action == Act::kConnect && probe_of(event) == Probe::kHarmless;
+  const bool answered =
+      section_of(event.rule) == RuleSection::kWatchdog && (passed || is_refusal(event.verdict));
+  if (!answered && !excused) return;
   const std::lock_guard lock(mutex_);
   watchdog_.answered(event.rule, event.command, passed);
 }

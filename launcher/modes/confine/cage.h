@@ -39,6 +39,9 @@ class Cage {
   const PassTerms& pass() const { return filter_.pass; }
   const std::vector<SyscallRule>& rules() const { return rules_; }
   Grants& grants() { return grants_; }
+  const Grants& grants() const { return grants_; }
+  // Whether the broker also sees the reads of programs that the shim does not reach.
+  bool traps_reads() const { return filter_.traps_reads; }
 
  private:
   const int abi_;

@@ -114,7 +114,7 @@ AuditEvent Row::event() const {
     for (std::string& word : event.argv) word = unescaped(word);
   }
   event.path_class = named(texts[kClass], PathClass::kScratch);
-  const auto verdict = named(texts[kVerdict], Outcome::kWouldDeny);
+  const auto verdict = named(texts[kVerdict], Outcome::kProbed);
   if (!verdict)
     throw Error("event " + std::to_string(event.seq) + " of the audit is damaged; see `berm verify`");
   event.verdict = *verdict;

@@ -27,11 +27,13 @@ void Reporting::finished(const Change& change, const Event& event) {
   if (event.error == 0) tally_.changed(change.action, event.seq);
 }
 
-void Reporting::end(Ending& ending, bool undoable) {
+void Reporting::end(Ending& ending, bool undoable, bool quiet) {
   RunStatus status = current(0);
   conclude(status, ending.exit_code, ending.stop_reason);
-  for (std::string& line : summary_lines(status, undoable && tally_.any_change()))
-    ending.summary.push_back(std::move(line));
+  if (!quiet || ending.exit_code != 0 || !status.denied.empty()) {
+    for (std::string& line : summary_lines(status, undoable && tally_.any_change()))
+      ending.summary.push_back(std::move(line));
+  }
 
   const std::string text = status_json(status) + "\n";
   try {

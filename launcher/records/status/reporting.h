@@ -22,7 +22,8 @@ class Reporting : public Guard, public Observer {
 
   void serve(ControlServer& control);
   // `undoable` says whether what the run changed is still there to be taken back.
-  void end(Ending& ending, bool undoable);
+  // With `quiet`, a run that succeeded and was refused nothing adds no line to the summary.
+  void end(Ending& ending, bool undoable, bool quiet);
 
   void observe(const Event& event) override { tally_.observe(event); }
   void finished(const Change& change, const Event& event) override;

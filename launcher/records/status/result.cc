@@ -33,10 +33,40 @@ Json json_of(const Denial& denial) {
       {"errno", denial.error},     {"message", denial.message},           {"count", denial.count}};
 }
 
+// `berm brief` has no room for these, which the message repeats.
+Json with_advice(const Denial& denial) {
+  Json json = json_of(denial);
+  json["advice"] = or_null(denial.advice.text);
+  json["remedy"] = or_null(denial.advice.command);
+  json["lasting_remedy"] = or_null(denial.advice.lasting);
+  return json;
+}
+
+Json json_of(const std::vector<Denial>& denials) {
+  Json list = Json::array();
+  for (const Denial& denial : denials) list.push_back(with_advice(denial));
+  return list;
+}
+
+std::string text(const Json& object, const char* key) {
+  return unless_null<std::string>(object.at(key)).value_or("");
+}
+
+std::vector<Denial> denials_of(const Json& list) {
+  std::vector<Denial> denials;
+  for (const Json& each : list) {
+    denials.push_back(
+        {each.at("seq"), each.at("time_ns"),
+         named(text(each, "action"), Act::kUnknown).value_or(Act::kUnknown), text(each, "subject"),
+         named(text(each, "verdict"), Outcome::kProbed).value_or(Outcome::kDenied),
+         rule_named(text(each, "rule")), each.at("errno"), text(each, "message"), each.at("count")});
+    if (each.contains("advice"))
+      denials.back().advice = {text(each, "advice"), text(each, "remedy"), text(each, "lasting_remedy")};
+  }
+  return denials;
+}
+
 RunStatus status_of(const Json& json) {
-  const auto text = [](const Json& object, const char* key) {
-    return unless_null<std::string>(object.at(key)).value_or("");
-  };
   RunStatus status;
   status.status = text(json, "status");
   status.operation = text(json, "operation");
@@ -48,13 +78,8 @@ RunStatus status_of(const Json& json) {
   json.at("suggested_actions").get_to(status.suggested_actions);
   status.files_touched = json.at("blast_radius").at("files_touched");
   status.limit_remaining = unless_null<uint64_t>(json.at("blast_radius").at("limit_remaining"));
-  for (const Json& each : json.at("denied")) {
-    status.denied.push_back(
-        {each.at("seq"), each.at("time_ns"),
-         named(text(each, "action"), Act::kUnknown).value_or(Act::kUnknown), text(each, "subject"),
-         named(text(each, "verdict"), Outcome::kWouldDeny).value_or(Outcome::kDenied),
-         rule_named(text(each, "rule")), each.at("errno"), text(each, "message"), each.at("count")});
-  }
+  status.denied = denials_of(json.at("denied"));
+  status.probed = denials_of(json.value("probed", Json::array()));
   status.run = text(json, "run");
   status.mode = text(json, "mode");
   status.workspace = text(json, "workspace");
@@ -89,6 +114,8 @@ std::string result_json(const RunResult& result) { return dump(result); }
 
 std::string status_json(const RunStatus& status) {
   Json json = static_cast<const RunResult&>(status);
+  json["denied"] = json_of(status.denied);
+  json["probed"] = json_of(status.probed);
   json["run"] = status.run;
   json["mode"] = status.mode;
   json["workspace"] = status.workspace;
@@ -108,7 +135,7 @@ std::string status_json(const RunStatus& status) {
 }
 
 std::string denial_json(const Denial& denial, const std::string& suggestion) {
-  Json json = json_of(denial);
+  Json json = with_advice(denial);
   json["suggested_action"] = suggestion;
   return dump(json);
 }

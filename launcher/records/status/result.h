@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "launcher/base/events/event.h"
+#include "launcher/gate/advice.h"
 #include "launcher/gate/gauges.h"
 
 namespace berm {
@@ -24,6 +25,7 @@ struct Denial {
   int error = 0;
   std::string message;
   uint64_t count = 1;
+  Advice advice;  // empty in what an earlier berm stored
 };
 
 struct RunResult {
@@ -49,6 +51,7 @@ struct RunStatus : RunResult {
   uint64_t events = 0;  // the number of the latest
   uint64_t refusals = 0;
   uint64_t would_deny = 0;
+  std::vector<Denial> probed;  // the latest optional probes
   std::vector<Gauge> budgets;
   std::optional<uint64_t> refill_seconds;
 };

@@ -70,28 +70,10 @@ std::vector<std::string> refusal_lines(const RunStatus& status) {
 }  // namespace
 
 std::string suggestion_for(const Denial& denial, const RunStatus& status) {
-  const auto in = [&](RuleSection section) { return section_of(denial.rule) == section; };
-  const std::string grant = "ask the user to run `berm grant " + status.run;
   if (!stood(denial))
     return "Run `berm learn " + status.run + "` for a policy that allows what this run did.";
   if (denial.verdict == Outcome::kRejected) return "A person said no; do not try it again.";
-  if (denial.verdict == Outcome::kExpired)
-    return "Nobody answered; ask the user to decide held actions with `berm watch`.";
-  // A grant reaches only a live run.
-  if (status.status != "running" && (in(RuleSection::kBudget) || in(RuleSection::kFilesystem) ||
-                                     in(RuleSection::kNetwork) || in(RuleSection::kCommands)))
-    return std::string("If ") + name_for(denial.rule) +
-           " refused something that you meant, allow it in the policy and run again.";
-  if (denial.rule == RuleKey::kMaxDepth) return "Change one part of the tree with each command.";
-  if (in(RuleSection::kBudget)) return "Stop and report what is left, or " + grant + " --files N`.";
-  if (in(RuleSection::kRate)) return "Slow down, and try again after a pause.";
-  if (in(RuleSection::kWatchdog))
-    return "Repeating this will not help; try another approach, or ask the user.";
-  if (denial.rule == RuleKey::kPathReadOnly)
-    return "Write in the workspace or $TMPDIR, or " + grant + " --allow PATH`.";
-  if (denial.rule == RuleKey::kPathDeny) return "Work without that path, or " + grant + " --allow PATH`.";
-  if (denial.rule == RuleKey::kSockets) return "Work without that socket, or " + grant + " --socket PATH`.";
-  if (in(RuleSection::kNetwork)) return "Work without that host, or " + grant + " --host HOST`.";
+  if (!denial.advice.text.empty()) return denial.advice.text;
   return "Do what the message says, or ask the user; do not look for a way around it.";
 }
 
@@ -173,21 +155,44 @@ std::vector<std::string> status_lines(const RunStatus& status) {
   return lines;
 }
 
+std::string blind_spot(const RunStatus& status) {
+  if (status.mode != "sealed" || status.status == "success") return "";
+  return "berm may not see the kernel refuse a hidden file, or a signal, to a Go program (such as gh) or a "
+         "static "
+         "one. `berm policy explain read FILE` says whether a file is hidden, and `berm run --set "
+         "audit.reads=true` sees every read.";
+}
+
 std::vector<std::string> why_lines(const RunStatus& status) {
-  if (status.denied.empty()) return {"Nothing was refused in run " + status.run + "."};
+  const auto line_of = [](const Denial& denial) {
+    return time_of_day(denial.time_ns) + "  " + (stood(denial) ? "" : "would have ") + denial.message +
+           (denial.count > 1 ? " (" + counted(denial.count, "time") + ")" : "");
+  };
   std::vector<std::string> lines;
   uint64_t earlier = status.refusals + status.would_deny;
   for (const Denial& denial : status.denied) {
     earlier -= denial.count;
-    lines.push_back(time_of_day(denial.time_ns) + "  " + (stood(denial) ? "" : "would have ") +
-                    denial.message + (denial.count > 1 ? " (" + counted(denial.count, "time") + ")" : ""));
+    lines.push_back(line_of(denial));
   }
   if (earlier > 0) {
     lines.insert(lines.begin(), "(" + std::to_string(earlier) + " more; outside the run, `berm log " +
                                     status.run + " --denied` has them all)");
   }
-  lines.insert(lines.end(), {"", "What to do:"});
-  for (const std::string& action : status.suggested_actions) lines.push_back("  " + action);
+  if (status.denied.empty()) {
+    lines.push_back("Nothing was refused in run " + status.run +
+                    (blind_spot(status).empty() ? "." : " that berm saw."));
+  } else {
+    lines.insert(lines.end(), {"", "What to do:"});
+    for (const std::string& action : status.suggested_actions) lines.push_back("  " + action);
+  }
+  for (const Denial& denial : status.denied) {
+    if (denial.advice.lasting != denial.advice.command)
+      add_once(lines, "  To raise it for every later run: `" + denial.advice.lasting + "`.");
+  }
+  if (!status.probed.empty())
+    lines.insert(lines.end(), {"", "Programs also looked for these, and were turned away without a word:"});
+  for (const Denial& probe : status.probed) lines.push_back(line_of(probe));
+  if (const std::string note = blind_spot(status); !note.empty()) lines.insert(lines.end(), {"", note});
   return lines;
 }
 

@@ -28,6 +28,8 @@ std::string suggestion_for(const Denial& denial, const RunStatus& status);
 
 // What is printed when a run ends. `undoable` says that the run changed something, and kept the old versions.
 std::vector<std::string> summary_lines(const RunStatus& status, bool undoable);
+// What may have been refused to a run that has not succeeded without berm's knowing, in sentences; or "".
+std::string blind_spot(const RunStatus& status);
 // The text of `berm status` and `berm why`.
 std::vector<std::string> status_lines(const RunStatus& status);
 std::vector<std::string> why_lines(const RunStatus& status);

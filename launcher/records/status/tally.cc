@@ -16,11 +16,15 @@ constexpr size_t kLongestSubject = 300;
 void Tally::observe(const Event& event) {
   const std::lock_guard lock(mutex_);
   events_ = event.seq;
-  if (is_denial(event.verdict) && !is_routine_attempt(event)) note_denial(event);
+  if (is_routine_attempt(event)) return;
+  if (probe_of(event) == Probe::kOptional) note(probes_, event);
+  if (!is_denial(event.verdict)) return;
+  ++(event.verdict == Outcome::kWouldDeny ? would_deny_ : refusals_);
+  note(denials_, event);
+  std::erase_if(probes_, [&](const Denial& probe) { return probe.message == event.message; });
 }
 
-void Tally::note_denial(const Event& event) {
-  ++(event.verdict == Outcome::kWouldDeny ? would_deny_ : refusals_);
+void Tally::note(std::deque<Denial>& denials, const Event& event) const {
   Denial denial{.seq = event.seq,
                 .time_ns = event.time_ns,
                 .action = event.action,
@@ -28,23 +32,24 @@ void Tally::note_denial(const Event& event) {
                 .verdict = event.verdict,
                 .rule = event.rule,
                 .error = event.error,
-                .message = event.message};
-  const auto earlier = std::find_if(denials_.begin(), denials_.end(), [&](const Denial& other) {
+                .message = event.message,
+                .advice = advice_of(event)};
+  const auto earlier = std::find_if(denials.begin(), denials.end(), [&](const Denial& other) {
     return other.message == denial.message && other.subject == denial.subject &&
            other.verdict == denial.verdict;
   });
-  if (earlier != denials_.end()) {
+  if (earlier != denials.end()) {
     denial.count += earlier->count;
-    denials_.erase(earlier);
+    denials.erase(earlier);
   }
-  denials_.push_back(std::move(denial));
-  if (denials_.size() <= kMaxDenials) return;
+  denials.push_back(std::move(denial));
+  if (denials.size() <= kMaxDenials) return;
   // A flood of refusals by one rule must not wash away the only one by another.
-  const auto spare = std::find_if(denials_.begin(), denials_.end(), [&](const Denial& one) {
-    return std::count_if(denials_.begin(), denials_.end(),
+  const auto spare = std::find_if(denials.begin(), denials.end(), [&](const Denial& one) {
+    return std::count_if(denials.begin(), denials.end(),
                          [&](const Denial& other) { return other.rule == one.rule; }) > 1;
   });
-  denials_.erase(spare == denials_.end() ? denials_.begin() : spare);
+  denials.erase(spare == denials.end() ? denials.begin() : spare);
 }
 
 void Tally::changed(const Action& action, uint64_t seq) {
@@ -76,6 +81,7 @@ void Tally::fill(RunStatus& status, uint64_t after) const {
   for (const Denial& denial : denials_) {
     if (denial.seq > after) status.denied.push_back(denial);
   }
+  status.probed.assign(probes_.begin(), probes_.end());
   status.events = events_;
   status.refusals = refusals_;
   status.would_deny = would_deny_;

@@ -35,13 +35,14 @@ class Tally {
   bool any_change() const;
 
  private:
-  void note_denial(const Event& event);
+  void note(std::deque<Denial>& denials, const Event& event) const;
 
   const std::string workspace_;
   mutable std::mutex mutex_;
   ChangedFiles files_{kMaxNameBytes, workspace_};
   bool any_change_ = false;
   std::deque<Denial> denials_;
+  std::deque<Denial> probes_;
   uint64_t events_ = 0;
   uint64_t refusals_ = 0;
   uint64_t would_deny_ = 0;

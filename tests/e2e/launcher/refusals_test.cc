@@ -11,10 +11,11 @@ BERM_SUITE(Refusals, every_variant());
 TEST_P(Refusals, NameTheKeyAndTheWayForward) {
   policy("budget: {max_deletes: 0}");
   write("src/db.py");
-  EXPECT_EQ(
+  EXPECT_THAT(
       drive({"unlink src/db.py"}, {"-q"}).err,
-      "berm: refused delete of src/db.py: budget.max_deletes (0) is used up. Reads still work; stop and "
-      "report what is left, or ask the user to run `berm grant`.\n");
+      testing::MatchesRegex("berm: refused delete of src/db.py: budget.max_deletes \\(0\\) is used up. "
+                            "Reads still work; stop and report what is left. For more, the user can run "
+                            "`berm grant [0-9a-f]{8} --files 10`.\n"));
 }
 
 TEST_P(Refusals, NameTheRuleAndWhereItWasWritten) {

@@ -16,7 +16,7 @@ TEST_P(Hosts, OnlyRefusesTheRestAndNamesTheHost) {
       python("reach('www.allowed.test'); reach('six.test'); reach('www.allowed.test', 81); "
              "reach('other.test'); reach('192.0.2.2')"),
       AllOf(Answers("ok ok EACCES EACCES EACCES"), Refuses("connect to www.allowed.test:81: network.only"),
-            Refuses("berm grant --host other.test"), Refuses("192.0.2.2:80")));
+            Refuses(" --host other.test`"), Refuses("192.0.2.2:80")));
   EXPECT_TRUE(allowed.was_reached());
   EXPECT_TRUE(six.was_reached());
   EXPECT_FALSE(other_port.was_reached());

@@ -1,0 +1,285 @@
+#include "launcher/gate/mends.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "launcher/base/processes/process.h"
+#include "launcher/base/processes/relay.h"
+#include "policy/allowances/apply.h"
+#include "policy/commands/git_command.h"
+#include "policy/commands/reading.h"
+#include "policy/engine/matcher.h"
+#include "policy/support/files.h"
+#include "policy/support/paths.h"
+#include "policy/support/text.h"
+
+namespace berm {
+namespace {
+
+using Kind = Allowance::Kind;
+
+Allowance setting(const std::string& key, const std::string& value) {
+  return {Kind::kSet, key + "=" + value};
+}
+
+// Twice the limit, or what is known to be needed, in whole megabytes.
+Allowance raised_size(RuleKey key, uint64_t limit, uint64_t needed = 0) {
+  constexpr uint64_t kMegabyte = 1'000'000;
+  return setting(name_for(key),
+                 std::to_string((std::max(2 * limit, needed) + kMegabyte - 1) / kMegabyte) + "MB");
+}
+
+uint64_t size_of(const std::string& path) {
+  struct stat status {};
+  return lstat(path.c_str(), &status) == 0 ? static_cast<uint64_t>(status.st_size) : 0;
+}
+
+// A program and its arguments, taken as paths.
+class Operands {
+ public:
+  Operands(ProcessTable& processes, pid_t pid)
+      : program_(processes.program_of(pid)), directory_(read_link(proc_path(pid, "cwd")).value_or("/")) {}
+
+  const Program* program() const { return program_.get(); }
+
+  std::span<const std::string> words() const {
+    return program_ && !program_->argv.empty() ? std::span(program_->argv).subspan(1)
+                                               : std::span<const std::string>();
+  }
+
+  // With a last symlink left as it is.
+  std::string path_of(const std::string& word) const {
+    const std::string path = word.starts_with('/') ? word : join_path(directory_, word);
+    const std::string_view name = name_of(path);
+    if (name.empty() || name == "." || name == "..") return real_path(path);
+    return join_path(real_path(parent_of(path)), name);
+  }
+
+  // The first that `test` takes, or "".
+  template <typename Test>
+  std::string find(Test test) const {
+    constexpr size_t kMostLookedAt = 64;
+    for (const std::string& word : words().first(std::min(words().size(), kMostLookedAt))) {
+      if (word.empty() || word.starts_with('-')) continue;
+      if (std::string path = path_of(word); test(path)) return path;
+    }
+    return "";
+  }
+
+  // A shell opens nothing that it was not told to. A script among the arguments counts by its text.
+  bool mention(std::string_view path) const {
+    return !program_ || is_shell(name_of(program_->file)) ||
+           std::any_of(
+               words().begin(), words().end(),
+               [&](const std::string& word) { return word.find(name_of(path)) != std::string::npos; }) ||
+           !find([&](const std::string& operand) { return real_path(operand) == path; }).empty();
+  }
+
+ private:
+  std::shared_ptr<const Program> program_;
+  std::string directory_;
+};
+
+// To open one of these for writing would open the user's start-up files, or other projects.
+bool is_too_wide(const Policy& policy, std::string_view directory) {
+  const std::string home = real_path(environment_value("HOME"));
+  return is_within(home, directory) || is_within(policy.workspace, directory) ||
+         directory == join_path(home, ".config") || directory == join_path(home, ".local");
+}
+
+// Whether a new file's name would be another the next time.
+bool is_throwaway(const Image& image, std::string_view name) {
+  if (name_matches(image, kTempRoot, name) || name.starts_with("_tmp_")) return true;
+  // mkstemp's six letters, or a process id, after the real name.
+  const std::string_view tail = name.substr(name.find_last_of(".-_") + 1);
+  const auto has = [&](int (*test)(int)) {
+    return std::any_of(tail.begin(), tail.end(), [test](unsigned char c) { return test(c) != 0; });
+  };
+  return tail.size() < name.size() && tail.size() >= 5 && (has(isdigit) || (has(isupper) && has(islower)));
+}
+
+// Whether the kernel would refuse it to the user too.
+bool is_beyond_user(const Action& action, const Target& end) {
+  const bool in_place = action.op == Op::kRead || action.op == Op::kWrite;
+  if (!in_place && (action.op == Op::kMetadata || action.op == Op::kExec)) return false;
+  const std::string path(in_place || action.makes == FileKind::kAnonymous ? end.path : parent_of(end.path));
+  return faccessat(AT_FDCWD, path.c_str(), action.op == Op::kRead ? R_OK : W_OK, AT_EACCESS) != 0 &&
+         (errno == EACCES || errno == EROFS || errno == EPERM);
+}
+
+bool adds_work_tree(const Operands& operands) {
+  const Program* program = operands.program();
+  const auto git = program != nullptr ? parse_git_command(program->file, program->argv) : std::nullopt;
+  return git && git->subcommand == "worktree" && !git->arguments.empty() && git->arguments[0] == "add";
+}
+
+// Whether the path is read-only as the whole home or system is, and not by a rule about it.
+bool is_merely_outside(const Policy& policy, const Target& end) {
+  const auto& rules = policy.filesystem.rules;
+  if (end.match.path_class != PathClass::kReadOnly || end.match.rule >= rules.size()) return false;
+  const PathRule& rule = rules[end.match.rule];
+  return rule.origin.preset && rule.glob.empty() &&
+         is_within(real_path(environment_value("HOME")), rule.base);
+}
+
+void complete_write(Refusal& refusal, const PathRules& rules, const Action& action, const Target& end,
+                    const Operands& operands) {
+  const Policy& policy = rules.policy;
+  std::string path(end.path);
+  const bool is_new_file =
+      !end.exists() && (action.op != Op::kCreate || action.makes != FileKind::kDirectory);
+  const bool is_named = operands.mention(path);
+  if (action.op == Op::kDelete || action.op == Op::kMetadata) {
+    // `rm -r` and `chmod -R` go on to the rest of the tree.
+    std::string tree = operands.find([&](const std::string& operand) {
+      return is_within(end.path, operand) && !is_too_wide(policy, operand) &&
+             !is_changeable(match_path(rules.image, operand).path_class);
+    });
+    if (!tree.empty()) path = std::move(tree);
+  } else if (is_new_file && !is_named && main_file_of(path) != path) {
+    path.resize(main_file_of(path).size());
+  } else if (is_new_file && !is_named && is_throwaway(rules.image, name_of(path))) {
+    path.resize(parent_of(path).size());
+    if (policy.quiet && operands.find([&](const std::string& each) { return is_within(each, path); }).empty())
+      refusal.probe = Probe::kOptional;
+  }
+  if (is_too_wide(policy, path)) return;
+  refusal.mend = {Kind::kWrite, path};
+  if (policy.outside.ask_worktrees && action.op == Op::kCreate && action.makes == FileKind::kDirectory &&
+      is_merely_outside(policy, end) && adds_work_tree(operands)) {
+    refusal.reason = "a work tree outside the workspace needs a person's approval (outside.worktrees).";
+    refusal.advice = "One inside the workspace needs none.";
+    refusal.ask = true;
+  }
+}
+
+void complete_path(Refusal& refusal, const PathRules& rules, const Action& action, bool on_destination,
+                   const Operands& operands) {
+  const Target& end = on_destination ? action.destination : action.target;
+  const bool quiet = rules.policy.quiet;
+  if ((end.match.flags & (kRuleLocked | kRuleDevice)) != 0) return;
+  if (is_beyond_user(action, end)) {
+    refusal.advice = "The system would refuse it without berm too.";
+    if (quiet) refusal.probe = Probe::kHarmless;
+    return;
+  }
+  if (action.op == Op::kRead || action.op == Op::kExec) {
+    refusal.mend = {Kind::kRead, std::string(end.path)};
+    if (quiet && action.op == Op::kRead && !operands.mention(end.path)) refusal.probe = Probe::kOptional;
+    return;
+  }
+  // git and package managers try a link first, and copy when told that the two lie on different file systems.
+  if (quiet && action.op == Op::kLink && !on_destination && end.match.path_class == PathClass::kReadOnly) {
+    refusal.error = EXDEV;
+    refusal.advice = "Copy it instead.";
+    refusal.probe = Probe::kOptional;
+    return;
+  }
+  struct stat status {};
+  const bool is_disk = end.kind == FileKind::kSpecial && stat(std::string(end.path).c_str(), &status) == 0 &&
+                       S_ISBLK(status.st_mode);
+  // With no rule, read-only stands for a symlink in the place of a protected directory.
+  const bool leads_around = end.match.path_class == PathClass::kReadOnly && end.match.rule == kNoRule;
+  if (!is_disk && !leads_around && !is_within(end.path, "/proc") && !is_within(end.path, "/sys"))
+    complete_write(refusal, rules, action, end, operands);
+}
+
+uint64_t files_beneath(const std::string& root, uint64_t most) {
+  uint64_t files = 0;
+  for (std::vector<std::string> left = {root}; !left.empty() && files < most;) {
+    const std::string directory = std::move(left.back());
+    left.pop_back();
+    for (const DirectoryEntry& entry : list_directory(directory).value_or(std::vector<DirectoryEntry>())) {
+      if (entry.type == DT_DIR) left.push_back(join_path(directory, entry.name));
+      files += entry.type == DT_DIR ? 0 : 1;
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+uint64_t budget_limit(const Policy& policy, RuleKey key) {
+  const Limits& limits = policy.limits;
+  const std::pair<RuleKey, uint64_t> all[] = {{RuleKey::kMaxFiles, limits.max_files},
+                                              {RuleKey::kMaxFilesPerProcess, limits.max_files_per_process},
+                                              {RuleKey::kMaxFilesPerCommand, limits.max_files_per_command},
+                                              {RuleKey::kMaxDeletes, limits.max_deletes},
+                                              {RuleKey::kMaxAtRisk, limits.max_at_risk},
+                                              {RuleKey::kMaxWrites, limits.max_writes},
+                                              {RuleKey::kMaxDepth, policy.budget.max_depth}};
+  for (const auto& [each, limit] : all) {
+    if (each == key) return limit;
+  }
+  return 0;
+}
+
+std::optional<Allowance> mend_by_rule(const Policy& policy, const Event& event, RuleKey rule) {
+  if (section_of(rule) == RuleSection::kWatchdog) return setting(name_for(rule), "none");
+  if (section_of(rule) == RuleSection::kRate) return setting("rate.on_exceed", "delay");
+  switch (rule) {
+    case RuleKey::kExisting:
+      return setting(name_for(rule), "change");
+    case RuleKey::kUndoMaxSize:
+      return raised_size(rule, policy.undo.max_size,
+                         policy.undo.max_size + std::max(size_of(event.path), size_of(event.target)));
+    case RuleKey::kMemory:
+      return raised_size(rule, policy.resources.memory);
+    case RuleKey::kProcesses:
+      return setting(name_for(rule), std::to_string(2 * policy.resources.processes));
+    case RuleKey::kApprovalAsk:
+      return Allowance{Kind::kUnasked, event.target.empty()
+                                           ? (event.action == Act::kExec ? real_path(event.path) : event.path)
+                                           : event.target};
+    default:
+      return std::nullopt;
+  }
+}
+
+bool is_lifted(const Policy& policy, const Refusal& refusal) {
+  if (!refusal.mend) return false;
+  const Allowance& mend = *refusal.mend;
+  return std::any_of(policy.allowances.begin(), policy.allowances.end(), [&](const Allowance& allowance) {
+    if (allowance.kind != mend.kind) return false;
+    if (mend.kind == Kind::kUnasked) return is_within(mend.value, allowance.value);
+    return section_of(refusal.rule) == RuleSection::kWatchdog && allowance == mend;
+  });
+}
+
+void Mender::complete(Refusal& refusal, const PathRules& rules, const Action& action, const Verdict& verdict,
+                      const Caller& caller) {
+  if (verdict.reason == Reason::kPath) {
+    complete_path(refusal, rules, action, verdict.on_destination, Operands(processes_, caller.pid));
+  } else if (verdict.reason == Reason::kFileSize) {
+    refusal.mend = raised_size(refusal.rule, rules.policy.limits.max_file_size, action.length);
+  } else if (refusal.mend && refusal.mend->kind == Kind::kFiles) {
+    const uint64_t unforeseen = std::stoull(refusal.mend->value);
+    refusal.mend->value = std::to_string(std::max(unforeseen, foreseen_files(action, caller)));
+  }
+}
+
+// What is left of a list of files, or of the trees that are being deleted. It is worked out once for a
+// process, which may go on to be refused thousands of times.
+uint64_t Mender::foreseen_files(const Action& action, const Caller& caller) {
+  constexpr uint64_t kMost = 100'000;
+  std::unique_lock lock(mutex_);
+  if (sized_process_ == caller.process->id) return sized_files_;
+  lock.unlock();
+  Relay::about_to_block();
+  const Operands operands(processes_, caller.pid);
+  uint64_t files = operands.words().size();
+  for (const std::string& word : operands.words()) {
+    if (action.op == Op::kDelete && files < kMost && !word.empty() && !word.starts_with('-'))
+      files += files_beneath(operands.path_of(word), kMost - files);
+  }
+  lock.lock();
+  sized_process_ = caller.process->id;
+  return sized_files_ = files;
+}
+
+}  // namespace berm

@@ -1,0 +1,1 @@
+berm_module(policy_git policy_image deps::sodium)
