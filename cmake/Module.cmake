@@ -7,6 +7,17 @@ function(berm_add_folders parent)
   endforeach()
 endfunction()
 
+# Compiles the sources of each folder as one file, where BERM_UNITY asks for it. Most of a small file's time goes on the
+# standard library's and the JSON library's templates, which are then read and instantiated once for the folder.
+function(berm_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${BERM_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(source ${ARGN})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # berm_module([library...]): the current folder as a library named after it, so that policy/engine
 # is `policy_engine`. It holds every source beneath the folder but the entry points of programs.
 function(berm_module)
@@ -16,6 +27,7 @@ function(berm_module)
   list(FILTER sources EXCLUDE REGEX "/(main|entry)\\.cc$")
   if(sources)
     add_library(${target} STATIC ${sources})
+    berm_unite(${target} ${sources})
     set(scope PUBLIC)
   else()
     add_library(${target} INTERFACE)

@@ -4,8 +4,8 @@ if(NOT BERM_SANITIZE)
   return()
 endif()
 
-# Warnings are the ordinary build's business.
-add_compile_options(-O1 -g1 -w -fsanitize=${BERM_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+# Warnings are the ordinary build's business. Optimising instrumented code takes longer than it saves in the tests.
+add_compile_options(-O0 -g1 -w -fsanitize=${BERM_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
 # berm also runs inside a run, where its library is loaded before any shared runtime could be.
 add_link_options(-fsanitize=${BERM_SANITIZE} -static-libasan -static-libubsan -static-libtsan)
 

@@ -13,6 +13,10 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+# Other compilers take one file at a time, as editors and the fuzzer's build do.
+string(COMPARE EQUAL ${CMAKE_CXX_COMPILER_ID} GNU by_gcc)
+option(BERM_UNITY "Compile each folder as one file, and the tests with a precompiled header" ${by_gcc})
+
 add_compile_options(
   -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wimplicit-fallthrough -Wodr -Werror
   -Wno-missing-field-initializers # designated initialisers leave fields at their defaults

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# tidy.sh BUILD FILE, from the top of the tree: clang-tidy on one file, unless it has passed before with the
-# same content, project headers, checks and clang-tidy.
+# tidy.sh BUILD FILE..., from the top of the tree: clang-tidy on the files as one, unless they have passed before
+# with the same content, project headers, checks and clang-tidy.
 set -euo pipefail
-build=$1 file=$2
+build=$1
+shift
 passed=${XDG_CACHE_HOME:-$HOME/.cache}/berm-lint
 
 declare -A seen=()
@@ -20,16 +21,28 @@ gather() {
 key=$({
   stat -Lc '%s %Y' "$(command -v clang-tidy-22)"
   cat .clang-tidy cmake/Toolchain.cmake
-  gather "$file"
+  for file in "$@"; do gather "$file"; done
 } | sha256sum)
 stamp=$passed/${key%% *}
 [[ ! -e $stamp ]] || exit 0
 
-options=(--quiet -p "$build")
+# The files are joined and not included, because the analyser and some checks look only at the main file. The whole
+# has the first one's name, from which clang-tidy infers its options.
+whole=$1
+if (($# > 1)); then
+  whole=$build/joined/$1
+  mkdir -p "${whole%/*}"
+  cat "$@" >"$whole"
+fi
+
+options=(--quiet -p "$build" --config-file=.clang-tidy)
 # The path-sensitive analyser takes minutes on GoogleTest's macros and finds nothing in them.
-[[ $file != tests/* ]] || options+=('--checks=-clang-analyzer-*')
-if ! output=$(clang-tidy-22 "${options[@]}" "$file" 2>&1); then
-  printf '%s\n' "$output" >&2
+[[ $1 != tests/* ]] || options+=('--checks=-clang-analyzer-*')
+if ! output=$(clang-tidy-22 "${options[@]}" "$whole" 2>&1); then
+  awk -F: -v OFS=: -v whole="$(realpath "$whole")" '
+    FILENAME != "-" { file[NR] = FILENAME; line[NR] = FNR; next }
+    $1 == whole { $1 = file[$2]; $2 = line[$2] }
+    { print }' "$@" - <<<"$output" >&2
   exit 1
 fi
 mkdir -p "$passed"

@@ -7,6 +7,14 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 
 berm_add_folders(.)
 
+# One precompiled header for all suites. It has to belong to a program, because a library's options would differ.
+if(BERM_UNITY)
+  file(CONFIGURE OUTPUT empty.cc CONTENT "")
+  add_executable(test_headers ${CMAKE_CURRENT_BINARY_DIR}/empty.cc)
+  target_link_libraries(test_headers PRIVATE GTest::gmock GTest::gtest_main)
+  target_precompile_headers(test_headers PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <mutex> <random> <thread>)
+endif()
+
 # Each folder beneath unit/ and e2e/ is one test program, named like `unit_engine`.
 get_property(modules GLOBAL PROPERTY BERM_MODULES)
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/* e2e/*)
@@ -18,6 +26,10 @@ foreach(suite ${suites})
   endif()
   add_executable(${target} ${sources})
   target_link_libraries(${target} PRIVATE ${modules} GTest::gmock GTest::gtest_main)
+  berm_unite(${target} ${sources})
+  if(BERM_UNITY)
+    target_precompile_headers(${target} REUSE_FROM test_headers)
+  endif()
   if(suite MATCHES "^e2e/|^unit/supervisor")
     add_dependencies(${target} berm berm_shim test_programs)
   endif()

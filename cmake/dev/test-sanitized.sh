@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # sourced by ./dev
-# usage: test-sanitized address|thread [ARGS...]  the tests under ASan and UBSan, or TSan; ARGS go to ctest
+# usage: test-sanitized address|thread [SUITES [ARGS...]]  the suites that match, under ASan and UBSan, or TSan
 case ${1:-} in
   address) sanitizers=address,undefined ;;
   thread) sanitizers=thread ;;
@@ -13,9 +13,13 @@ build_all
 
 plain=$build
 build=$top/build-$1
-shift
+suites="^(${2:-.*})"
+shift $(($# < 2 ? $# : 2))
 units=()
-for suite in "$top"/tests/unit/*/; do units+=("unit_$(basename "$suite")"); done
+for folder in "$top"/tests/unit/*/; do
+  suite=unit_$(basename "$folder")
+  [[ ! $suite =~ $suites ]] || units+=("$suite")
+done
 configure -DBERM_TESTS=ON -DBERM_SANITIZE="$sanitizers"
 cmake --build "$build" --parallel "$(nproc)" --target berm berm_shim "${units[@]}" >&2
 
@@ -26,7 +30,7 @@ cp -a "$plain/tests/programs/bin" "$build/tests/programs"
 cp -a "$plain/libexec" "$plain/tools" "$build"
 
 status=0
-options=(--parallel "$(nproc)" --output-on-failure "$@")
+options=(--parallel "$(nproc)" --output-on-failure --tests-regex "$suites" "$@")
 ctest --test-dir "$build" "${options[@]}" --exclude-regex '^e2e_' || status=1
 BERM_TEST_BUILD=$build ctest --test-dir "$plain" "${options[@]}" --exclude-regex '^unit_' || status=1
 for report in "$build"/reports/*; do

@@ -36,12 +36,11 @@ std::string root_of(const std::string& workspace, const std::optional<GitLayout>
 std::optional<Allowance> parse_line(std::string_view line) {
   const size_t space = line.find(' ');
   if (space == std::string_view::npos || space + 1 == line.size()) return std::nullopt;
-  using Kind = Allowance::Kind;
-  for (uint8_t index = 0; index <= static_cast<uint8_t>(Kind::kFiles); ++index) {
-    const auto kind = static_cast<Kind>(index);
+  for (uint8_t index = 0; index <= static_cast<uint8_t>(Allowance::Kind::kFiles); ++index) {
+    const auto kind = static_cast<Allowance::Kind>(index);
     if (line.substr(0, space) != name_for(kind)) continue;
     std::string value = unescaped(line.substr(space + 1));
-    if ((kind == Kind::kRead || kind == Kind::kWrite) && !value.starts_with('/')) break;
+    if ((kind == Allowance::Kind::kRead || kind == Allowance::Kind::kWrite) && !value.starts_with('/')) break;
     return Allowance{kind, std::move(value)};
   }
   return std::nullopt;

@@ -1,2 +1,2 @@
 berm_module(policy_support GTest::gmock)
-set_source_files_properties(sandbox.cc PROPERTIES COMPILE_DEFINITIONS BERM_BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_compile_definitions(tests_harness PRIVATE BERM_BUILD_DIR="${PROJECT_BINARY_DIR}")

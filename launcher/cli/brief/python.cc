@@ -6,7 +6,7 @@ namespace berm {
 namespace {
 
 // FILE:LINE of `File "FILE", line LINE`, or "".
-std::string frame_of(std::string_view line) {
+std::string python_frame_of(std::string_view line) {
   constexpr std::string_view kOpen = "File \"";
   constexpr std::string_view kMiddle = "\", line ";
   line = trimmed(line);
@@ -18,7 +18,7 @@ std::string frame_of(std::string_view line) {
 }
 
 // Frames come outermost first, and the innermost of the project's own is wanted.
-void pass_frame(std::string& location, const std::string& frame) {
+void pass_python_frame(std::string& location, const std::string& frame) {
   if (!frame.empty() && (location.empty() || is_library(location) || !is_library(frame))) location = frame;
 }
 
@@ -27,7 +27,7 @@ bool is_heading(std::string_view line) { return line.ends_with("Traceback (most 
 // Reads from the first frame on, and leaves `at` after the exception's line.
 std::optional<Finding> read_frames(const Lines& lines, size_t& at) {
   std::string location;
-  for (; line_at(lines, at).starts_with(' '); ++at) pass_frame(location, frame_of(lines[at]));
+  for (; line_at(lines, at).starts_with(' '); ++at) pass_python_frame(location, python_frame_of(lines[at]));
   Finding finding = exception_of(line_at(lines, at++));
   if (finding.type.empty()) return std::nullopt;
   finding.location = location;
@@ -59,7 +59,7 @@ bool is_pytest_error(std::string_view line) { return line.starts_with("E ") || l
 // Reads a run of lines marked "E", and leaves `at` on the last. A syntax error first quotes its place.
 Finding read_pytest_error(const Lines& lines, size_t& at) {
   const auto text_at = [&lines](size_t index) { return trimmed(lines[index].substr(1)); };
-  const std::string frame = frame_of(text_at(at));
+  const std::string frame = python_frame_of(text_at(at));
   while (!frame.empty() && is_pytest_error(line_at(lines, at + 1))) ++at;
   Finding finding = exception_of(text_at(at));
   if (finding.type.empty()) {
@@ -83,7 +83,7 @@ std::optional<Finding> read_pytest_report(const Lines& lines, size_t title) {
       finding = read_pytest_error(lines, at);
     } else if (const SourcePlace place = place_of(line);
                has(place.location, ".py:") && !has(place.location, " = ")) {
-      pass_frame(location, place.location);
+      pass_python_frame(location, place.location);
     }
   }
   if (!finding) return std::nullopt;

@@ -14,7 +14,6 @@ namespace berm {
 namespace {
 
 using Words = std::vector<std::string>;
-using Kind = Parameter::Kind;
 
 // The words of a help text like "sealed (the default) or preload". None if it is any other kind of text.
 Words choices_in(std::string help) {
@@ -32,14 +31,14 @@ Words choices_in(std::string help) {
 
 const Parameter* find_option(const CommandEntry& command, const std::string& name) {
   for (const Parameter& parameter : command.parameters) {
-    if (parameter.kind == Kind::kOption &&
+    if (parameter.kind == Parameter::Kind::kOption &&
         std::count(parameter.names.begin(), parameter.names.end(), name) > 0)
       return &parameter;
   }
   return nullptr;
 }
 
-const Parameter* find_nth(const CommandEntry& command, Kind kind, size_t index) {
+const Parameter* find_nth(const CommandEntry& command, Parameter::Kind kind, size_t index) {
   for (const Parameter& parameter : command.parameters) {
     if (parameter.kind == kind && index-- == 0) return &parameter;
   }
@@ -82,12 +81,13 @@ class Completer {
       if (word == "--") return offer_rest(command, at + 1);
       if (const Parameter* option = find_option(command, word)) {
         if (++at == before_.size()) return offer_values(*option);
-      } else if (!word.starts_with('-') && find_nth(command, Kind::kPositional, positionals++) == nullptr) {
+      } else if (!word.starts_with('-') &&
+                 find_nth(command, Parameter::Kind::kPositional, positionals++) == nullptr) {
         return offer_rest(command, at);
       }
     }
     if (typed_.starts_with('-')) return offer_options(command);
-    const Parameter* positional = find_nth(command, Kind::kPositional, positionals);
+    const Parameter* positional = find_nth(command, Parameter::Kind::kPositional, positionals);
     return positional != nullptr ? offer_values(*positional) : offer_rest(command, before_.size());
   }
 
@@ -105,7 +105,7 @@ class Completer {
   }
 
   void offer_rest(const CommandEntry& command, size_t first) {
-    const Parameter* rest = find_nth(command, Kind::kRest, 0);
+    const Parameter* rest = find_nth(command, Parameter::Kind::kRest, 0);
     if (rest != nullptr)
       shell_adds_ = rest->label == "CMD" ? "command " + std::to_string(first + 1) : "files";
   }

@@ -7,8 +7,6 @@
 namespace berm::terminal {
 namespace {
 
-using Kind = Piece::Kind;
-
 constexpr size_t kLongestSequence = 256;
 
 bool is_control(char byte) { return static_cast<unsigned char>(byte) < ' ' || byte == '\x7f'; }
@@ -23,10 +21,10 @@ size_t unfinished_tail(std::string_view text) {
 }
 
 // From `at`, bytes below `least_final` lead up to the one that ends the sequence.
-Piece up_to_final(std::string_view bytes, size_t at, char least_final, Kind kind) {
+Piece up_to_final(std::string_view bytes, size_t at, char least_final, Piece::Kind kind) {
   for (; at < bytes.size(); ++at) {
     if (is_control(bytes[at]) || (bytes[at] & 0x80) != 0 || at == kLongestSequence)
-      return {Kind::kMalformed, at};
+      return {Piece::Kind::kMalformed, at};
     if (bytes[at] >= least_final) return {kind, at + 1};
   }
   return {};
@@ -39,13 +37,14 @@ Piece first_piece(std::string_view bytes) {
     size_t size = 1;
     while (size < bytes.size() && !is_control(bytes[size])) ++size;
     if (size == bytes.size()) size -= unfinished_tail(bytes);
-    return {size == 0 ? Kind::kUnfinished : Kind::kText, size};
+    return {size == 0 ? Piece::Kind::kUnfinished : Piece::Kind::kText, size};
   }
-  if (bytes[0] != kEsc) return {Kind::kControl, 1};
+  if (bytes[0] != kEsc) return {Piece::Kind::kControl, 1};
   if (bytes.size() == 1) return {};
-  if (bytes[1] == '[') return up_to_final(bytes, 2, '@', Kind::kCsi);
-  if (std::string_view("]P_^X").find(bytes[1]) != std::string_view::npos) return {Kind::kStringStart, 2};
-  return up_to_final(bytes, 1, '0', Kind::kEscape);
+  if (bytes[1] == '[') return up_to_final(bytes, 2, '@', Piece::Kind::kCsi);
+  if (std::string_view("]P_^X").find(bytes[1]) != std::string_view::npos)
+    return {Piece::Kind::kStringStart, 2};
+  return up_to_final(bytes, 1, '0', Piece::Kind::kEscape);
 }
 
 size_t string_content(std::string_view bytes) {

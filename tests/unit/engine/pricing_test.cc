@@ -8,18 +8,16 @@
 namespace berm {
 namespace {
 
-constexpr Reason kAllowed = Reason::kAllowed;
-
 TEST(AtRisk, OnlyOlderContentThatGitLacksCounts) {
   World world({.max_at_risk = 1});
   for (const char* name : {"held", "a", "b"}) world.add_older(name);
   world.stakes["held"] = Stake::kHeld;
-  for (const char* name : {"held", "held", "new", "new"}) ASSERT_EQ(world.write(name), kAllowed);
-  ASSERT_EQ(world.remove("held"), kAllowed);
-  ASSERT_EQ(world.rename("a", "moved"), kAllowed);
+  for (const char* name : {"held", "held", "new", "new"}) ASSERT_EQ(world.write(name), Reason::kAllowed);
+  ASSERT_EQ(world.remove("held"), Reason::kAllowed);
+  ASSERT_EQ(world.rename("a", "moved"), Reason::kAllowed);
   EXPECT_EQ(world.at_risk(), 0);
-  ASSERT_EQ(world.write("moved"), kAllowed);
-  ASSERT_EQ(world.remove("moved"), kAllowed);
+  ASSERT_EQ(world.write("moved"), Reason::kAllowed);
+  ASSERT_EQ(world.remove("moved"), Reason::kAllowed);
   EXPECT_EQ(world.write("b"), Reason::kMaxAtRisk);
   EXPECT_EQ(world.remove("b"), Reason::kMaxAtRisk);
   EXPECT_EQ(world.rename("new", "b"), Reason::kMaxAtRisk);
@@ -67,12 +65,13 @@ TEST(Lenient, NewFilesAndRenamesAreFreeAndLossesCount) {
   World world({.max_files = 1, .max_deletes = 1, .max_at_risk = 5});
   world.add_older("lenient/a");
   world.add_older("lenient/b");
-  for (const char* name : {"lenient/x", "lenient/x", "lenient/y"}) ASSERT_EQ(world.write(name), kAllowed);
-  ASSERT_EQ(world.rename("lenient/x", "lenient/y"), kAllowed);
-  ASSERT_EQ(world.remove("lenient/y"), kAllowed);
-  ASSERT_EQ(world.rename("lenient/a", "lenient/c"), kAllowed);
+  for (const char* name : {"lenient/x", "lenient/x", "lenient/y"})
+    ASSERT_EQ(world.write(name), Reason::kAllowed);
+  ASSERT_EQ(world.rename("lenient/x", "lenient/y"), Reason::kAllowed);
+  ASSERT_EQ(world.remove("lenient/y"), Reason::kAllowed);
+  ASSERT_EQ(world.rename("lenient/a", "lenient/c"), Reason::kAllowed);
   EXPECT_EQ(world.spent() + world.deletes() + world.at_risk() + world.writes(), 0);
-  ASSERT_EQ(world.remove("lenient/c"), kAllowed);
+  ASSERT_EQ(world.remove("lenient/c"), Reason::kAllowed);
   EXPECT_EQ(world.at_risk(), 1);
   EXPECT_EQ(world.remove("lenient/b"), Reason::kMaxDeletes);
   EXPECT_EQ(world.write("lenient/b"), Reason::kMaxFiles);
@@ -82,35 +81,36 @@ TEST(Turns, WhatAnEarlierTurnWroteIsAtRiskButARefillAloneAgesNothing) {
   World world({.max_at_risk = 5});
   world.add_older("held");
   world.stakes["held"] = Stake::kHeld;
-  for (const char* name : {"held", "made", "lenient/made", "gone"}) ASSERT_EQ(world.write(name), kAllowed);
+  for (const char* name : {"held", "made", "lenient/made", "gone"})
+    ASSERT_EQ(world.write(name), Reason::kAllowed);
   world.ledger.refill();
-  ASSERT_EQ(world.remove("gone"), kAllowed);
+  ASSERT_EQ(world.remove("gone"), Reason::kAllowed);
   EXPECT_EQ(world.at_risk() + world.deletes(), 0);
   world.ledger.begin_turn(1);
-  for (const char* name : {"held", "made", "lenient/made"}) ASSERT_EQ(world.remove(name), kAllowed);
+  for (const char* name : {"held", "made", "lenient/made"}) ASSERT_EQ(world.remove(name), Reason::kAllowed);
   EXPECT_EQ(world.at_risk(), 3);
   EXPECT_EQ(world.deletes(), 3);
 }
 
 TEST(Turns, KeepStillLetsTheRunChangeWhatItMade) {
   World world({.keep_existing = true});
-  ASSERT_EQ(world.write("made"), kAllowed);
+  ASSERT_EQ(world.write("made"), Reason::kAllowed);
   world.ledger.begin_turn(1);
-  ASSERT_EQ(world.rename("made", "renamed"), kAllowed);
-  EXPECT_EQ(world.write("renamed"), kAllowed);
+  ASSERT_EQ(world.rename("made", "renamed"), Reason::kAllowed);
+  EXPECT_EQ(world.write("renamed"), Reason::kAllowed);
 }
 
 TEST(PutBack, ReturnsWhatWasChargedSinceTheAccountWasTaken) {
   World world({.max_at_risk = 5});
   world.add_older("a");
   world.add_older("b");
-  ASSERT_EQ(world.write("made"), kAllowed);
-  ASSERT_EQ(world.rename("b", "moved"), kAllowed);
+  ASSERT_EQ(world.write("made"), Reason::kAllowed);
+  ASSERT_EQ(world.rename("b", "moved"), Reason::kAllowed);
   const auto files = world.files;
   std::map<std::string, PathAccount> accounts;
   for (const std::string name : {"a", "made", "moved"}) {
     accounts[name] = account_of(world.ledger, "/w/" + name);
-    ASSERT_EQ(world.remove(name), kAllowed);
+    ASSERT_EQ(world.remove(name), Reason::kAllowed);
   }
   EXPECT_EQ(world.at_risk(), 2);
 
@@ -118,7 +118,7 @@ TEST(PutBack, ReturnsWhatWasChargedSinceTheAccountWasTaken) {
   for (const auto& [name, account] : accounts) put_back(world.ledger, "/w/" + name, account);
   EXPECT_EQ(world.spent(), 2);
   EXPECT_EQ(world.deletes() + world.at_risk(), 0);
-  ASSERT_EQ(world.remove("a"), kAllowed);
+  ASSERT_EQ(world.remove("a"), Reason::kAllowed);
   EXPECT_EQ(world.at_risk(), 1);
 
   for (const std::string name : {"a", "b", "made", "moved"}) put_back(world.ledger, "/w/" + name);
