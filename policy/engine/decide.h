@@ -104,6 +104,8 @@ struct PathAccount {
     bool file = false;
     bool deletion = false;
     bool risk = false;
+
+    bool operator==(const Paid&) const = default;
   };
 
   uint16_t turn = 0;
@@ -113,6 +115,8 @@ struct PathAccount {
   uint32_t origin = 0;
   Paid paid;
   Paid paid_at_origin;  // of a file that was renamed or linked
+
+  bool operator==(const PathAccount&) const = default;
 };
 
 // A call that is decided but not settled does not show, so this may be asked while a change is reviewed.

@@ -115,6 +115,12 @@ uint64_t ProcessTable::last_command() {
   return commands_.count();
 }
 
+bool ProcessTable::is_going(uint64_t number) {
+  const std::lock_guard lock(mutex_);
+  const CommandPointer command = commands_.find(number);
+  return command && !command->ended;
+}
+
 std::shared_ptr<const Command> ProcessTable::command(uint64_t number) {
   const std::lock_guard lock(mutex_);
   return commands_.find(number);

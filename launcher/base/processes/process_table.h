@@ -63,6 +63,8 @@ class ProcessTable {
   Marks marks_through_fork(pid_t pid);
   // The number of the newest command.
   uint64_t last_command();
+  // Whether the command's end is still to come.
+  bool is_going(uint64_t number);
   // Null for a command that ended long ago.
   std::shared_ptr<const Command> command(uint64_t number);
 

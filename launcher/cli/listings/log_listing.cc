@@ -57,7 +57,7 @@ void LogFilter::prepare() {
 
 bool LogFilter::admits(const Event& event) const {
   return event.seq > after && (!denied || is_denial(event.verdict)) &&
-         (!command || event.command == *command) &&
+         (!command || event.command == *command) && (!turn || event.turn == *turn) &&
          any_or_empty(actions, [&](const std::string& action) { return action == name_for(event.action); }) &&
          any_or_empty(verdicts,
                       [&](const std::string& verdict) { return name_for(event.verdict) == verdict; }) &&

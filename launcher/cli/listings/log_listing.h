@@ -24,6 +24,7 @@ struct LogFilter {
   std::vector<std::string> rules;
   std::vector<std::string> paths;
   std::optional<uint64_t> command;
+  std::optional<uint64_t> turn;
   uint64_t after = 0;
 };
 

@@ -3,6 +3,7 @@
 #include "launcher/cli/parser/output.h"
 #include "launcher/cli/subcommands/all.h"
 #include "launcher/records/status/query.h"
+#include "launcher/records/turns/turn_list.h"
 #include "policy/support/error.h"
 
 namespace berm {
@@ -20,6 +21,7 @@ class LogCommand : public Subcommand {
     arguments.option("--rule", "KEY", filter_.rules, "Only what this policy key or section decided");
     arguments.option("--path", "PATH", filter_.paths, "Only what touched PATH or something beneath it");
     arguments.option("--command", "N", command_, "Only the events of command N");
+    arguments.option("--turn", "N", turn_, "Only the events of turn N");
     arguments.option("--after", "SEQ", after_, "Only the events after this one");
     output_.declare(arguments);
   }
@@ -28,10 +30,12 @@ class LogCommand : public Subcommand {
     require_outside("berm log");
     if (follow_ && by_command_) throw Error("give either --follow or --by-command, not both");
     if (!command_.empty()) filter_.command = whole_number("--command", command_);
+    filter_.turn = only_number("--turn", turn_);
     if (!after_.empty()) filter_.after = whole_number("--after", after_);
     filter_.prepare();
     const LogStyle style{.json = output_.json(), .colour = output_.colour()};
     const RunRecord run = find_audited_run(run_);
+    if (filter_.turn && !follow_) turn_numbered(read_turns(run), *filter_.turn, run);
     if (by_command_) {
       print_log_by_command(run, filter_, style);
     } else {
@@ -45,6 +49,7 @@ class LogCommand : public Subcommand {
   bool follow_ = false;
   bool by_command_ = false;
   std::string command_;
+  std::vector<std::string> turn_;
   std::string after_;
   LogFilter filter_;
   Output output_;

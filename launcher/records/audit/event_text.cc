@@ -54,6 +54,14 @@ std::optional<int> exit_code_of(const Event& event) {
   return code != details.end() && code->is_number_integer() ? std::optional(code->get<int>()) : std::nullopt;
 }
 
+std::optional<Undone> undone_by(const Event& event) {
+  if (event.action != Act::kRewind && event.action != Act::kRollback) return std::nullopt;
+  const nlohmann::json details = nlohmann::json::parse(event.details, nullptr, false);
+  if (!details.is_object() || !details.value("whole", false)) return std::nullopt;
+  return Undone{details.value("to", uint64_t{0}),
+                event.command == 0 ? std::nullopt : std::optional(event.command)};
+}
+
 std::optional<Op> change_in(const Event& event) {
   const bool went_ahead = event.verdict == Outcome::kAllowed || event.verdict == Outcome::kDelayed;
   if (!went_ahead || event.error != 0 || !event.path_class) return std::nullopt;

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "launcher/base/events/event.h"
+#include "launcher/gate/changed_files.h"
 
 namespace berm {
 
@@ -22,6 +23,9 @@ std::string rough_duration(uint64_t nanoseconds);
 
 // The `exit_code` among the details of an event.
 std::optional<int> exit_code_of(const Event& event);
+
+// What a `rewind` or `rollback` event took back, if it left nothing out.
+std::optional<Undone> undone_by(const Event& event);
 
 // The kind of change, if the event is one that was made to the file system.
 std::optional<Op> change_in(const Event& event);

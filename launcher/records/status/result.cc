@@ -84,6 +84,7 @@ RunStatus status_of(const Json& json) {
   status.mode = text(json, "mode");
   status.workspace = text(json, "workspace");
   status.events = json.at("events");
+  status.turn = json.value("turn", uint64_t{0});
   status.refusals = json.at("refusals");
   status.would_deny = json.at("would_deny");
   for (const Json& each : json.at("budgets"))
@@ -120,6 +121,7 @@ std::string status_json(const RunStatus& status) {
   json["mode"] = status.mode;
   json["workspace"] = status.workspace;
   json["events"] = status.events;
+  json["turn"] = status.turn;
   json["refusals"] = status.refusals;
   json["would_deny"] = status.would_deny;
   json["budgets"] = Json::array();

@@ -49,6 +49,7 @@ struct RunStatus : RunResult {
   std::string mode;
   std::string workspace;
   uint64_t events = 0;  // the number of the latest
+  uint64_t turn = 0;
   uint64_t refusals = 0;
   uint64_t would_deny = 0;
   std::vector<Denial> probed;  // the latest optional probes

@@ -142,6 +142,7 @@ std::vector<std::string> status_lines(const RunStatus& status) {
           status.status + (status.exit_code ? ", exit " + std::to_string(*status.exit_code) : "")),
       row("command", status.operation), row("workspace", status.workspace + " (" + status.mode + " mode)"),
       row("files", files_changed(status))};
+  if (status.turn > 0) lines.push_back(row("turn", std::to_string(status.turn)));
   for (const Gauge& budget : status.budgets) {
     const std::string limit = std::to_string(budget.limit);
     lines.push_back(row(name_for(budget.key),

@@ -16,6 +16,8 @@ constexpr size_t kLongestSubject = 300;
 void Tally::observe(const Event& event) {
   const std::lock_guard lock(mutex_);
   events_ = event.seq;
+  turn_ = event.turn;
+  if (const auto undone = undone_by(event)) files_.forget(*undone);
   if (is_routine_attempt(event)) return;
   if (probe_of(event) == Probe::kOptional) note(probes_, event);
   if (!is_denial(event.verdict)) return;
@@ -67,7 +69,8 @@ void Tally::replay(const Event& event) {
   changed({.op = *op,
            .makes = kind,
            .target = {.path = event.path, .kind = kind, .match = match},
-           .destination = {.path = event.target, .match = match}},
+           .destination = {.path = event.target, .match = match},
+           .command = event.command},
           event.seq);
 }
 
@@ -83,6 +86,7 @@ void Tally::fill(RunStatus& status, uint64_t after) const {
   }
   status.probed.assign(probes_.begin(), probes_.end());
   status.events = events_;
+  status.turn = turn_;
   status.refusals = refusals_;
   status.would_deny = would_deny_;
 }

@@ -44,6 +44,7 @@ class Tally {
   std::deque<Denial> denials_;
   std::deque<Denial> probes_;
   uint64_t events_ = 0;
+  uint64_t turn_ = 0;
   uint64_t refusals_ = 0;
   uint64_t would_deny_ = 0;
 };
