@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -9,6 +10,14 @@
 #include "policy/engine/action.h"
 
 namespace berm {
+
+// The changes that an undo took back.
+struct Undone {
+  uint64_t to = 0;  // from this event on
+  std::optional<uint64_t> command;
+
+  bool covers(uint64_t seq, uint64_t by) const { return seq >= to && command.value_or(by) == by; }
+};
 
 // The counted files that a run, a turn or a command has changed, in bounded memory. Not thread-safe.
 //
@@ -25,6 +34,9 @@ class ChangedFiles {
   // A change that happened, as event `seq`.
   void add(const Action& action, uint64_t seq = 0);
 
+  // Drops the files whose first change was taken back.
+  void forget(const Undone& undone);
+
   // Of the files that were last changed after event `after`.
   uint64_t count(uint64_t after = 0) const;
   std::vector<std::string_view> names(uint64_t after = 0) const;
@@ -36,16 +48,22 @@ class ChangedFiles {
     kNewName,  // of an older file, which is counted under the name it had
   };
 
-  struct File {
+  struct When {
     uint64_t seq;
+    uint64_t command;
+  };
+
+  struct File {
+    When first;
+    uint64_t seq;  // of the last change
     Standing standing;
     bool is_free;      // it is new in a lenient place
     std::string name;  // empty once the room for names has run out
   };
 
-  void mark(const Target& end, Standing standing, uint64_t seq);
+  void mark(const Target& end, Standing standing, When when);
   // Returns whether an older file has left the path.
-  bool vacate(const Target& end, uint64_t seq);
+  bool vacate(const Target& end, When when);
 
   size_t room_;
   std::string root_;

@@ -123,7 +123,8 @@ Ruling Gate::conclude(Event& event, const Refusal& refusal) {
   refused.message = refusal_message(rules().policy, event, refusal);
   const Probe probe = observing ? Probe::kNone : refusal.probe;
   for (Guard* guard : guards_) {
-    if (!observing && probe == Probe::kNone) guard->refused(refused);
+    const std::string more = observing || probe != Probe::kNone ? "" : guard->refused(refused);
+    if (!more.empty()) refused.message += " " + more;
   }
   Advice advice = observing ? Advice() : mending_advice(rules().policy, options_.run, refusal);
   if (!advice.text.empty()) refused.message += " " + advice.text;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "launcher/base/events/event.h"
 #include "launcher/gate/request.h"
@@ -26,8 +27,9 @@ class Guard {
   virtual std::optional<Refusal> review(Exec& /*exec*/) { return std::nullopt; }
   virtual std::optional<Refusal> review(Connect& /*connect*/) { return std::nullopt; }
 
-  // A refusal stands, whoever made it, and is about to be published. A guard may add to its message.
-  virtual void refused(Event& /*event*/) {}
+  // A refusal stands, whoever made it, and is about to be published. Returns a sentence to add to its reason,
+  // or "".
+  virtual std::string refused(const Event& /*event*/) { return ""; }
 
   // Follows every change that went to review, even if this guard never saw it, the last guard first.
   // `event.error` is 0 if the change happened. If the outcome is unknown, as when the caller died, this is

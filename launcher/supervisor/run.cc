@@ -20,6 +20,8 @@
 #include "launcher/guards/network/networking.h"
 #include "launcher/guards/price/pricing.h"
 #include "launcher/guards/resources/resource_limits.h"
+#include "launcher/guards/turns/turns.h"
+#include "launcher/guards/turns/whole_commands.h"
 #include "launcher/guards/watchdog/loop_guard.h"
 #include "launcher/records/audit/auditing.h"
 #include "launcher/records/journal/journalling.h"
@@ -119,6 +121,14 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   Approvals approvals(gate, processes, events, record, options.quiet);
   std::optional<Journalling> journal;
   if (policy.undo.enabled) journal.emplace(record, policy.undo, options.observe);
+  Refunds refunds(ledger, policy.limits);
+  Pauses pauses(gate.turnstile());
+  LiveUndo undo(record, journal ? &*journal : nullptr, pauses, refunds, ledger, events);
+  WholeCommands whole(record, undo, pauses, processes, events,
+                      {.program_is_a_command = policy.agent.empty() && !options.dry_run,
+                       .prints = policy.agent.empty() && !options.quiet});
+  Turns turns(record, undo, pauses, ledger, events,
+              {.refills = policy.budget.per_turn, .prompt_hook = options.prompt_hook});
 
   // Who has a say, in this order.
   gate.add(audit);
@@ -132,7 +142,9 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   gate.add(network);
   if (watchdog) gate.add(*watchdog);
   gate.add(approvals);
+  if (policy.budget.whole_commands) gate.add(whole);
   gate.add(gate.turnstile());
+  if (journal) gate.add(refunds);
   if (journal) gate.add(*journal);
   gate.set_approver(approvals);
 
@@ -148,7 +160,10 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
     footprints.command_ended(end);
     if (watchdog) watchdog->command_ended(end);
     write_to_stderr_of(getpid(), gate.settle_probes(end.command.number, end.exit_code.value_or(0) != 0));
+    if (journal) journal->command_ended();
+    whole.command_ended(end);
   });
+  turns.listen([&](bool /*by_person*/) { whole.turn_began(); });
 
   // What berm's other commands can ask.
   ControlServer control;
@@ -156,6 +171,8 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   outbox.serve(control);
   network.serve(control);
   approvals.serve(control);
+  undo.serve(control);
+  turns.serve(control);
   serve_orders(control, rulebook, ledger, events, stop);
 
   // The terminal.
@@ -206,6 +223,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
     processes.start(child.pid(), options.attended);
     if (relay) relay->start();
     audit.start();
+    if (options.attended || policy.budget.whole_commands) pauses.start();
     if (resources) resources->start(child.pid());
     commands.start(child.pid());
     network.start();
@@ -234,6 +252,8 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   wind_up(ending, {
       [&] { processes.stop(); },
       [&] { write_to_stderr_of(getpid(), gate.settle_probes(std::nullopt, exit_code.value_or(0) != 0)); },
+      [&] { pauses.stop(); },
+      [&] { whole.end(ending); },
       [&] { if (journal) journal->end(ending, options.dry_run ? options.take_back : nullptr); },
       [&] { git.end(); },
       [&] { if (agent) agent->end(ending); },

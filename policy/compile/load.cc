@@ -79,6 +79,13 @@ void resolve_approval(Draft& draft, PathRuleBuilder& builder) {
   }
 }
 
+void check_whole_commands(const Draft& draft) {
+  if (!draft.budget.whole_commands || draft.undo.enabled) return;
+  fail_at(draft.origins.at("undo.enabled"), "budget.whole_commands (" +
+                                                escaped(draft.origins.at("budget.whole_commands").where()) +
+                                                ") needs undo.enabled; set both to false, or neither");
+}
+
 void resolve_audit_file(Draft& draft) {
   std::string& file = draft.audit.file;
   if (file.empty()) return;
@@ -178,6 +185,7 @@ Policy load_policy(const PolicyRequest& request) {
   resolve_sockets(draft, builder);
   resolve_approval(draft, builder);
   resolve_audit_file(draft);
+  check_whole_commands(draft);
   add_locked_rules(request, layers, draft, builder);
   warn_of_idle_exceptions(draft);
   if (request.file.empty()) {

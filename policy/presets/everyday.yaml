@@ -28,3 +28,5 @@ budget:
   max_at_risk: 200
   max_deletes: 50
   refill: none
+  per_turn: true
+  whole_commands: true

@@ -34,7 +34,7 @@ Refunds::IsBack what_is_back(const UndoOptions& options, const UndoReport& repor
   return [&options, left = std::move(skipped),
           asked = std::set<std::string_view>(options.paths.begin(), options.paths.end())](
              const std::string& path, uint64_t seq, uint64_t command) {
-    return Undone{options.to, options.only_command}.covers(seq, command) &&
+    return Undone{options.to, options.command}.covers(seq, command) &&
            (asked.empty() || holds_above(asked, path)) && !holds_above(left, path);
   };
 }

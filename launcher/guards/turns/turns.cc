@@ -48,7 +48,8 @@ void Turns::on_enter() {
 
 void Turns::begin(const std::string& prompt, pid_t pid, bool still) {
   if (still) undo_.checkpoint();
-  const bool refilled = options_.refills && entered_.exchange(false);
+  const bool by_person = entered_.exchange(false);
+  const bool refilled = options_.refills && by_person;
   if (refilled) ledger_.begin_turn(unix_time_ns());
   Event event{.pid = pid,
               .program = "berm",
@@ -57,7 +58,7 @@ void Turns::begin(const std::string& prompt, pid_t pid, bool still) {
               .details = nlohmann::ordered_json{{"prompt", prompt}, {"refilled", refilled}}.dump()};
   events_.publish(event);
   began_at_ = event.seq;
-  for (const auto& listener : listeners_) listener();
+  for (const auto& listener : listeners_) listener(by_person);
 }
 
 std::string Turns::take_note() {

@@ -26,8 +26,9 @@ class Turns {
         Options options)
       : record_(record), undo_(undo), pauses_(pauses), ledger_(ledger), events_(events), options_(options) {}
 
-  // Before the run starts. `listener` is called as each turn begins, while the run's changes wait.
-  void listen(std::function<void()> listener) { listeners_.push_back(std::move(listener)); }
+  // Before the run starts. `listener` is called as each turn begins, while the run's changes wait, and is told
+  // whether a person began it.
+  void listen(std::function<void(bool by_person)> listener) { listeners_.push_back(std::move(listener)); }
   void serve(ControlServer& control);
 
   // A person pressed Enter at the real terminal. Call it before the program gets the key. It never waits.
@@ -49,9 +50,9 @@ class Turns {
   Ledger& ledger_;
   EventBus& events_;
   const Options options_;
-  std::vector<std::function<void()>> listeners_;
+  std::vector<std::function<void(bool)>> listeners_;
 
-  std::atomic<bool> entered_ = false;  // since the last refill
+  std::atomic<bool> entered_ = false;  // since the last turn began
   std::atomic<bool> hook_heard_ = false;
   std::atomic<uint64_t> began_at_ = 0;  // the event
   std::atomic<uint64_t> noted_ns_ = 0;  // the model knows of the rewinds before this

@@ -24,7 +24,7 @@ json request_for(const RunRecord& run, const UndoOptions& options) {
           {"paths", each(options.paths, escaped)},
           {"force", options.force},
           {"dry_run", options.dry_run},
-          {"command", each(options.command, escaped)}};
+          {"words", each(options.words, escaped)}};
 }
 
 UndoReport report_from(const json& reply) {
@@ -48,7 +48,7 @@ UndoOptions options_from_wire(const json& request) {
           .paths = each(request.at("paths"), unescaped),
           .force = request.at("force"),
           .dry_run = request.at("dry_run"),
-          .command = each(request.at("command"), unescaped)};
+          .words = each(request.at("words"), unescaped)};
 }
 
 json report_to_wire(const UndoReport& report) {

@@ -1,5 +1,6 @@
 #include "launcher/guards/turns/whole_commands.h"
 
+#include "launcher/base/events/secrets.h"
 #include "launcher/base/printing/diagnostics.h"
 #include "launcher/records/audit/event_text.h"
 #include "policy/support/columns.h"
@@ -26,14 +27,14 @@ std::string outcome_of(const UndoReport& report, const std::string& workspace) {
 
 }  // namespace
 
-void WholeCommands::refused(Event& event) {
-  if (section_of(event.rule) != RuleSection::kBudget) return;
+std::string WholeCommands::refused(const Event& event) {
+  if (section_of(event.rule) != RuleSection::kBudget) return "";
   const std::lock_guard lock(mutex_);
   // A process that outlives its command has no end to wait for.
   const bool is_whole = event.command == 0 ? options_.program_is_a_command : processes_.is_going(event.command);
-  if (!is_whole || event.command < first_of_turn_) return;
+  if (!is_whole || event.command < first_of_turn_) return "";
   refused_.insert(event.command);
-  event.message += " When this command ends, berm takes back all that it changed.";
+  return "When this command ends, berm takes back all that it changed.";
 }
 
 void WholeCommands::command_ended(const CommandEnd& end) {
@@ -63,10 +64,10 @@ Event WholeCommands::roll_back(std::optional<uint64_t> command, const std::vecto
                                bool still) {
   constexpr size_t kColumns = 80;
   Event event{.program = "berm", .command = command.value_or(0), .action = Act::kRollback, .argv = argv};
-  event.rule = RuleKey::kWholeCommands;
+  event.rule = RuleKey::kBudget;
   event.message = "a budget stopped `" + cut_to(subject_of(event, record_.workspace), kColumns) + "`, ";
-  UndoOptions options{.only_command = command, .command = {"berm", "rollback"}};
-  options.command.insert(options.command.end(), argv.begin(), argv.end());
+  UndoOptions options{.command = command, .words = {"berm", "rollback"}};
+  for (const std::string& word : mask_secrets(argv)) options.words.push_back(word);
   try {
     const UndoReport report = undo_.take_back(record_, options, still);
     event.message += "so " + outcome_of(report, record_.workspace);

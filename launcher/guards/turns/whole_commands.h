@@ -28,7 +28,7 @@ class WholeCommands : public Guard {
         events_(events),
         options_(options) {}
 
-  void refused(Event& event) override;
+  std::string refused(const Event& event) override;
   void command_ended(const CommandEnd& end);
   // The commands that are still going have outlived their turn, and are left as they are.
   void turn_began();

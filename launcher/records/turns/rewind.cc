@@ -43,7 +43,7 @@ Rewind rewind(const RunRecord& run, const std::vector<Turn>& turns, std::optiona
               UndoOptions options, const std::function<UndoReport(const UndoOptions&)>& undo) {
   const auto go_back_to = [&](const Turn& turn) {
     options.to = turn.seq;
-    options.command = words_for(run, turn, options);
+    options.words = words_for(run, turn, options);
     return Rewind{turn, undo(options)};
   };
   if (number) return go_back_to(turn_numbered(turns, *number, run));
