@@ -176,11 +176,12 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   serve_orders(control, rulebook, ledger, events, stop);
 
   // The terminal.
-  terminal::RunControls controls({record, gate, events, approvals.desk(), stop});
+  terminal::RunControls controls({record, gate, events, approvals.desk(), turns, stop});
   std::optional<terminal::Relay> relay;
   if (options.attended && terminal::RealTerminal::is_there()) {
     relay.emplace(controls, terminal::Switchboard::Options{.key = panel_key(policy.attended.key),
-                                                           .colour = environment_value("NO_COLOR").empty()});
+                                                           .colour = environment_value("NO_COLOR").empty(),
+                                                           .on_enter = [&turns] { turns.on_enter(); }});
     approvals.ask_in_place([&relay] { relay->wake(); });
   }
   std::optional<std::string> only_terminal;
@@ -254,6 +255,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
       [&] { write_to_stderr_of(getpid(), gate.settle_probes(std::nullopt, exit_code.value_or(0) != 0)); },
       [&] { pauses.stop(); },
       [&] { whole.end(ending); },
+      [&] { turns.end(ending); },
       [&] { if (journal) journal->end(ending, options.dry_run ? options.take_back : nullptr); },
       [&] { git.end(); },
       [&] { if (agent) agent->end(ending); },

@@ -1,7 +1,5 @@
 #include "launcher/cli/listings/diff_listing.h"
 
-#include <sys/stat.h>
-
 #include <cstdio>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -12,6 +10,7 @@
 #include "launcher/records/audit/event_json.h"
 #include "launcher/records/audit/event_text.h"
 #include "launcher/records/audit/reader.h"
+#include "launcher/records/journal/wording.h"
 #include "policy/support/display.h"
 #include "policy/support/error.h"
 #include "policy/support/paths.h"
@@ -106,22 +105,6 @@ struct Totals {
 };
 
 }  // namespace
-
-std::string change_line(const ChangedFile& file, const std::string& workspace, ListingStyle style) {
-  std::string status = name_for(file.status);
-  status.resize(10, ' ');
-  const char* code = file.status == Status::kAdded ? "1;32" : file.status == Status::kDeleted ? "1;31" : "1";
-  std::string line = style.painted(code, status);
-  if (!file.old_path.empty()) line += escaped(relative_to(file.old_path, workspace)) + " -> ";
-  line += escaped(relative_to(file.path, workspace));
-  if (S_ISDIR(file.new_mode != 0 ? file.new_mode : file.old_mode)) line += '/';
-  if (file.binary) {
-    line += "  binary, " + std::to_string(file.old_size) + " -> " + counted(file.new_size, "byte");
-  } else if (!file.patch.empty()) {
-    line += "  +" + std::to_string(file.added_lines) + " -" + std::to_string(file.removed_lines);
-  }
-  return file.notes.empty() ? line : line + "  " + style.painted("33", "(" + join(file.notes, "; ") + ")");
-}
 
 void print_changes(const RunRecord& run, const ChangeOptions& options, bool stat, ListingStyle style) {
   Commands commands = options.by_command ? commands_of(run) : Commands();

@@ -10,7 +10,4 @@ namespace berm {
 // What `berm diff` prints. With `stat` there is a line for each file and no patch. Throws Error.
 void print_changes(const RunRecord& run, const ChangeOptions& options, bool stat, ListingStyle style);
 
-// A file's line in that listing: "modified  src/a.c  +3 -1  (emptied)".
-std::string change_line(const ChangedFile& file, const std::string& workspace, ListingStyle style);
-
 }  // namespace berm

@@ -3,6 +3,7 @@
 #include "launcher/base/printing/diagnostics.h"
 #include "launcher/cli/listings/diff_listing.h"
 #include "launcher/cli/listings/undo_listing.h"
+#include "launcher/records/journal/wording.h"
 #include "policy/support/text.h"
 
 namespace berm {

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "launcher/records/audit/reader.h"
+#include "launcher/records/status/query.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -34,6 +36,18 @@ std::vector<std::string> chosen_paths(const std::vector<std::string>& words, con
     paths.push_back(std::move(path));
   }
   return paths;
+}
+
+// After an undo, a number past the end would bring back all that the run did. A killed run's audit may lack
+// its last events, so there any number is taken.
+void require_event(const RunRecord& run, uint64_t seq) {
+  if (!run.undoes.empty()) throw Error(escaped(run.id) + " is an undo, which has no events for --to");
+  const bool is_past_the_end = is_live(run)
+                                   ? seq > query_status(run, UINT64_MAX).events + 1
+                                   : run.exit_code && seq > 1 && !AuditReader(run.directory, seq - 2).next();
+  if (is_past_the_end)
+    throw Error("run " + escaped(run.id) + " has no event " + std::to_string(seq) +
+                "; `berm log` numbers them");
 }
 
 }  // namespace berm

@@ -14,16 +14,11 @@ namespace {
 
 // berm does not meter models, so `tokens` and `cost` are unknown.
 std::string turn_json(const RunRecord& run, const Turn& turn) {
-  return nlohmann::ordered_json{{"turn", turn.number},
-                                {"time", utc_time(turn.time_ns)},
-                                {"prompt", turn.prompt},
-                                {"files", turn.files},
-                                {"refusals", turn.refusals},
-                                {"tokens", nullptr},
-                                {"cost", nullptr},
-                                {"taken_back", turn.taken_back},
-                                {"seq", turn.seq},
-                                {"run", run.id}}
+  return nlohmann::ordered_json{{"turn", turn.number},       {"time", utc_time(turn.time_ns)},
+                                {"prompt", turn.prompt},     {"files", turn.files},
+                                {"refusals", turn.refusals}, {"tokens", nullptr},
+                                {"cost", nullptr},           {"taken_back", turn.taken_back},
+                                {"seq", turn.seq},           {"run", run.id}}
       .dump();
 }
 

@@ -2,21 +2,17 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdio>
-#include <map>
 #include <nlohmann/json.hpp>
 
 #include "launcher/base/printing/diagnostics.h"
 #include "launcher/cli/parser/output.h"
+#include "launcher/records/journal/wording.h"
 #include "policy/support/clock.h"
-#include "policy/support/paths.h"
 #include "policy/support/text.h"
 
 namespace berm {
 namespace {
-
-using Result = UndoItem::Result;
 
 std::string item_json(const UndoItem& item, const UndoReport& report, bool dry_run) {
   nlohmann::ordered_json object{{"path", escaped(item.path)}, {"result", name_for(item.result)}};
@@ -30,59 +26,20 @@ std::string item_json(const UndoItem& item, const UndoReport& report, bool dry_r
   return object.dump();
 }
 
-// A git directory's files mean little one by one, so what was done in each gets one line.
-void print_items(const UndoReport& report, bool dry_run, ListingStyle style) {
-  std::map<std::string, uint64_t> done_in;
-  for (const UndoItem& item : report.items) {
-    if (!item.repository.empty() && item.result < Result::kLeft) {
-      ++done_in[item.repository];
-    } else {
-      print_line(undo_line(item, report.workspace, dry_run, style));
-    }
-  }
-  for (const auto& [directory, count] : done_in) {
-    print_line(undo_line({.path = directory, .directory = true}, report.workspace, dry_run, style) + " (" +
-               counted(count, "path") + " inside)");
-  }
-}
-
 }  // namespace
-
-std::string undo_line(const UndoItem& item, const std::string& workspace, bool dry_run, ListingStyle style) {
-  constexpr const char* kVerbs[] = {"restore", "remove", "move", "leave", "skip"};
-  std::string word =
-      dry_run ? std::string("would ") + kVerbs[static_cast<size_t>(item.result)] : name_for(item.result);
-  word.resize(dry_run ? 15 : 10, ' ');
-  std::string line = item.result == Result::kSkipped ? style.painted("1;33", word) : word;
-  if (item.result == Result::kMoved) line += escaped(relative_to(item.from, workspace)) + " -> ";
-  line += escaped(relative_to(item.path, workspace)) + (item.directory ? "/" : "");
-  return item.reason.empty() ? line : line + ": " + item.reason;
-}
 
 void print_undo(const RunRecord& run, const UndoReport& report, bool dry_run, ListingStyle style) {
   if (style.json) {
     for (const UndoItem& item : report.items) print_line(item_json(item, report, dry_run));
   } else {
-    print_items(report, dry_run, style);
+    for_each_undo_line(report, dry_run, style, print_line);
   }
   fflush(stdout);
   if (report.workspace != run.workspace)
     log_note("the workspace has moved from " + escaped(run.workspace) + " to " + escaped(report.workspace));
   for (const std::string& damage : report.damage) log_error(damage + "; changes may be missing");
   for (const std::string& warning : report.warnings) log_warning(warning);
-  const size_t skipped = report.count(Result::kSkipped);
-  const size_t done = report.items.size() - skipped - report.count(Result::kLeft);
-  const std::string name = (run.undoes.empty() ? "run " : "undo ") + escaped(run.id);
-  if (done == 0 && skipped == 0)
-    return log_note((report.complete() ? "nothing to undo in " : "nothing could be put back of ") + name);
-  std::string text = (dry_run ? "would put back " : "put back ") + counted(done, "path") + " of " + name;
-  if (skipped > 0) text += (dry_run ? " and skip " : " and skipped ") + std::to_string(skipped);
-  if (std::any_of(report.items.begin(), report.items.end(),
-                  [](const UndoItem& item) { return item.needs_force; })) {
-    text += "; --force overrides later changes";
-  }
-  if (done > 0 && !report.id.empty()) text += "; `berm undo " + report.id + "` takes this back";
-  log_note(text);
+  log_note(undo_outcome(run, report, dry_run));
 }
 
 std::function<void(size_t, size_t)> undo_progress() {

@@ -29,15 +29,17 @@ class RewindCommand : public Subcommand {
     const RunRecord run = chosen_run(run_);
     options_.paths = chosen_paths(paths_, run);
     options_.progress = undo_progress();
-    const Rewind done = rewind(run, read_turns(run), number, options_,
-                               [&run](const UndoOptions& options) { return undo_live_or_ended(run, options); });
+    const Rewind done = rewind(run, read_turns(run), number, options_, [&run](const UndoOptions& options) {
+      return undo_live_or_ended(run, options);
+    });
     if (!done.turn) {
       log_note("nothing to rewind in run " + run.id);
       return 0;
     }
-    log_note((options_.dry_run ? "would rewind to before " : "rewinding to before ") + turn_title(*done.turn));
+    log_note((options_.dry_run ? "would rewind to before " : "rewinding to before ") +
+             turn_title(*done.turn));
     print_undo(run, done.report, options_.dry_run, style);
-    return done.report.count(UndoItem::Result::kSkipped) == 0 ? 0 : 1;
+    return done.report.complete() ? 0 : 1;
   }
 
  private:

@@ -75,7 +75,8 @@ UndoReport LiveUndo::rewind(const RunRecord& undone, const UndoOptions& options,
 }
 
 UndoReport LiveUndo::take_back(const RunRecord& undone, const UndoOptions& options, bool still) {
-  if (journal_ == nullptr) throw Error("run " + record_.id + " keeps nothing for undo: undo.enabled is false");
+  if (journal_ == nullptr)
+    throw Error("run " + record_.id + " keeps nothing for undo: undo.enabled is false");
   if (!still) throw Error("a change that run " + record_.id + " began is still under way; try again");
   // Even an undo that fails half way may have changed what the waiting calls have looked at.
   struct StartOver {

@@ -21,12 +21,13 @@ std::string headline(std::string_view prompt) {
 }  // namespace
 
 void Turns::serve(ControlServer& control) {
-  control.add(kTurnOp, ControlServer::Access::kAnywhere, [this](const nlohmann::json& request, const Peer& peer) {
-    const std::string prompt = headline(request.value("prompt", ""));
-    hook_heard_ = true;
-    pauses_.now([&](bool still) { begin(prompt, peer.pid, still); });
-    return nlohmann::json{{"turn", current()}, {"text", take_note()}};
-  });
+  control.add(kTurnOp, ControlServer::Access::kAnywhere,
+              [this](const nlohmann::json& request, const Peer& peer) {
+                const std::string prompt = headline(request.value("prompt", ""));
+                hook_heard_ = true;
+                pauses_.now([&](bool still) { begin(prompt, peer.pid, still); });
+                return nlohmann::json{{"turn", current()}, {"text", take_note()}};
+              });
 }
 
 // An agent also takes Enter in its menus, so where a hook reports the prompts, the hook begins the turns. One
@@ -59,6 +60,12 @@ void Turns::begin(const std::string& prompt, pid_t pid, bool still) {
   events_.publish(event);
   began_at_ = event.seq;
   for (const auto& listener : listeners_) listener(by_person);
+}
+
+void Turns::end(Ending& ending) const {
+  if (options_.prompt_hook && !hook_heard_ && began_at_ != 0)
+    ending.summary.emplace_back(
+        "the agent's prompt hook never reported, so Enter began the turns and they have no prompts");
 }
 
 std::string Turns::take_note() {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "launcher/gate/ending.h"
 #include "launcher/guards/turns/live_undo.h"
 #include "launcher/records/turns/rewind.h"
 
@@ -26,13 +27,15 @@ class Turns {
         Options options)
       : record_(record), undo_(undo), pauses_(pauses), ledger_(ledger), events_(events), options_(options) {}
 
-  // Before the run starts. `listener` is called as each turn begins, while the run's changes wait, and is told
-  // whether a person began it.
+  // Before the run starts. `listener` is called as each turn begins, while the run's changes wait, and is
+  // told whether a person began it.
   void listen(std::function<void(bool by_person)> listener) { listeners_.push_back(std::move(listener)); }
   void serve(ControlServer& control);
 
   // A person pressed Enter at the real terminal. Call it before the program gets the key. It never waits.
   void on_enter();
+
+  void end(Ending& ending) const;
 
   uint64_t current() const { return events_.turn(); }
   // These two are for the person at the terminal, may take a while, and throw Error.

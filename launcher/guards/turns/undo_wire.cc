@@ -28,7 +28,10 @@ json request_for(const RunRecord& run, const UndoOptions& options) {
 }
 
 UndoReport report_from(const json& reply) {
-  UndoReport report{.id = reply.at("id"), .warnings = reply.at("warnings")};
+  UndoReport report{.id = reply.at("id"),
+                    .workspace = unescaped(reply.at("workspace").get<std::string>()),
+                    .damage = reply.at("damage"),
+                    .warnings = reply.at("warnings")};
   for (const json& item : reply.at("items")) {
     report.items.push_back({.result = item.at(0),
                             .path = unescaped(item.at(1).get<std::string>()),
@@ -36,7 +39,8 @@ UndoReport report_from(const json& reply) {
                             .from = unescaped(item.at(3).get<std::string>()),
                             .reason = item.at(4),
                             .needs_force = item.at(5),
-                            .repository = unescaped(item.at(6).get<std::string>())});
+                            .undo_first = item.at(6),
+                            .repository = unescaped(item.at(7).get<std::string>())});
   }
   return report;
 }
@@ -55,9 +59,13 @@ json report_to_wire(const UndoReport& report) {
   json items = json::array();
   for (const UndoItem& item : report.items) {
     items.push_back({item.result, escaped(item.path), item.directory, escaped(item.from), item.reason,
-                     item.needs_force, escaped(item.repository)});
+                     item.needs_force, item.undo_first, escaped(item.repository)});
   }
-  return {{"id", report.id}, {"warnings", report.warnings}, {"items", std::move(items)}};
+  return {{"id", report.id},
+          {"workspace", escaped(report.workspace)},
+          {"damage", report.damage},
+          {"warnings", report.warnings},
+          {"items", std::move(items)}};
 }
 
 UndoReport undo_live_or_ended(const RunRecord& run, const UndoOptions& options) {

@@ -21,6 +21,7 @@ std::string outcome_of(const UndoReport& report, const std::string& workspace) {
   if (const size_t skipped = report.count(UndoItem::Result::kSkipped); skipped > left.size())
     left.push_back(counted(skipped - left.size(), "other path"));
   if (!left.empty()) return "it was taken back, except for " + join(left, ", ") + ".";
+  if (!report.damage.empty()) return "it was taken back, but " + join(report.damage, "; ") + ".";
   if (!report.warnings.empty()) return "it was taken back, but " + join(report.warnings, "; ") + ".";
   return "it was taken back whole: nothing was changed.";
 }
@@ -31,7 +32,8 @@ std::string WholeCommands::refused(const Event& event) {
   if (section_of(event.rule) != RuleSection::kBudget) return "";
   const std::lock_guard lock(mutex_);
   // A process that outlives its command has no end to wait for.
-  const bool is_whole = event.command == 0 ? options_.program_is_a_command : processes_.is_going(event.command);
+  const bool is_whole =
+      event.command == 0 ? options_.program_is_a_command : processes_.is_going(event.command);
   if (!is_whole || event.command < first_of_turn_) return "";
   refused_.insert(event.command);
   return "When this command ends, berm takes back all that it changed.";
@@ -73,7 +75,8 @@ Event WholeCommands::roll_back(std::optional<uint64_t> command, const std::vecto
     event.message += "so " + outcome_of(report, record_.workspace);
     event.details = undo_details(record_, options, report);
   } catch (const Error& error) {
-    event.message += std::string("and it stays half done, because it could not be taken back: ") + error.what();
+    event.message +=
+        std::string("and it stays half done, because it could not be taken back: ") + error.what();
     event.error = EIO;
   }
   events_.publish(event);

@@ -11,7 +11,8 @@
 namespace berm {
 
 struct Rewind {
-  std::optional<Turn> turn;  // the tree is as it was before this one; nothing if no turn was left to take back
+  std::optional<Turn>
+      turn;  // the tree is as it was before this one; nothing if no turn was left to take back
   UndoReport report;
 };
 

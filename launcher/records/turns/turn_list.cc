@@ -70,7 +70,8 @@ class TurnReader {
     if (event.action == Act::kExec && event.command != 0 && turn_.command.empty())
       turn_.command = subject_of(event, run_.workspace);
     if (const auto undone = undone_by(event)) {
-      std::erase_if(changes_, [&](const auto& each) { return undone->covers(each.second.first, each.first); });
+      std::erase_if(changes_,
+                    [&](const auto& each) { return undone->covers(each.second.first, each.first); });
     }
     if (!change_in(event) || !(costs || is_the_users(event))) return;
     changes_.try_emplace(event.command, EventRange{event.seq}).first->second.last = event.seq;

@@ -59,7 +59,8 @@ size_t Display::follow_string(std::string_view bytes) {
   }
   // The string is open for as long as what ends it is kept back.
   if (first_piece(bytes).kind == Piece::Kind::kUnfinished) return 0;
-  if (string_.starts_with("\x1b]8;")) screen_.set_link(std::string_view(string_).substr(2));
+  const bool is_cancelled = bytes[0] != '\a' && bytes[0] != kEsc;
+  if (!is_cancelled && string_.starts_with("\x1b]8;")) screen_.set_link(std::string_view(string_).substr(2));
   string_.clear();
   return follow(bytes);
 }

@@ -2,6 +2,10 @@
 
 #include <csignal>
 
+#include "launcher/records/audit/event_json.h"
+#include "launcher/records/audit/event_text.h"
+#include "launcher/records/journal/wording.h"
+#include "policy/support/columns.h"
 #include "policy/support/text.h"
 
 namespace berm::terminal {
@@ -26,6 +30,53 @@ Controls::Overview RunControls::overview() {
                     .budgets = gauges_of(parts_.gate.rules().policy.limits, parts_.gate.ledger())};
   std::erase_if(overview.budgets, [](const Gauge& gauge) { return !gauge.used; });
   return overview;
+}
+
+std::vector<Controls::Turn> RunControls::turns() {
+  const std::vector<berm::Turn> all = parts_.turns.list();
+  std::vector<Turn> listed;
+  for (auto turn = all.rbegin(); turn != all.rend(); ++turn) {
+    if (!turn->changed && turn->refusals == 0) continue;
+    std::string text = padded(std::to_string(turn->number), 4) + padded(time_of_day(turn->time_ns), 10) +
+                       padded(counted(turn->files, "file"), 11);
+    if (turn->refusals > 0) text += "(" + counted(turn->refusals, "refusal") + ") ";
+    if (turn->taken_back) text += "(taken back) ";
+    listed.push_back({turn->number, text + turn_subject(*turn), turn->changed && !turn->taken_back});
+  }
+  return listed;
+}
+
+std::vector<std::string> RunControls::diff(uint64_t turn) {
+  constexpr size_t kMostLines = 20'000;
+  const RunRecord& record = parts_.record;
+  const std::vector<berm::Turn> all = parts_.turns.list();
+  const berm::Turn& shown = turn_numbered(all, turn, record);
+  std::vector<std::string> lines;
+  uint64_t left_out = 0;
+  const ChangeSummary summary =
+      for_each_change(record, {.from = shown.seq, .until = shown.until}, [&](const ChangedFile& file) {
+        if (lines.size() >= kMostLines) return void(++left_out);
+        if (!lines.empty()) lines.emplace_back();
+        lines.push_back(change_line(file, record.workspace, {}));
+        // The panel counts columns, which a tab would upset.
+        for (const std::string& line : split(file.patch, '\n'))
+          lines.push_back(join(split(line, '\t'), "    "));
+      });
+  if (left_out > 0)
+    lines.push_back(counted(left_out, "more file") + ": see `berm diff --turn " + std::to_string(turn) + "`");
+  if (lines.empty()) lines.emplace_back("No file differs.");
+  lines.insert(lines.end(), summary.warnings.begin(), summary.warnings.end());
+  return lines;
+}
+
+std::vector<std::string> RunControls::rewind(uint64_t turn, bool dry_run) {
+  const UndoReport report = parts_.turns.rewind(turn, dry_run).report;
+  std::vector<std::string> lines{undo_outcome(parts_.record, report, dry_run)};
+  lines.insert(lines.end(), report.damage.begin(), report.damage.end());
+  lines.insert(lines.end(), report.warnings.begin(), report.warnings.end());
+  lines.emplace_back();
+  for_each_undo_line(report, dry_run, {}, [&lines](const std::string& line) { lines.push_back(line); });
+  return lines;
 }
 
 void RunControls::stop() {

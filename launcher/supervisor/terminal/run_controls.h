@@ -4,6 +4,7 @@
 #include "launcher/gate/ending.h"
 #include "launcher/gate/gate.h"
 #include "launcher/guards/approvals/desk.h"
+#include "launcher/guards/turns/turns.h"
 #include "launcher/supervisor/terminal/controls.h"
 
 namespace berm::terminal {
@@ -16,6 +17,7 @@ class RunControls : public Controls {
     Gate& gate;
     EventBus& events;
     Desk& desk;
+    Turns& turns;
     const StopRun& stop;
   };
 
@@ -25,9 +27,9 @@ class RunControls : public Controls {
   void answer(const Request& request, Choice choice) override;
   std::string lasting_form(const Request&) override { return ""; }
   Overview overview() override;
-  std::vector<Turn> turns() override { return {}; }
-  std::vector<std::string> diff(uint64_t) override { return {}; }
-  std::vector<std::string> rewind(uint64_t, bool) override { return {}; }
+  std::vector<Turn> turns() override;
+  std::vector<std::string> diff(uint64_t turn) override;
+  std::vector<std::string> rewind(uint64_t turn, bool dry_run) override;
   void stop() override;
 
  private:

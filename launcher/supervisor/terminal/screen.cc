@@ -227,13 +227,16 @@ std::string Screen::uncover() const {
   return (is_alternate() ? repaint() : margins() + csi("?1049l")) + writing_state();
 }
 
+std::string Screen::reset(const Cursor& cursor) {
+  return (cursor.from_margin ? csi("?6l") : "") + Pen{}.after(cursor.pen) +
+         (cursor.line_sets[0] ? "\x1b(B" : "") + (cursor.shifted ? "\x0f" : "");
+}
+
 std::string Screen::undo() const {
-  std::string text = is_alternate() ? csi("?" + std::to_string(alternate_) + "l") : "";
-  if (cursor_.from_margin) text += csi("?6l");
+  // Leaving the alternate screen may bring back the pen that was in use before it.
+  std::string text = is_alternate() ? csi("?" + std::to_string(alternate_) + "l") + reset(on_main_) : "";
+  text += reset(cursor_);
   if (has_margins()) text += "\0337" + csi("r") + "\0338";
-  // Leaving the alternate screen brings back the pen that was in use before it.
-  text += is_alternate() ? csi("m") + Pen{}.after(cursor_.pen) : Pen{}.after(cursor_.pen);
-  if (cursor_.line_sets[0] || cursor_.shifted) text += "\x1b(B\x0f";
   if (inserts_) text += csi("4l");
   return wraps_ ? text : text + csi("?7h");
 }

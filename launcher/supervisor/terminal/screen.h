@@ -46,6 +46,7 @@ class Screen {
     bool from_margin = false;
   };
 
+  static std::string reset(const Cursor& cursor);
   void print(char32_t character);
   void line_feed();
   void move_to(ptrdiff_t row, ptrdiff_t column);

@@ -149,6 +149,48 @@ TEST_P(Panel, ItsKeyShowsTheBudgetsAndStopsTheRun) {
   EXPECT_THAT(tmux->screen(), HasSubstr("[1] 0"));
 }
 
+TEST_P(Panel, OnlyThePersonsEnterRefillsTheBudget) {
+  write_files("f", 4);
+  write(
+      "../bin/hook",
+      "#!/bin/sh\n" + test_program("ask_socket") + R"( "$BERM_RUN/control" '{"op":"turn","prompt":"more"}')",
+      0755);
+  attend_prompts(
+      {"--set", "budget.max_deletes=1", "--set", "budget.per_turn=true", "--set", "budget.on_exceed=deny"});
+  tmux->enter("rm f1");
+  ASSERT_TRUE(tmux->shows("[1] 0"));
+  tmux->enter("rm f2");
+  ASSERT_TRUE(tmux->shows("[2] 0"));
+  tmux->enter("rm f3; hook; printf '\\r\\n\\033[5n\\005'; hook; rm f4");
+  ASSERT_TRUE(tmux->shows("[3] 1"));
+  EXPECT_THAT(tmux->screen(), HasSubstr(R"("turn":5)"));
+  EXPECT_FALSE(exists("f3"));
+  EXPECT_TRUE(exists("f4"));
+}
+
+TEST_P(Panel, ShowsATurnsDiffAndRewindsIt) {
+  write("notes", "first\n");
+  attend_prompts();
+  tmux->enter("echo second >> notes");
+  ASSERT_TRUE(tmux->shows("[1] 0"));
+  tmux->enter("printf 'third\\tline\\n' >> notes");
+  ASSERT_TRUE(tmux->shows("[2] 0"));
+  tmux->press("C-]");
+  ASSERT_TRUE(tmux->shows("> 2 "));
+  tmux->press("d");
+  ASSERT_TRUE(tmux->shows("+third    line"));
+  EXPECT_THAT(tmux->screen(), Not(HasSubstr("+second")));
+  tmux->press("q");
+  ASSERT_TRUE(tmux->shows("> 2 "));
+  tmux->press("r");
+  ASSERT_TRUE(tmux->shows("would restore  notes"));
+  choose("y");
+  ASSERT_TRUE(tmux->shows("put back 1 path"));
+  EXPECT_EQ(read("notes"), "first\nsecond\n");
+  tmux->press("q");
+  EXPECT_TRUE(tmux->shows("(taken back)"));
+}
+
 TEST_P(Panel, ItsKeyCanBeGivenUpButNotBeOneThatProgramsNeed) {
   Child run = start_on_terminal(
       attended({"sh", "-c", "stty raw -echo; echo ready; head -c 1 > got"}, {"--set", "attended.key=none"}));

@@ -56,8 +56,9 @@ TEST_P(LiveUndo, CanBeTakenBackWhileTheRunGoesOn) {
 }
 
 TEST_P(LiveUndo, LosesNoOriginalToWritersThatNeverPause) {
-  policy("budget: {max_files: none, max_deletes: none}\nrate: {changes: none}\nwatchdog: {reverts: none, "
-         "edits_per_file: none}");
+  policy(
+      "budget: {max_files: none, max_deletes: none}\nrate: {changes: none}\nwatchdog: {reverts: none, "
+      "edits_per_file: none}");
   write_files("f", 6);
   const auto before = tree();
   Child writers = start(wrapped({"sh", "-c", R"(

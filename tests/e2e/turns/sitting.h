@@ -13,12 +13,6 @@ class Sitting : public EndToEnd {
     return {"sh", "-c", R"(while read -r line; do sh -c "$line" </dev/null; echo "exit $?."; done)"};
   }
 
-  Child start_attended_on_terminal() const {
-    Words words = wrapped(stand_in());
-    *std::find(words.begin(), words.end(), "run") = "start";
-    return start_on_terminal(words);
-  }
-
   // Has the stand-in run a command, and returns what that printed.
   static std::string tell(Child& agent, const std::string& script) {
     const size_t before = agent.so_far().out.size();

@@ -138,9 +138,10 @@ TEST_P(Turns, TheModelHearsOfARewindOnceAtItsNextPrompt) {
 
 TEST_P(Turns, APromptIsKeptAsItsFirstLineMaskedAndClipped) {
   Child agent = start(wrapped(stand_in()));
-  write("~/request", Json{{"op", "turn"},
-                          {"prompt", "\n use PASSWORD=hunter2 \x1b[2J" + std::string(500, 'x') + "\nsecond line"}}
-                         .dump());
+  write("~/request",
+        Json{{"op", "turn"},
+             {"prompt", "\n use PASSWORD=hunter2 \x1b[2J" + std::string(500, 'x') + "\nsecond line"}}
+            .dump());
   tell(agent, R"sh(ask_socket "$BERM_RUN/control" "$(cat ~/request)" >/dev/null; echo x > f1)sh");
   const std::string kept = turns().at(0).at("prompt");
   EXPECT_THAT(kept, AllOf(StartsWith("use PASSWORD=*** \\x1b[2Jxxx"), SizeIs(testing::Le(203))));

@@ -63,7 +63,8 @@ TEST_P(WholeCommands, WhatTheUserWroteMeanwhileStaysAndIsNamed) {
   agent.feed("find src -type f -delete; echo waiting; until [ -e go ]; do sleep 0.02; done\n");
   ASSERT_TRUE(agent.wait_for_output("waiting"));
   std::string gone;
-  for (int n = 1; n <= 5; ++n) gone = exists("src/f" + std::to_string(n)) ? gone : "src/f" + std::to_string(n);
+  for (int n = 1; n <= 5; ++n)
+    gone = exists("src/f" + std::to_string(n)) ? gone : "src/f" + std::to_string(n);
   write(gone, "the user's\n");
   write("go");
   EXPECT_TRUE(agent.wait_for_error("except for " + gone));

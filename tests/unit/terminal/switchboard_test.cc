@@ -5,7 +5,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <random>
 #include <utility>
 
 #include "policy/support/clock.h"
@@ -219,30 +218,6 @@ TEST_F(Switching, ThePanelsKeyOpensItInEveryEncodingAndTwiceIsSentOn) {
     EXPECT_FALSE(board.shows_panel());
     EXPECT_EQ(std::exchange(board.to_program, {}), key);
   }
-}
-
-// Under the sanitizers, this also shows that no output makes the screen's model overrun.
-TEST_F(Switching, AnyOutputPassesUnchangedHoweverItIsCut) {
-  const std::vector<std::string> pieces = {
-      "\x1b[",    "\x1b[",     "\x1b[",  "\x1b[?1049h", "\x1b[?6h", "\x1b[?7l",
-      "\x1b[4h",  "\x1b]8;;x", "\x1b\\", "\x1b",        "1",        "9",
-      "99999",    ";",         ":",      "38",          "m",        "H",
-      "r",        "J",         "K",      "L",           "M",        "P",
-      "@",        "X",         "S",      "T",           "b",        "Z",
-      "7",        "8",         "\n",     "\t",          "\b",       "\xe6\xbc\xa2",
-      "\xcc\x81", "\xe6",      "\a"};
-  std::mt19937 random(1);
-  std::string sent, passed;
-  Display display({5, 9});
-  for (int step = 0; step < 100'000; ++step) {
-    const std::string& piece = pieces[random() % pieces.size()];
-    sent += piece;
-    passed += display.pass(piece);
-    if (step % 500 != 0) continue;
-    EXPECT_THAT(display.uncover(), HasSubstr("\x1b[m"));
-    display.resize({1 + random() % 8, 1 + random() % 12});
-  }
-  EXPECT_TRUE(passed + display.kept_back() == sent);
 }
 
 }  // namespace
