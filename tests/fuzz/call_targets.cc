@@ -45,7 +45,7 @@ struct PreloadRun {
   const Workspace workspace;
   const Policy policy =
       load_policy({.workspace = workspace.path(), .file = "standard", .state_directory = "/nonexistent"});
-  const Rulebook rulebook{policy};
+  Rulebook rulebook{policy};
   const Zeroed<Ledger> ledger;
   ProcessTable processes;
   EventBus events;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "launcher/gate/changed_files.h"
 #include "launcher/guards/turns/undo_wire.h"
 #include "policy/support/error.h"
 #include "policy/support/paths.h"

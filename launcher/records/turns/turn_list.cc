@@ -42,7 +42,7 @@ std::vector<EventRange> events_taken_back(const RunRecord& run) {
   std::vector<EventRange> ranges;
   for (const RunRecord& undo : standing_undos(run)) {
     if (undo.exit_code != 0 || !undo.scope.all_paths || undo.scope.command) continue;
-    const uint64_t made_after = undo.scope.after_seq.value_or(UINT64_MAX);
+    const uint64_t made_after = undo.scope.standstill ? undo.scope.standstill->last_seq : UINT64_MAX;
     if (ranges.empty() || made_after < ranges.back().first) ranges.push_back({undo.scope.to, made_after});
   }
   return ranges;
