@@ -104,6 +104,7 @@ TEST_P(Turns, ARewindKeepsWhatTheUserWroteBetweenPrompts) {
   Child agent = start(wrapped(stand_in()));
   prompt(agent, "first");
   tell(agent, "echo one > f1");
+  prompt(agent, "so that berm has seen how the command left it");
   write("f1", "the user's\n");
   prompt(agent, "second");
   tell(agent, "echo two > f1");
