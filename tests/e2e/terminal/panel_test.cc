@@ -25,7 +25,8 @@ class Panel : public Attended {
 
   // Each line that is entered is run, and followed by its number and its exit code.
   void attend_prompts(const Words& options = {}) {
-    attend_script(R"(echo ready; while read -r line; do sh -c "$line"; echo "[$((n += 1))] $?"; done)", options);
+    attend_script(R"(echo ready; while read -r line; do sh -c "$line"; echo "[$((n += 1))] $?"; done)",
+                  options);
     ASSERT_TRUE(tmux->shows("ready"));
   }
 
