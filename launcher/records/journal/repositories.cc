@@ -6,6 +6,8 @@
 namespace berm {
 namespace {
 
+using Part = Repositories::Part;
+
 bool is_git_directory(View& view, const std::string& directory) {
   return view.look(join_path(directory, "HEAD")).state.is_leaf() &&
          view.look(join_path(directory, "objects")).state.exists() &&
@@ -14,7 +16,6 @@ bool is_git_directory(View& view, const std::string& directory) {
 
 // The first telling name decides, as a branch may be called "objects".
 Repositories::Part part_of(std::string_view relative) {
-  using Part = Repositories::Part;
   const std::vector<std::string> names = split(relative, '/');
   for (size_t i = 0; i < names.size(); ++i) {
     const std::string& name = names[i];
