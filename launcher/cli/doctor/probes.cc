@@ -21,7 +21,7 @@
 namespace berm {
 namespace {
 
-using Result = Probe::Result;
+using Result = Checkup::Result;
 
 constexpr const char* kWithoutSealing = "until then, use --mode preload";
 
@@ -46,7 +46,7 @@ bool landlock_stops(int abi, int error, const std::function<int()>& attempt) {
          0;
 }
 
-void probe_landlock(const std::string& file, std::vector<Probe>& probes) {
+void probe_landlock(const std::string& file, std::vector<Checkup>& probes) {
   const int abi = landlock_abi();
   const std::string version = "ABI " + std::to_string(abi);
   if (abi < kLandlockCrossesDirectories ||
@@ -59,18 +59,18 @@ void probe_landlock(const std::string& file, std::vector<Probe>& probes) {
   }
   probes.push_back({"landlock", Result::kOk, version + " refused a write"});
   probes.push_back(landlock_stops(abi, EACCES, [&] { return truncate(file.c_str(), 0); })
-                       ? Probe{"truncation", Result::kOk, "held by Landlock"}
-                       : Probe{"truncation", Result::kNote,
-                               "held by the broker; openat2 is slower, and cannot take O_PATH",
-                               "Linux 6.2 lifts this"});
+                       ? Checkup{"truncation", Result::kOk, "held by Landlock"}
+                       : Checkup{"truncation", Result::kNote,
+                                 "held by the broker; openat2 is slower, and cannot take O_PATH",
+                                 "Linux 6.2 lifts this"});
   probes.push_back(landlock_stops(abi, EPERM, [] { return kill(getppid(), 0); })
-                       ? Probe{"signals", Result::kOk, "kept inside the run by Landlock"}
-                       : Probe{"signals", Result::kNote,
-                               "kept inside the run by the broker, which slows each one",
-                               "Linux 6.12 lifts this"});
+                       ? Checkup{"signals", Result::kOk, "kept inside the run by Landlock"}
+                       : Checkup{"signals", Result::kNote,
+                                 "kept inside the run by the broker, which slows each one",
+                                 "Linux 6.12 lifts this"});
 }
 
-void probe_seccomp(std::vector<Probe>& probes) {
+void probe_seccomp(std::vector<Checkup>& probes) {
   const FilterProgram allow_all = {BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
   if (const int error = in_child([&] { return install_filter(allow_all) < 0 ? errno : 0; }); error != 0) {
     probes.push_back(
@@ -81,12 +81,12 @@ void probe_seccomp(std::vector<Probe>& probes) {
   probes.push_back({"seccomp", Result::kOk, "a listener can be installed"});
   probes.push_back(
       in_child([&] { return wake_synchronously(install_filter(allow_all)) ? 0 : EINVAL; }) == 0
-          ? Probe{"wake-up", Result::kOk, "caller and broker hand over directly"}
-          : Probe{"wake-up", Result::kNote, "each brokered call is slower", "Linux 6.6 lifts this"});
+          ? Checkup{"wake-up", Result::kOk, "caller and broker hand over directly"}
+          : Checkup{"wake-up", Result::kNote, "each brokered call is slower", "Linux 6.6 lifts this"});
 }
 
 // A whole run, in which one delete must be allowed and the next refused.
-Probe probe_mode(const std::string& berm, const std::string& mode, const std::string& directory) {
+Checkup probe_mode(const std::string& berm, const std::string& mode, const std::string& directory) {
   const std::string workspace = join_path(directory, mode);
   make_directories(workspace);
   for (const char* const name : {"first", "second"}) replace_file(join_path(workspace, name), "");
@@ -113,7 +113,7 @@ Probe probe_mode(const std::string& berm, const std::string& mode, const std::st
               : "check that rm is linked against glibc 2.34 or later, and that /proc is mounted"};
 }
 
-Probe probe_state() {
+Checkup probe_state() {
   const std::string state = state_directory();
   std::string existing = state;
   while (access(existing.c_str(), F_OK) != 0 && existing != "/") existing = std::string(parent_of(existing));
@@ -132,17 +132,18 @@ Probe probe_state() {
 
 }  // namespace
 
-std::vector<Probe> run_probes(const std::string& berm, const std::string& library) {
+std::vector<Checkup> run_probes(const std::string& berm, const std::string& library) {
   const std::string base = environment_value("TMPDIR");
   std::string directory = join_path(base.empty() ? "/tmp" : base, "berm-doctor-XXXXXX");
   if (mkdtemp(directory.data()) == nullptr) throw_errno("cannot make a directory to probe in");
   const std::string file = join_path(directory, "file");
   replace_file(file, "");
 
-  std::vector<Probe> probes;
-  probes.push_back(access(library.c_str(), R_OK) == 0
-                       ? Probe{"shim", Result::kOk, escaped(library)}
-                       : Probe{"shim", Result::kGap, escaped(library) + " is missing", "install berm again"});
+  std::vector<Checkup> probes;
+  probes.push_back(
+      access(library.c_str(), R_OK) == 0
+          ? Checkup{"shim", Result::kOk, escaped(library)}
+          : Checkup{"shim", Result::kGap, escaped(library) + " is missing", "install berm again"});
   probes.push_back(probe_state());
   probe_landlock(file, probes);
   probe_seccomp(probes);

@@ -6,7 +6,7 @@
 
 namespace berm {
 
-struct Probe {
+struct Checkup {
   enum class Result : uint8_t {
     kOk,
     kNote,  // works, in a weaker or slower way
@@ -21,6 +21,6 @@ struct Probe {
 
 // Tries, in child processes, each thing that berm needs of this machine. `berm` and `library` are this
 // installation's own.
-std::vector<Probe> run_probes(const std::string& berm, const std::string& library);
+std::vector<Checkup> run_probes(const std::string& berm, const std::string& library);
 
 }  // namespace berm

@@ -17,16 +17,16 @@ class Doctor : public Subcommand {
 
   int run() override {
     require_outside("berm doctor");
-    const std::vector<Probe> probes = run_probes(own_executable(), shim_library());
-    for (const Probe& probe : probes) print(probe);
+    const std::vector<Checkup> probes = run_probes(own_executable(), shim_library());
+    for (const Checkup& probe : probes) print(probe);
     return std::any_of(probes.begin(), probes.end(),
-                       [](const Probe& probe) { return probe.result == Probe::Result::kGap; })
+                       [](const Checkup& probe) { return probe.result == Checkup::Result::kGap; })
                ? 1
                : 0;
   }
 
  private:
-  void print(const Probe& probe) const {
+  void print(const Checkup& probe) const {
     constexpr const char* kWords[] = {"ok", "note", "gap"};
     constexpr const char* kColours[] = {"\033[32m", "\033[33m", "\033[31m"};
     const auto index = static_cast<size_t>(probe.result);
@@ -50,7 +50,7 @@ class Doctor : public Subcommand {
 }  // namespace
 
 const SubcommandEntry kDoctorCommand{"doctor",
-                                     "Probe what this machine can enforce; exit 1 if something stops a run",
+                                     "Checkup what this machine can enforce; exit 1 if something stops a run",
                                      "berm doctor", make_subcommand<Doctor>};
 
 }  // namespace berm

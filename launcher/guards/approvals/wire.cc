@@ -123,11 +123,11 @@ std::string answer_json(const Answer& answer) {
 }
 
 std::string held_details(const Request& request) {
-  constexpr size_t kMostPaths = 1000;
+  constexpr size_t kMostPathsSent = 1000;
   Impact impact = request.impact;
-  if (impact.paths.size() > kMostPaths) {
-    impact.more_paths += impact.paths.size() - kMostPaths;
-    impact.paths.resize(kMostPaths);
+  if (impact.paths.size() > kMostPathsSent) {
+    impact.more_paths += impact.paths.size() - kMostPathsSent;
+    impact.paths.resize(kMostPathsSent);
   }
   return dumped({{"impact", encode(impact)}, {"expires", utc_time(request.expires_ns)}});
 }

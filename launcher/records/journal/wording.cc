@@ -9,9 +9,12 @@
 #include "policy/support/text.h"
 
 namespace berm {
+namespace {
 
 using Result = UndoItem::Result;
 using Status = ChangedFile::Status;
+
+}  // namespace
 
 std::string change_line(const ChangedFile& file, const std::string& workspace, ListingStyle style) {
   std::string status = name_for(file.status);
