@@ -29,6 +29,8 @@ void ProcessTable::start(pid_t program, bool with_jobs) {
   const std::lock_guard lock(mutex_);
   with_jobs_ = with_jobs;
   program_ = program;
+  // On a terminal of berm's, the program is in a session that was made for it.
+  if (const pid_t session = getsid(program); session > 0) root_session_ = session;
   // The rest of the descriptors are for the calls that are being served.
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);

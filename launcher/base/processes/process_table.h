@@ -124,7 +124,7 @@ class ProcessTable {
   static Marks valid_marks(const Tag& tag, pid_t pid);
 
   const pid_t supervisor_;
-  const pid_t root_session_;
+  pid_t root_session_;
   std::vector<Listener> listeners_;
   std::mutex listeners_mutex_;  // taken before `mutex_`
 

@@ -169,6 +169,16 @@ TEST_P(Panel, OnlyThePersonsEnterRefillsTheBudget) {
   EXPECT_TRUE(exists("f4"));
 }
 
+TEST_P(Panel, AJobOfAnInteractiveShellIsTakenBackWholeAfterANo) {
+  write_files("old/f", 5);
+  tmux.emplace(*this, attended({"sh", "-i"},
+                               {"--set", "budget.max_deletes=2", "--set", "budget.whole_commands=true"}));
+  tmux->enter("rm -r old 2> /dev/null; ls old | wc -l | sed 's/$/ left/'");
+  ASSERT_TRUE(tmux->shows(kListening));
+  tmux->press("Enter");
+  EXPECT_TRUE(tmux->shows("5 left"));
+}
+
 TEST_P(Panel, ShowsATurnsDiffAndRewindsIt) {
   write("notes", "first\n");
   attend_prompts();
