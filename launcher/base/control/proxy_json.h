@@ -1,0 +1,16 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "launcher/base/control/proxy_protocol.h"
+
+namespace berm {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HttpRequest, methods, host, path, certified, is_form)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Secret, stand_in, real)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RequestTerms, secrets, metered, downloads)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRequest, model, bytes, most_output)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Usage, input, output, cache_read, cache_write, cache_write_hour, estimated,
+                                   model)
+
+}  // namespace berm

@@ -1,0 +1,14 @@
+# The system's own libraries, so that its security updates reach them. Only berm-proxy links them.
+find_package(OpenSSL 3 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(BERM_HEADER_beast boost/beast/http/basic_parser.hpp REQUIRED)
+find_library(BERM_LIB_brotlidec brotlidec REQUIRED)
+find_library(BERM_LIB_zstd zstd REQUIRED)
+berm_module(launcher_base policy_network OpenSSL::SSL ZLIB::ZLIB ${BERM_LIB_brotlidec} ${BERM_LIB_zstd})
+
+add_executable(berm_proxy main.cc)
+target_link_libraries(berm_proxy PRIVATE launcher_proxy)
+target_link_options(berm_proxy PRIVATE -static-libstdc++ -static-libgcc)
+set_target_properties(berm_proxy PROPERTIES OUTPUT_NAME berm-proxy
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+install(TARGETS berm_proxy RUNTIME DESTINATION lib)
