@@ -1,0 +1,161 @@
+#include "launcher/guards/proxy/conversation.h"
+
+#include <algorithm>
+
+#include "launcher/base/control/proxy_json.h"
+#include "launcher/base/events/secrets.h"
+#include "policy/support/display.h"
+#include "policy/support/text.h"
+
+namespace berm {
+namespace {
+
+using nlohmann::json;
+using Kind = RequestVerdict::Kind;
+
+constexpr size_t kLongestPath = 1000;
+
+json refusal_in(const Event& event) {
+  return {{"status", 403},
+          {"reason", "berm: " + (is_refusal(event.verdict) ? event.message : "this request was not decided.")}};
+}
+
+std::string cited(RuleKey key, const Rule& rule) {
+  return std::string(name_for(key)) + " \"" + escaped(rule.text) + "\" (" + escaped(rule.origin.where()) + ")";
+}
+
+Refusal refusal_for(const RequestVerdict& verdict) {
+  const bool asks = verdict.kind == Kind::kAsk;
+  return {.rule = verdict.key,
+          .reason = cited(verdict.key, *verdict.rule) + (asks ? " needs a person's approval." : " refuses it."),
+          .advice = !verdict.rule->message.empty() ? escaped(verdict.rule->message)
+                                                   : "Go on without it, or ask the user to send it.",
+          .ask = asks,
+          .effect = "sends this request, which cannot be taken back"};
+}
+
+}  // namespace
+
+void ProxyConversation::hold(const Link& link) {
+  struct Settle {
+    ProxyConversation& conversation;
+    // Whatever became of the request, the model may have answered it.
+    ~Settle() { conversation.finish(0, std::nullopt); }
+  } const settle{*this};
+  while (const std::optional<json> question = link.receive()) answer(link, *question);
+}
+
+void ProxyConversation::answer(const Link& link, const json& question) {
+  switch (question.at("question").get<ProxyQuestion>()) {
+    case ProxyQuestion::kDial:
+      return dial(link, question);
+    case ProxyQuestion::kOpens:
+      return link.send({{"opens", services_.opened.opens(server_, question.at("name"))}});
+    case ProxyQuestion::kRequest:
+      return link.send(admit(question));
+    case ProxyQuestion::kDownload:
+      return link.send(refuse_download());
+    case ProxyQuestion::kReserve:
+      return link.send(reserve(question));
+    case ProxyQuestion::kDone:
+      return finish(question.at("status"),
+                    question.contains("usage") ? std::optional(question.at("usage").get<Usage>()) : std::nullopt);
+  }
+}
+
+void ProxyConversation::dial(const Link& link, const json& question) {
+  const Destination destination = Destination::parse(question.at("host").get<std::string>()).value();
+  const Dialed dialed = services_.dialer.dial(destination, question.at("tunnel"), caller_);
+  if (!dialed.server) return link.send({{"status", dialed.status}, {"reason", dialed.reason}});
+  server_ = {.address = dialed.upstream ? destination.address : dialed.address, .port = destination.port.value()};
+  if (!destination.name.empty()) server_.names = {destination.name};
+  link.send({{"watched", services_.opened.watches(server_)},
+             {"upstream", dialed.upstream},
+             {"authorization", dialed.authorization}},
+            {dialed.server.get()});
+}
+
+// Every host that the request may turn out to be for, the likeliest first.
+std::vector<Destination> ProxyConversation::readings_of(const HttpRequest& request) const {
+  const auto name_in = [](const std::string& host) { return IpAddress::parse(host) ? "" : host; };
+  std::vector<Destination> readings{server_.called(name_in(request.host))};
+  if (!request.certified.empty()) readings.push_back(server_.called(name_in(request.certified)));
+  if (!server_.is_known_as(request.host)) {
+    for (const std::string& name : server_.names) readings.push_back(server_.called(name));
+  }
+  return readings;
+}
+
+json ProxyConversation::admit(const HttpRequest& request) {
+  const std::vector<Destination> readings = readings_of(request);
+  RequestTerms terms;
+  if (request.certified.empty() && !services_.opened.opens(server_, readings[0].name)) return terms;
+  RequestVerdict verdict;
+  no_downloads_ = nullptr;
+  for (const Destination& reading : readings) {
+    for (const std::string& method : request.methods) {
+      const RequestVerdict each = services_.rules.judge(method, reading, request.path, request.is_form);
+      if (each.kind > verdict.kind || verdict.rule == nullptr) verdict = each;
+    }
+    if (const Rule* rule = services_.rules.blocks_downloads(reading)) no_downloads_ = rule;
+    terms.metered = terms.metered || services_.spending.meters(reading);
+  }
+
+  Event event = services_.gate.event_for(caller_, Act::kRequest);
+  method_ = clipped(escaped(request.methods.at(0)), kLongestPath);
+  event.target = readings[0].text();
+  event.path = clipped(mask_text(normalised_path(request.path)), kLongestPath);
+  event.details = json{{"method", method_}}.dump();
+  if (verdict.kind != Kind::kAllow) {
+    const Ruling ruling = services_.gate.contest(event, refusal_for(verdict), caller_);
+    if (!ruling.line.empty()) write_to_stderr_of(caller_.pid, ruling.line);
+    if (ruling.error != 0) return refusal_in(event);
+  }
+  event_ = std::move(event);
+  terms.secrets = services_.tokens.secrets_for(server_, request);
+  terms.downloads = no_downloads_ == nullptr;
+  return terms;
+}
+
+json ProxyConversation::refuse_download() {
+  Event event = event_.value();
+  const Refusal refusal{.rule = RuleKey::kDownloads,
+                        .reason = "the reply is a download, and " + cited(RuleKey::kDownloads, *no_downloads_) +
+                                  " refuses those.",
+                        .advice = "Go on without it, or ask the user to fetch it."};
+  const Ruling ruling = services_.gate.contest(event, refusal, caller_);
+  if (ruling.error == 0) return json::object();
+  write_to_stderr_of(caller_.pid, ruling.line);
+  event_.reset();
+  return refusal_in(event);
+}
+
+Event ProxyConversation::model_event() {
+  Event event = services_.gate.event_for(caller_, Act::kModel);
+  event.target = event_.value().target;
+  return event;
+}
+
+// The agent shows the reply's error, so no line goes to its terminal.
+json ProxyConversation::reserve(const ModelRequest& request) {
+  Event event = model_event();
+  ticket_ = services_.spending.reserve(request, event, caller_);
+  if (ticket_) return json::object();
+  event_.reset();
+  return refusal_in(event);
+}
+
+void ProxyConversation::finish(int status, const std::optional<Usage>& usage) {
+  if (ticket_) {
+    const Usage unanswered{.input = ticket_->request.bytes / 4 + 1, .estimated = true};
+    services_.spending.settle(*ticket_, usage || status != 0 ? usage : unanswered, model_event());
+  }
+  if (event_) {
+    event_->details = json{{"method", method_}, {"status", status == 0 ? json() : json(status)}}.dump();
+    services_.events.publish(*event_);
+  }
+  ticket_.reset();
+  event_.reset();
+}
+
+}  // namespace berm

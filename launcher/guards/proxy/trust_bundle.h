@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace berm {
+
+// The certificates that the user's programs trust, in PEM: the system's, and those that berm's own variables
+// name.
+std::string trusted_roots();
+
+// Makes programs trust `certificate` as well as `roots`. Most of these variables replace what a program would
+// trust, so they name a file in `directory` that has both. Throws Error.
+void name_trust_bundle(std::vector<std::string>& environment, const std::string& directory,
+                       const std::string& roots, const std::string& certificate);
+
+}  // namespace berm

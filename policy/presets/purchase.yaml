@@ -1,0 +1,33 @@
+# What `approval.ask: [purchase]` holds: the calls of well-known payment APIs that move or commit money.
+http:
+  ask:
+    - POST api.stripe.com/v1/charges/**
+    - POST api.stripe.com/v1/payment_intents/**
+    - POST api.stripe.com/v1/checkout/sessions/**
+    - POST api.stripe.com/v1/subscriptions/**
+    - POST api.stripe.com/v1/invoices/*/pay
+    - POST api.stripe.com/v1/refunds/**
+    - POST api.stripe.com/v1/payouts/**
+    - POST api.stripe.com/v1/transfers/**
+    - POST api.stripe.com/v1/topups/**
+    - POST api*.paypal.com/*/checkout/orders/**
+    - POST api*.paypal.com/*/payments/**
+    - POST api*.paypal.com/*/billing/subscriptions/**
+    - POST connect.squareup.com/v2/payments/**
+    - POST connect.squareup.com/v2/refunds/**
+    - POST connect.squareup.com/v2/orders/*/pay
+    - POST connect.squareup.com/v2/subscriptions/**
+    - POST *.adyenpayments.com/**/payments/**
+    - POST api.braintreegateway.com/merchants/*/transactions/**
+    - POST payments.braintree-api.com/graphql
+    - POST api.checkout.com/payments/**
+    - POST api.mollie.com/v2/payments/**
+    - POST api.razorpay.com/v1/payments/**
+    - POST api.razorpay.com/v1/payouts/**
+    - POST api.paddle.com/transactions/**
+    - POST api.gocardless.com/payments/**
+    - POST api.klarna.com/payments/v1/authorizations/**
+    - POST api.authorize.net/xml/v1/request.api
+    - POST api.wise.com/**/transfers/**
+    - POST api.coinbase.com/api/v3/brokerage/orders/**
+    - POST api.coinbase.com/v2/accounts/*/transactions
