@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # From the top of a tree: fails on an include that points up, or a folder in launcher/ that is no layer.
 set -euo pipefail
-layers=(base gate records modes guards supervisor cli) # from the bottom up
+layers=(base proxy gate records modes guards supervisor cli) # from the bottom up
 status=0
 
 # may_include FOLDER PATTERN: whatever is included beneath FOLDER must match PATTERN.

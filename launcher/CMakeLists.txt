@@ -1,10 +1,11 @@
 # From the bottom up. Each uses only those before it, which cmake/check_layers.sh holds it to.
-foreach(layer base gate records modes guards supervisor cli)
+foreach(layer base proxy gate records modes guards supervisor cli)
   add_subdirectory(${layer})
 endforeach()
 
 add_executable(berm cli/main.cc)
 target_link_libraries(berm PRIVATE launcher_cli)
+add_dependencies(berm berm_proxy)
 target_link_options(berm PRIVATE -static-libstdc++ -static-libgcc)
 target_compile_definitions(berm PRIVATE BERM_VERSION="${PROJECT_VERSION}")
 if(BERM_SANITIZE)

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "launcher/base/events/details.h"
 #include "launcher/base/processes/relay.h"
 #include "launcher/gate/advice.h"
 #include "policy/engine/matcher.h"
@@ -119,7 +120,7 @@ Ruling Gate::conclude(Event& event, const Refusal& refusal) {
   refused.rule = refusal.rule;
   refused.error = refusal.error;
   refused.id = refusal.id;
-  refused.details = refusal.details;
+  refused.details = joined_details(event.details, refusal.details);
   refused.message = refusal_message(rules().policy, event, refusal);
   const Probe probe = observing ? Probe::kNone : refusal.probe;
   for (Guard* guard : guards_) {

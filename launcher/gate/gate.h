@@ -77,6 +77,12 @@ class Gate {
   // failed, which are refusals from now on.
   std::string settle_probes(std::optional<uint64_t> command, bool failed);
 
+  // The same, but a refusal with `ask` is put to a person. One that stands is left in `event`.
+  Ruling contest(Event& event, const Refusal& refusal, Caller& caller) {
+    identify(caller);
+    return contest(event, {refusal, event, caller});
+  }
+
   // An event with the caller's pid, program and command filled in.
   Event event_for(Caller& caller, Act act);
 

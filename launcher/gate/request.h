@@ -61,6 +61,7 @@ struct Refusal {
   Outcome outcome = Outcome::kDenied;
   std::string id;       // of the held action that ended in this refusal
   std::string details;  // see Event
+  std::string effect;  // for a question about neither a change, an exec nor a connect: what a yes does
 };
 
 // A change to a guarded or uncounted path that the engine has allowed. It has not happened yet.
@@ -105,6 +106,7 @@ struct Connect {
   // Set by a guard for plumbing, such as libc looking for nscd. The review ends there, with no line or
   // event.
   bool routine = false;
+  bool diverted = false;  // a guard has put in `address` where the call must go instead
 };
 
 // The Gate's answer. `line` is for the caller's stderr; it is empty when a repeat is folded.

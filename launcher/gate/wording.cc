@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "launcher/base/events/details.h"
 #include "launcher/base/events/secrets.h"
 #include "policy/support/clock.h"
 #include "policy/support/display.h"
@@ -142,15 +143,17 @@ Refusal refusal_for(const Policy& policy, const Ledger& ledger, const Action& ac
 }
 
 std::string refusal_message(const Policy& policy, const Event& event, const Refusal& refusal) {
+  const std::string rest = refusal.advice.empty() ? refusal.reason : refusal.reason + " " + refusal.advice;
   std::string message = std::string("refused ") + name_for(event.action);
+  if (event.action == Act::kRequest) return message + " " + shortened(request_line(event)) + ": " + rest;
+  if (event.action == Act::kModel) message += " request";
   if (!event.argv.empty()) {
     message += " of " + shortened(shell_words(mask_secrets(event.argv)));
   } else if (!event.path.empty()) {
     message += " of " + shown(policy, event.path);
   }
   if (!event.target.empty()) message += " to " + shown(policy, event.target);
-  message += ": " + refusal.reason;
-  return refusal.advice.empty() ? message : message + " " + refusal.advice;
+  return message + ": " + rest;
 }
 
 std::string RepeatFilter::line_for(const Event& event, uint64_t now) {

@@ -7,7 +7,7 @@
 
 #include <new>
 
-#include "launcher/proxy/message.h"
+#include "policy/support/encodings.h"
 
 namespace berm {
 namespace {

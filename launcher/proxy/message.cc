@@ -94,11 +94,6 @@ class ParserOf : public MessageReader::Parser, beast::http::basic_parser<kIsRequ
 
 }  // namespace
 
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(tolower(static_cast<unsigned char>(c)));
-  return text;
-}
-
 std::string Head::get(const char* name) const {
   std::string values;
   for (const auto& [each, value] : fields) {

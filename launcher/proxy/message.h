@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "policy/support/encodings.h"
+
 namespace berm {
 
 struct Head {
@@ -30,8 +32,6 @@ struct Head {
 
   std::string text() const;
 };
-
-std::string lower_case(std::string text);
 
 // Some of a chunked body. Empty bytes give nothing.
 std::string chunk_of(std::string_view bytes);

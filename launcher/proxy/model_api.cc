@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "launcher/proxy/message.h"
+#include "policy/support/encodings.h"
 
 namespace berm {
 namespace {

@@ -123,6 +123,18 @@ void serve_tls(Stream& client, Stream& server, std::string host, SupervisorLine&
 
 }  // namespace
 
+Destination readdress(Head& request) {
+  if (request.method == "CONNECT") return destination_in(request.target, std::nullopt);
+  Destination destination = destination_in(take_authority(request), kHttpPort);
+  // Host is replaced, so that a server with several sites serves the one that was judged.
+  std::string host = destination.text();
+  if (destination.port == kHttpPort) host.resize(host.rfind(':'));
+  for (const char* name : {"Host", "Connection", "Keep-Alive", "Upgrade", "Proxy-Connection", "Proxy-Authorization"})
+    request.erase(name);
+  request.fields.insert(request.fields.begin(), {{"Host", host}, {"Connection", "close"}});
+  return destination;
+}
+
 void serve_watched(Stream& client, Stream& server, const std::string& host, SupervisorLine& supervisor,
                    Authority& authority) {
   while (client.input.empty() && server.input.empty() && !client.has_ended() && !server.has_ended())
@@ -140,7 +152,7 @@ void serve_proxy_client(Stream& client, SupervisorLine& supervisor, Authority* a
   try {
     if (!read_request_head(client, request, nullptr, monotonic_ns() + kTimeForHead)) return;
     const bool tunnels = head.method == "CONNECT";
-    destination = tunnels ? destination_in(head.target, std::nullopt) : destination_in(take_authority(head), kHttpPort);
+    destination = readdress(head);
     std::vector<Fd> socket;
     dialed = supervisor.ask(ProxyQuestion::kDial, {{"host", destination.text()}, {"tunnel", tunnels}}, &socket);
     server.emplace(std::move(socket.at(0)));
@@ -156,16 +168,10 @@ void serve_proxy_client(Stream& client, SupervisorLine& supervisor, Authority* a
     return watched ? serve_watched(client, *server, host, supervisor, *authority) : tunnel(client, *server);
   }
 
-  // Host is replaced, so that a server with several sites serves the one that was judged.
-  std::string host = destination.text();
-  if (destination.port == kHttpPort) host.resize(host.rfind(':'));
-  for (const char* name : {"Host", "Connection", "Keep-Alive", "Upgrade", "Proxy-Connection", "Proxy-Authorization"})
-    head.erase(name);
-  head.fields.insert(head.fields.begin(), {{"Host", host}, {"Connection", "close"}});
   const std::string authorization = dialed.at("authorization");
   if (!authorization.empty()) head.set("Proxy-Authorization", authorization);
   const Exchange::Route route{client, *server, watched ? &supervisor : nullptr, ""};
-  if (Exchange(route, request).run(dialed.at("upstream") ? "http://" + host : "")) client.linger();
+  if (Exchange(route, request).run(dialed.at("upstream") ? "http://" + head.get("Host") : "")) client.linger();
 }
 
 }  // namespace berm

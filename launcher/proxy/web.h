@@ -5,9 +5,14 @@
 #include <string>
 
 #include "launcher/proxy/authority.h"
+#include "launcher/proxy/message.h"
 #include "launcher/proxy/supervisor_line.h"
+#include "policy/network/address.h"
 
 namespace berm {
+
+// Where a request to a proxy is going. A plain one is rewritten as its server should get it. Throws Refused.
+Destination readdress(Head& request);
 
 // For a client that takes berm for its proxy: CONNECT, or one plain request with a whole URL. `authority` is
 // null if no rule opens a host.

@@ -1,6 +1,5 @@
 #include "launcher/supervisor/run.h"
 
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -19,6 +18,7 @@
 #include "launcher/guards/commands/git_guard.h"
 #include "launcher/guards/network/networking.h"
 #include "launcher/guards/price/pricing.h"
+#include "launcher/guards/proxy/proxying.h"
 #include "launcher/guards/resources/resource_limits.h"
 #include "launcher/guards/turns/turns.h"
 #include "launcher/guards/turns/whole_commands.h"
@@ -32,6 +32,7 @@
 #include "launcher/supervisor/terminal/relay.h"
 #include "launcher/supervisor/terminal/run_controls.h"
 #include "policy/model/panel_key.h"
+#include "policy/support/files.h"
 #include "policy/support/text.h"
 
 namespace berm {
@@ -46,14 +47,6 @@ std::string banner(const RunOptions& options, const Policy& policy, const RunRec
   if (options.observe) text += ", observing only";
   if (options.dry_run) text += ", dry run";
   return text;
-}
-
-// The broker holds a descriptor for each call that is waiting.
-void raise_descriptor_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 Ending ending_of(const Parent& parent, std::optional<int> exit_code,
@@ -116,6 +109,9 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   ExecRules commands(rulebook, processes, options.command);
   GitGuard git(rulebook, processes);
   Networking network(gate, events, record.directory);
+  Tokens tokens(policy.credentials, rulebook.current().image);
+  Spending spending(gate, events);
+  Proxying proxy(gate, events, network.guard(), tokens, spending, proxy_beside(library));
   std::optional<LoopGuard> watchdog;
   if (is_enabled(policy.watchdog)) watchdog.emplace(rulebook, processes, events);
   Approvals approvals(gate, processes, events, record, options.quiet);
@@ -143,6 +139,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   if (watchdog) gate.add(*watchdog);
   gate.add(approvals);
   if (policy.budget.whole_commands) gate.add(whole);
+  if (proxy.opens_hosts()) gate.add(proxy);
   gate.add(gate.turnstile());
   if (journal) gate.add(refunds);
   if (journal) gate.add(*journal);
@@ -201,7 +198,8 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   serve_allowances(control, rulebook, events, enforcement.cage(),
                    [&network] { network.follow_allowances(); });
   std::vector<std::string> environment = inherited_environment(policy.env);
-  network.point_to_proxy(environment);
+  tokens.disguise(environment);
+  proxy.introduce(environment, temp);
   set_variable(environment, "TMPDIR", temp);
   for (const auto& [name, value] : wiring.variables) set_variable(environment, name, value);
   enforcement.join(environment);
@@ -217,7 +215,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
       parent, enforcement.cage());
   starting();
   umask(077);
-  raise_descriptor_limit();
+  raise_descriptor_limit();  // the broker holds one for each call that is waiting
 
   std::optional<int> exit_code;
   try {
@@ -227,7 +225,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
     if (options.attended || policy.budget.whole_commands) pauses.start();
     if (resources) resources->start(child.pid());
     commands.start(child.pid());
-    network.start();
+    proxy.start();
     control.start(record.directory);
     enforcement.serve(child, parent, options.command, environment);
     const auto reaped = [&processes](pid_t pid, int code) { processes.note_exit_code(pid, code); };
@@ -247,7 +245,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   if (relay) relay->finish();
   Ending ending = ending_of(parent, exit_code, left_running);
   control.stop();
-  network.end();
+  proxy.end();
   if (resources) resources->end();
   // clang-format off
   wind_up(ending, {

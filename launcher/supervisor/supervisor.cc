@@ -42,6 +42,8 @@ void record_end(const RunRecord& record, int exit_code) {
 
 }  // namespace
 
+std::string proxy_beside(const std::string& library) { return join_path(parent_of(library), "berm-proxy"); }
+
 int supervise(const RunOptions& options, Policy policy, const std::string& library) {
   if (is_within(state_directory(), policy.workspace)) {
     throw Error("berm's state, " + escaped(state_directory()) + ", would lie in the workspace " +

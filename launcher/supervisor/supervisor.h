@@ -23,6 +23,9 @@ struct RunOptions {
   std::function<bool(const RunRecord&)> take_back;
 };
 
+// Where berm-proxy is, given where the shim is.
+std::string proxy_beside(const std::string& library);
+
 // Runs a program under a policy, from start to summary, and returns berm's exit code. `library` is the shim.
 // Throws if the run cannot start, and it then leaves no record; or if it cannot be wound up, and it then
 // keeps all that it has recorded.

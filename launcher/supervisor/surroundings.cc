@@ -72,12 +72,6 @@ std::vector<std::string> inherited_environment(const Policy::Env& rules) {
   return environment;
 }
 
-void set_variable(std::vector<std::string>& environment, const std::string& name, const std::string& value) {
-  const std::string prefix = name + "=";
-  std::erase_if(environment, [&](const std::string& entry) { return entry.starts_with(prefix); });
-  if (!value.empty()) environment.push_back(prefix + value);
-}
-
 void add_preload(std::vector<std::string>& environment, const std::string& library) {
   std::vector<std::string> libraries;
   for (const std::string& entry : environment) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "launcher/base/processes/environment.h"
 #include "policy/model/policy.h"
 
 namespace berm {
@@ -27,8 +28,6 @@ class PrivateTemp {
 // This process's environment, without what would start berm again and what env.deny hides. That holds under
 // --observe too: a secret cannot be taken back, and nothing could record that it was read.
 std::vector<std::string> inherited_environment(const Policy::Env& rules);
-
-void set_variable(std::vector<std::string>& environment, const std::string& name, const std::string& value);
 
 // Adds the shim after any other preloads.
 void add_preload(std::vector<std::string>& environment, const std::string& library);

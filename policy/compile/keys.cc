@@ -5,6 +5,7 @@
 
 #include "policy/commands/command_rules.h"
 #include "policy/network/host_rules.h"
+#include "policy/network/request_rules.h"
 
 namespace berm {
 namespace {
@@ -39,6 +40,7 @@ std::string variable_problem(std::string_view text) {
 constexpr QuantityKey budget(Field<uint64_t> field) { return {field, Unit::kCount, true}; }
 constexpr QuantityKey count(Field<uint64_t> field) { return {field, Unit::kCount}; }
 constexpr QuantityKey duration(Field<uint64_t> field) { return {field, Unit::kNanoseconds}; }
+constexpr QuantityKey dollars(Field<uint64_t> field) { return {field, Unit::kDollars, true}; }
 constexpr QuantityKey pause(Field<uint64_t> field) { return {field, Unit::kNanoseconds, false, false}; }
 
 // clang-format off
@@ -114,6 +116,23 @@ constexpr Key kKeys[] = {
   {"network.sockets", RulesKey{FIELD(network.sockets)},
    "Unix sockets of processes outside the run that may be reached."},
 
+  {"http.allow", RulesKey{FIELD(http.allow), request_rule_problem}, "Exceptions to ask and deny."},
+  {"http.ask", RulesKey{FIELD(http.ask), request_rule_problem, true}, "Requests that are held for a person."},
+  {"http.deny", RulesKey{FIELD(http.deny), request_rule_problem, true}, "Requests that are refused."},
+  {"http.block_downloads_from", RulesKey{FIELD(http.block_downloads_from), host_problem},
+   "Hosts from which only pages and the answers of APIs may be fetched."},
+
+  {"credentials.tokens", TokensKey{}, "Tokens that the run can use with their hosts, and cannot read."},
+
+  {"spend.max_cost", dollars(FIELD(spend.max_cost)), "US dollars that the run may spend on models."},
+  {"spend.max_tokens", budget(FIELD(spend.max_tokens)), "Tokens that the run may use: input, cached and output."},
+  {"spend.max_cost_per_turn", dollars(FIELD(spend.max_cost_per_turn)),
+   "US dollars that may be spent after each prompt that a person sends."},
+  {"spend.on_exceed", CHOICE(spend.ask, "deny", false, "ask", true),
+   "Whether a request at a ceiling is refused, or held for a person."},
+  {"spend.hosts", RulesKey{FIELD(spend.hosts), host_problem}, "Gateways to meter, beside the known hosts of models."},
+  {"spend.prices", PricesKey{}, "US dollars for a million tokens, by model."},
+
   {"commands.only", OnlyKey{FIELD(commands.only), command_rule_problem},
    "The commands that may run; the rest are refused. It lifts no deny."},
   {"commands.allow", RulesKey{FIELD(commands.allow), command_rule_problem},
@@ -133,7 +152,7 @@ constexpr Key kKeys[] = {
   {"env.allow", RulesKey{FIELD(env.allow), variable_problem}, "Exceptions to deny."},
 
   {"approval.ask", RulesKey{FIELD(approval.ask)},
-   "What is held for a person: delete, overwrite, connect, exec, or changes to these paths."},
+   "What is held for a person: delete, overwrite, connect, exec, purchase, send_email, form_submission, or changes to these paths."},
   {"approval.timeout", pause(FIELD(approval.timeout_ns)), "How long a held action waits before it is refused."},
   {"approval.command", WordsKey{FIELD(approval.command)},
    "A program, with its arguments, that decides held actions."},
@@ -196,7 +215,7 @@ constexpr Key kKeys[] = {
 std::span<const Key> all_keys() { return kKeys; }
 
 bool is_section_of_limits(std::string_view section) {
-  return section == "budget" || section == "rate" || section == "resources" || section == "watchdog" ||
+  return section == "budget" || section == "rate" || section == "resources" || section == "spend" || section == "watchdog" ||
          section == "watchdog.breaker";
 }
 

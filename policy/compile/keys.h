@@ -67,12 +67,13 @@ struct FileKey {
 struct KeystrokeKey {
   Field<std::string> field;
 };
+struct TokensKey {};
+struct PricesKey {};
 
 struct Key {
   std::string_view name;  // "budget.max_files"
   std::variant<QuantityKey, RateKey, FlagKey, ChoiceKey, RulesKey, OnlyKey, PathsKey, WordsKey, FileKey,
-               KeystrokeKey>
-      type;
+               KeystrokeKey, TokensKey, PricesKey> type;
   std::string_view help;
 
   bool for_presets_only() const { return name.starts_with("preset."); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "policy/compile/entries.h"
 #include "policy/compile/expand.h"
 #include "policy/compile/keys.h"
 #include "policy/support/paths.h"
@@ -63,6 +64,18 @@ struct Lister {
     listed.type = Type::kList;
     for (const std::string& word : key.field(draft)) listed.values.push_back({word, listed.origin});
   }
+  void operator()(const TokensKey& /*key*/) const {
+    listed.type = Type::kEntries;
+    for (const TokenRule& token : draft.credentials.tokens) listed.values.push_back({token_text(token), token.origin});
+  }
+  void operator()(const PricesKey& /*key*/) const {
+    listed.type = Type::kTable;
+    const auto& prices = draft.spend.prices;
+    for (auto price = prices.begin(); price != prices.end(); ++price) {
+      if (std::none_of(price + 1, prices.end(), [&](const ModelPrice& later) { return later.model == price->model; }))
+        listed.values.push_back({price_text(*price), price->origin});
+    }
+  }
 };
 
 void add_line(std::string& text, std::string line, const std::optional<Origin>& origin) {
@@ -92,7 +105,7 @@ std::string policy_text(const Policy& policy, bool with_defaults) {
   text += "version: " + std::to_string(kPolicyVersion) + "\nextends: []\n";
   std::vector<std::string> open;
   for (const ListedKey& key : list_policy(policy)) {
-    const bool has_entries = key.type == Type::kList && !key.values.empty();
+    const bool has_entries = key.has_many() && !key.values.empty();
     if (!with_defaults && !key.origin && !has_entries && key.name != "mode") continue;
     const std::vector<std::string> names = split(key.name, '.');
     size_t depth = std::mismatch(open.begin(), open.end(), names.begin(), names.end()).first - open.begin();
@@ -100,13 +113,14 @@ std::string policy_text(const Policy& policy, bool with_defaults) {
     open = names;
     const std::string start = std::string(2 * depth, ' ') + names.back() + ":";
     if (!has_entries) {
-      add_line(text, start + " " + (key.type == Type::kList ? "[]" : yaml_scalar(key.values[0].text)),
-               key.origin);
+      const char* none = key.type == Type::kTable ? "{}" : "[]";
+      add_line(text, start + " " + (key.has_many() ? none : yaml_scalar(key.values[0].text)), key.origin);
       continue;
     }
     text.append(start).append("\n");
     for (const ListedValue& value : key.values) {
-      add_line(text, std::string(2 * depth + 2, ' ') + "- " + yaml_scalar(value.text), value.origin);
+      const std::string entry = key.type == Type::kList ? yaml_scalar(value.text) : value.text;
+      add_line(text, std::string(2 * depth + 2, ' ') + (key.type == Type::kTable ? "" : "- ") + entry, value.origin);
     }
   }
   return text;

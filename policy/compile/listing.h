@@ -20,7 +20,10 @@ struct ListedValue {
 };
 
 struct ListedKey {
-  enum class Type : uint8_t { kText, kCount, kFlag, kList };
+  // The values of the last two are YAML already: the entries of a list, and the lines of a section.
+  enum class Type : uint8_t { kText, kCount, kFlag, kList, kEntries, kTable };
+
+  bool has_many() const { return type >= Type::kList; }
 
   std::string_view name;
   Type type = Type::kText;

@@ -15,6 +15,7 @@
 #include "policy/compile/merge.h"
 #include "policy/compile/named_programs.h"
 #include "policy/compile/path_rules.h"
+#include "policy/compile/request_data.h"
 #include "policy/compile/trust.h"
 #include "policy/network/host_rules.h"
 #include "policy/support/error.h"
@@ -53,7 +54,7 @@ void resolve_sockets(Draft& draft, PathRuleBuilder& builder) {
 }
 
 void resolve_approval(Draft& draft, PathRuleBuilder& builder) {
-  const std::vector<std::string> kinds = {"delete", "overwrite", "connect", "exec"};
+  const std::vector<std::string> kinds = {"delete", "overwrite", "connect", "exec", "purchase", "send_email", "form_submission"};
   for (Rule& rule : std::exchange(draft.approval.ask, {})) {
     if (std::find(kinds.begin(), kinds.end(), rule.text) != kinds.end()) {
       draft.approval.ask.push_back(std::move(rule));
@@ -100,6 +101,7 @@ void add_locked_rules(const PolicyRequest& request, const Layers& layers, Draft&
     if (!path.empty()) builder.add({path_class, "", "", kRuleLocked, path, origin}, path);
   };
   lock(PathClass::kDeny, request.state_directory);
+  resolve_tokens(draft, builder, origin);
   for (const std::string& file : request.own_files) lock(PathClass::kReadOnly, file);
   lock(PathClass::kReadOnly, user_policy_file());
   if (!is_within(draft.audit.file, "/dev") && !is_within(draft.audit.file, "/proc")) {
@@ -184,6 +186,7 @@ Policy load_policy(const PolicyRequest& request) {
   add_git_rules(draft, repository, builder);
   resolve_sockets(draft, builder);
   resolve_approval(draft, builder);
+  add_request_data(draft);
   resolve_audit_file(draft);
   check_whole_commands(draft);
   add_locked_rules(request, layers, draft, builder);

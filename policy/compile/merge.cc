@@ -6,6 +6,7 @@
 #include <climits>
 
 #include "policy/compile/complaint.h"
+#include "policy/compile/entries.h"
 #include "policy/compile/keys.h"
 #include "policy/model/panel_key.h"
 #include "policy/support/text.h"
@@ -118,6 +119,23 @@ struct ValueReader {
     if (node.kind != YamlNode::kScalar || (!is_none(node) && !panel_key(node.text)))
       expected("none, or ctrl- and one of \\ ] ^ _ or a letter but c, h, i, j, m and z", node);
     key.field(draft) = is_none(node) ? "none" : node.text;
+  }
+
+  void operator()(const TokensKey& /*key*/) const {
+    auto& tokens = draft.credentials.tokens;
+    if (is_none(node)) return tokens.clear();
+    for (const YamlNode& entry : entries()) {
+      TokenRule token = read_token(entry, layer);
+      std::erase_if(tokens, [&](const TokenRule& earlier) { return earlier.variable == token.variable; });
+      tokens.push_back(std::move(token));
+    }
+  }
+
+  void operator()(const PricesKey& /*key*/) const {
+    if (is_none(node)) return draft.spend.prices.clear();
+    if (node.kind != YamlNode::kMap && node.kind != YamlNode::kNull) expected("a price for each model", node);
+    for (size_t i = 0; i < node.children.size(); i += 2)
+      draft.spend.prices.push_back(read_price(node.children[i], node.children[i + 1], layer));
   }
 
   // A single value stands for a list of one.

@@ -21,6 +21,8 @@ struct Suffix {
 };
 constexpr Suffix kCounts[] = {{"", 1}};
 constexpr Suffix kPercents[] = {{"%", 1}};
+constexpr uint64_t kDollar = 1'000'000'000;
+constexpr Suffix kDollars[] = {{"|USD|$|dollar|dollars", kDollar}};
 constexpr Suffix kSizes[] = {{"TiB|Ti|T", uint64_t{1} << 40},
                              {"TB", 1'000'000'000'000},
                              {"GiB|Gi|G", 1 << 30},
@@ -39,7 +41,7 @@ constexpr Suffix kDurations[] = {{"d|day|days", 86400 * kSecond},
                                  {"w|week|weeks", 7 * 86400 * kSecond}};
 
 std::span<const Suffix> suffixes_of(Unit unit) {
-  const std::span<const Suffix> all[] = {kCounts, kSizes, kDurations, kPercents};
+  const std::span<const Suffix> all[] = {kCounts, kSizes, kDurations, kPercents, kDollars};
   return all[static_cast<size_t>(unit)];
 }
 
@@ -89,6 +91,7 @@ std::optional<uint64_t> take_term(std::string_view& text, Unit unit) {
 std::optional<uint64_t> parse_quantity(std::string_view text, Unit unit) {
   if (text == "0") return 0;
   skip_spaces(text);
+  if (unit == Unit::kDollars && text.starts_with('$')) text.remove_prefix(1);
   uint64_t total = 0;
   do {
     const auto term = take_term(text, unit);
@@ -99,6 +102,10 @@ std::optional<uint64_t> parse_quantity(std::string_view text, Unit unit) {
 
 std::string format_quantity(uint64_t value, Unit unit) {
   if (value == kUnlimited) return "none";
+  if (unit == Unit::kDollars && value % kDollar != 0) {
+    const std::string fraction = std::to_string(kDollar + value % kDollar);
+    return std::to_string(value / kDollar) + "." + fraction.substr(1, fraction.find_last_not_of('0'));
+  }
   for (const Suffix& suffix : suffixes_of(unit)) {
     if (value == 0 || value % suffix.factor != 0) continue;
     return std::to_string(value / suffix.factor)
@@ -110,7 +117,8 @@ std::string format_quantity(uint64_t value, Unit unit) {
 const char* describe(Unit unit) {
   constexpr const char* kDescriptions[] = {
       "a whole number such as 200 or 1_000", "a size such as 100MB or 2GiB",
-      "a duration such as 30s, 10min, 2h or 14d", "a share of one processor such as 50% or 200%"};
+      "a duration such as 30s, 10min, 2h or 14d", "a share of one processor such as 50% or 200%",
+      "US dollars such as 5, $0.50 or 20 USD"};
   return kDescriptions[static_cast<size_t>(unit)];
 }
 

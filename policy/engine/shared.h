@@ -5,6 +5,7 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sys/socket.h>
 #include <sys/types.h>
 
 #include <atomic>
@@ -82,11 +83,14 @@ struct alignas(4096) Slot {
   bool complete;
   uint32_t argument_count;
 
+  sockaddr_storage diversion;  // where a kConnect must go instead,
+  socklen_t diversion_length;  // unless this is 0
+
   long result;
   int error;
   uint32_t line_size;
   uint32_t data_size;
-  char data[256 * 1024 - 512];  // the request's text, then the reply's line
+  char data[256 * 1024 - 1024];  // the request's text, then the reply's line
 };
 
 struct Mailbox {

@@ -43,6 +43,26 @@ struct PathRule {
   Origin origin;
 };
 
+// An entry of credentials.tokens. With no file or command, the token is in berm's own `variable`.
+struct TokenRule {
+  std::string variable;
+  std::vector<std::string> hosts;
+  std::string file;
+  std::vector<std::string> command;
+  Origin origin;
+};
+
+// Billionths of a dollar for a million tokens.
+struct ModelPrice {
+  std::string model;  // may have wildcards
+  uint64_t input = 0;
+  uint64_t output = 0;
+  uint64_t cache_read = 0;
+  uint64_t cache_write = 0;
+  uint64_t long_prompt = kUnlimited;  // above this many tokens a prompt costs double, and its output half more
+  Origin origin;
+};
+
 struct Policy {
   std::string workspace;  // real path
   std::string name;       // for the banner: the file or preset, and any agent preset added
@@ -86,6 +106,31 @@ struct Policy {
     bool dry_run = false;       // --dry-run emptied `only` and `sockets`, which a refusal then says
   } network;
 
+  struct Http {
+    std::vector<Rule> allow;
+    std::vector<Rule> ask;
+    std::vector<Rule> deny;
+    std::vector<Rule> block_downloads_from;
+  } http;
+
+  struct Credentials {
+    std::vector<TokenRule> tokens;
+  } credentials;
+
+  // Costs are in billionths of a dollar.
+  struct Spend {
+    uint64_t max_cost = kUnlimited;
+    uint64_t max_tokens = kUnlimited;
+    uint64_t max_cost_per_turn = kUnlimited;
+    bool ask = false;  // on_exceed: ask
+    std::vector<Rule> hosts;
+    std::vector<ModelPrice> prices;  // of two for one model, the later counts
+
+    bool is_metered() const {
+      return max_cost != kUnlimited || max_tokens != kUnlimited || max_cost_per_turn != kUnlimited || !hosts.empty();
+    }
+  } spend;
+
   struct Commands {
     std::optional<std::vector<Rule>> only;
     std::vector<Rule> allow;
@@ -111,7 +156,7 @@ struct Policy {
   } env;
 
   struct Approval {
-    std::vector<Rule> ask;        // "delete", "overwrite", "connect" or "exec"
+    std::vector<Rule> ask;        // the kinds of action, such as "delete"
     std::vector<PathRule> paths;  // the entries of approval.ask that are paths
     uint64_t timeout_ns = 120'000'000'000;
     std::vector<std::string> command;

@@ -1,1 +1,1 @@
-berm_module(policy_model policy_support)
+berm_module(policy_engine policy_model policy_support)

@@ -105,6 +105,12 @@ bool HostPattern::covers_address(const IpAddress& host) const {
   return host.shares_prefix(address, prefix) && (!host.is_v4() || prefix >= kV4Prefix);
 }
 
+bool HostPattern::covers(const Destination& destination) const {
+  return covers_port(destination.port.value_or(0)) &&
+         ((!destination.name.empty() && covers_name(destination.name)) ||
+          (destination.address && covers_address(*destination.address)));
+}
+
 bool HostPattern::overlaps(const HostPattern& other) const {
   if (first_port > other.last_port || other.first_port > last_port) return false;
   if (kind == Kind::kAny || other.kind == Kind::kAny) return true;

@@ -26,6 +26,8 @@ struct HostPattern {
   bool covers_port(uint16_t port) const { return port >= first_port && port <= last_port; }
   bool covers_name(const std::string& host) const;
   bool covers_address(const IpAddress& host) const;
+  // By its name or its address. It has a port.
+  bool covers(const Destination& destination) const;
   // Whether some destination is covered by both.
   bool overlaps(const HostPattern& other) const;
   // Higher is narrower: first by host, then by ports.

@@ -1,1 +1,1 @@
-berm_module(deps::utf8proc)
+berm_module(deps::sodium deps::utf8proc)

@@ -15,6 +15,12 @@ std::string size_text(uint64_t bytes) {
   return text;
 }
 
+std::string dollars_text(double dollars) {
+  char text[48];
+  snprintf(text, sizeof text, "$%.*f", dollars > 0 && dollars < 0.1 ? 4 : 2, dollars);
+  return text;
+}
+
 std::string clipped(std::string text, size_t longest) {
   if (text.size() <= longest) return text;
   while (longest > 0 && (text[longest] & 0xc0) == 0x80) --longest;

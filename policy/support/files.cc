@@ -1,6 +1,7 @@
 #include "policy/support/files.h"
 
 #include <dirent.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -112,6 +113,13 @@ std::optional<std::string> read_link(const std::string& name, int directory) {
   const ssize_t size = readlinkat(directory, name.c_str(), text, sizeof text);
   if (size < 0) return std::nullopt;
   return std::string(text, size);
+}
+
+void raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 std::string descriptor_path(int fd) { return "/proc/self/fd/" + std::to_string(fd); }

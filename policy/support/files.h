@@ -38,6 +38,9 @@ std::optional<std::vector<DirectoryEntry>> list_directory(const std::string& nam
 
 std::optional<std::string> read_link(const std::string& name, int directory = AT_FDCWD);
 
+// Lets this process have as many descriptors open as it may.
+void raise_descriptor_limit();
+
 // "/proc/self/fd/N".
 std::string descriptor_path(int fd);
 

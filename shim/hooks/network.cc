@@ -35,8 +35,11 @@ long connect_socket(int fd, const sockaddr* address, socklen_t length) {
   const Syscall syscall = make_syscall(SYS_connect, fd, address, length);
   if (run.sealed()) return ask_broker(syscall, Cancel::kYes);
   const int type = run.preload() && is_readable(address) ? socket_option(fd, SO_TYPE) : -1;
-  const long refusal = type < 0 ? 0 : ask_to_reach(type, address, length);
-  return refusal != 0 ? refusal : perform(syscall, Cancel::kYes);
+  Diversion diversion;
+  if (const long refusal = type < 0 ? 0 : ask_to_reach(type, address, length, &diversion); refusal != 0)
+    return refusal;
+  return perform(diversion.length == 0 ? syscall : make_syscall(SYS_connect, fd, &diversion.address, diversion.length),
+                 Cancel::kYes);
 }
 
 long bind_socket(int fd, const sockaddr* address, socklen_t length) {
@@ -148,11 +151,14 @@ long apply(long (*call)(Parameters...), const Syscall& syscall) {
 
 }  // namespace
 
-long ask_to_reach(int type, const void* address, socklen_t length) {
+long ask_to_reach(int type, const void* address, socklen_t length, Diversion* diversion) {
   if (length > sizeof(sockaddr_storage)) return 0;  // the kernel refuses it
   Conversation supervisor(*context().mailbox);
   if (supervisor.append({static_cast<const char*>(address), length})) supervisor.slot()->result = type;
-  return supervisor.ask(Ask::kConnect);
+  const long refusal = supervisor.ask(Ask::kConnect);
+  if (refusal == 0 && diversion != nullptr)
+    *diversion = {supervisor.slot()->diversion, supervisor.slot()->diversion_length};
+  return refusal;
 }
 
 bool guard_socket_call(const Syscall& syscall, long& result) {

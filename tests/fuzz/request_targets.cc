@@ -4,7 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "launcher/base/control/control.h"
-#include "launcher/guards/network/proxy/request.h"
+#include "launcher/proxy/decoder.h"
+#include "launcher/proxy/model_api.h"
+#include "launcher/proxy/swaps.h"
+#include "launcher/proxy/web.h"
+#include "policy/network/request_rules.h"
 #include "tests/fuzz/target.h"
 
 namespace berm::fuzz {
@@ -12,28 +16,73 @@ namespace {
 
 using nlohmann::json;
 
-// The input is what a client sends. It arrives in pieces, whose size varies with its length.
-bool parse_proxy_request(std::string_view input) {
-  ProxyRequest request;
-  std::string body;
+// The input arrives in pieces, whose size varies with its length.
+template <typename Take>
+void in_pieces(std::string_view input, Take take) {
   const size_t piece = input.size() % 2 == 0 ? input.size() : 1 + input.size() % 7;
-  for (size_t at = 0; at < input.size(); at += piece) request.feed(input.substr(at, piece), body);
-  require(request.has_head() || body.empty(), "nothing is passed on before the head is judged");
-  if (!request.has_head() || !request.problem().empty()) return false;
-  require(request.destination().port != 0, "a destination has a port");
-  if (request.is_tunnel()) return true;
+  for (size_t at = 0; at < input.size(); at += piece) take(input.substr(at, piece));
+}
 
-  const std::string head = request.head(true, "");
-  require(head.find("\r\n\r\n") == head.size() - 4, "the head ends once");
-  require(std::count(head.begin(), head.end(), '\r') == std::count(head.begin(), head.end(), '\n'),
+std::string body_of(std::string_view input, MessageReader& message) {
+  std::string pending;
+  std::string body;
+  in_pieces(input, [&](std::string_view piece) { body += message.feed(pending.append(piece), false); });
+  return body + message.feed(pending, false);
+}
+
+// The input is what a client sends.
+bool parse_proxy_request(std::string_view input) {
+  MessageReader request(MessageReader::Kind::kRequest);
+  const std::string body = body_of(input, request);
+  if (!request.is_done()) return false;
+  Head& head = request.head();
+  Destination destination;
+  try {
+    destination = readdress(head);
+  } catch (const Refused&) {
+    return false;
+  }
+  require(destination.port != 0, "a destination has a port");
+  if (head.method == "CONNECT") return true;
+  require(normalised_path(head.target).find("/../") == std::string::npos, "a judged path does not go up");
+
+  head.frame(request.length());
+  head.target.insert(0, "http://" + head.get("Host"));
+  const std::string text = head.text();
+  require(text.find("\r\n\r\n") == text.size() - 4, "the head ends once");
+  require(std::count(text.begin(), text.end(), '\r') == std::count(text.begin(), text.end(), '\n'),
           "no line of the head ends in a bare CR or LF");
-  ProxyRequest next_hop;
-  std::string next_body;
-  next_hop.feed(head + body, next_body);
-  require(next_hop.has_head() && next_hop.destination().text() == request.destination().text(),
-          "the next hop reads the host that was judged");
-  require(next_body == body, "the next hop takes all that follows the head for its body");
+  MessageReader next_hop(MessageReader::Kind::kRequest);
+  const std::string framed = request.length() ? body : chunk_of(body).append(kLastChunk);
+  require(body_of(text + framed, next_hop) == body && next_hop.is_done(), "the next hop reads the same body");
+  require(readdress(next_hop.head()).text() == destination.text(), "the next hop reads the host that was judged");
   return true;
+}
+
+// The input is the body of a model's reply, and then that of a request.
+bool read_model_traffic(std::string_view input) {
+  bool reported = false;
+  for (const Api api : {Api::kAnthropic, Api::kOpenAi, Api::kGemini}) {
+    UsageReader reader(api, 1);
+    in_pieces(input, [&](std::string_view piece) { reader.feed(piece); });
+    const Usage usage = reader.finish(true);
+    require(usage.total() > 0, "no reply is free");
+    reported = reported || !usage.estimated;
+  }
+  std::string body(input);
+  read_model_request("/v1/chat/completions", body);
+  require(json::accept(body) == json::accept(input), "asking for usage leaves a request valid");
+
+  Swaps swaps({{"model", "usage"}});
+  std::string concealed;
+  in_pieces(input, [&](std::string_view piece) { concealed += swaps.conceal(piece, false); });
+  concealed += swaps.conceal("", true);
+  require(concealed == replaced(std::string(input), "usage", "model"), "no token comes back, however it is cut");
+  for (const char* coding : {"gzip", "br", "zstd"}) {
+    size_t size = 0;
+    Decoder::make(coding)->feed(input, [&size](std::string_view bytes) { return (size += bytes.size()) < 1 << 20; });
+  }
+  return reported;
 }
 
 // The test's own process holds it, so each connection counts as made from inside a run.
@@ -89,6 +138,16 @@ Target proxy_target() {
        "POST http://0x7f.1/ HTTP/1.1\r\nContent-Length: 3\r\nUpgrade: x\r\nConnection: upgrade\r\n\r\nabcGET",
        "PUT http://Example.com./ HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2;x\r\nab\r\n0\r\nT: "
        "u\r\n\r\n"}};
+}
+
+Target model_target() {
+  return {"model",
+          read_model_traffic,
+          {R"({"model": "m", "stream": true, "max_tokens": 5, "usage": {"prompt_tokens": 9, "completion_tokens": 2,
+               "prompt_tokens_details": {"cached_tokens": 4}}})",
+           "event: a\ndata: {\"message\": {\"usage\": {\"input_tokens\": 3, \"cache_creation_input_tokens\": 2}}}\n\n"
+           "data: {\"usage\": {\"output_tokens\": 7}}\n\n",
+           R"([{"response": {"usageMetadata": {"promptTokenCount": 5, "thoughtsTokenCount": 1}}}])"}};
 }
 
 Target control_target() {

@@ -65,6 +65,8 @@ enum class Act : uint8_t {
   kTurn,
   kRewind,
   kRollback,
+  kRequest,
+  kModel,
   kUnknown,  // stored by a newer berm
 };
 
@@ -77,7 +79,7 @@ constexpr const char* name_for(Act act) {
       "read",     "create",     "write",   "metadata", "delete",  "rename",         "exchange",
       "link",     "exec",       "connect", "command",  "grant",   "stop",           "watchdog",
       "withdraw", "allocation", "fork",    "mount",    "seccomp", "terminal input", "call",
-      "signal",   "turn",       "rewind",  "rollback", "unknown"};
+      "signal",   "turn",       "rewind",  "rollback", "request", "model", "unknown"};
   static_assert(std::size(kNames) == static_cast<size_t>(Act::kUnknown) + 1);
   return kNames[static_cast<size_t>(act)];
 }

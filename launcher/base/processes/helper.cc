@@ -96,7 +96,7 @@ Helper::Helper(const std::vector<std::string>& argv, const Options& options)
   if (keeper < 0) throw_errno("cannot start a helper program");
   if (keeper == 0) {
     constexpr int kChannel = 3;
-    dup2(input.get(), STDIN_FILENO);
+    dup2(options.input_descriptor >= 0 ? options.input_descriptor : input.get(), STDIN_FILENO);
     dup2(output_.get(), STDOUT_FILENO);
     dup2(null.get(), STDERR_FILENO);
     dup3(theirs.get(), kChannel, O_CLOEXEC);

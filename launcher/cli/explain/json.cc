@@ -36,13 +36,15 @@ Json reference(const char* name) { return {{"$ref", std::string("#/definitions/"
 struct SchemaOfKey {
   Json operator()(const QuantityKey& key) const {
     constexpr const char* kPatterns[] = {"[0-9][0-9_]*", "[0-9][0-9_.]* ?([KkMmGgTt]i?)?([Bb](ytes?)?)?",
-                                         "([0-9][0-9_.]* ?[a-z]+ ?)+", "[0-9][0-9_.]* ?%"};
+                                         "([0-9][0-9_.]* ?[a-z]+ ?)+", "[0-9][0-9_.]* ?%",
+ "\\$?[0-9][0-9_.]* ?(USD|usd|\\$|dollars?)?"};
     const std::string pattern = kPatterns[static_cast<size_t>(key.unit)];
     Json json = {{"type", "string"}, {"pattern", "^(" + pattern + (key.may_be_none ? "|none)$" : ")$")}};
     if (key.unit == Unit::kCount || key.unit == Unit::kBytes) {
       json["type"] = Json::array({"integer", "string"});
       json["minimum"] = key.may_be_zero ? 0 : 1;
     }
+    if (key.unit == Unit::kDollars) json.update({{"type", Json::array({"number", "string"})}, {"minimum", 0}});
     return json;
   }
   Json operator()(const RateKey& /*key*/) const {
@@ -58,6 +60,8 @@ struct SchemaOfKey {
   Json operator()(const WordsKey& /*key*/) const { return list("list"); }
   Json operator()(const FileKey& /*key*/) const { return {{"type", "string"}}; }
   Json operator()(const KeystrokeKey& /*key*/) const { return {{"type", "string"}}; }
+  Json operator()(const TokensKey& /*key*/) const { return list("tokens"); }
+  Json operator()(const PricesKey& /*key*/) const { return list("prices"); }
 
   // Draft 7 ignores whatever stands beside a $ref, such as the description.
   static Json list(const char* name) { return {{"allOf", Json::array({reference(name)})}}; }
@@ -75,6 +79,28 @@ constexpr const char* kSchemaFrame = R"({
       "required": ["match"],
       "additionalProperties": false,
       "properties": {"match": {"type": "string"}, "message": {"type": "string"}}
+    },
+    "token": {
+      "type": "object",
+      "required": ["env", "hosts"],
+      "additionalProperties": false,
+      "properties": {
+        "env": {"type": "string"}, "hosts": {"$ref": "#/definitions/list"},
+        "file": {"type": "string"}, "command": {"$ref": "#/definitions/list"}
+      }
+    },
+    "tokens": {
+      "anyOf": [{"$ref": "#/definitions/token"}, {"const": "none"}, {"type": ["array", "null"], "items": {"$ref": "#/definitions/token"}}]
+    },
+    "prices": {
+      "type": ["object", "null", "string"],
+      "pattern": "^none$",
+      "additionalProperties": {
+        "type": "object",
+        "required": ["input", "output"],
+        "propertyNames": {"enum": ["input", "output", "cache_read", "cache_write", "long_prompt"]},
+        "additionalProperties": {"type": ["number", "string"]}
+      }
     },
     "commands": {
       "anyOf": [{"$ref": "#/definitions/command"}, {"type": ["array", "null"], "items": {"$ref": "#/definitions/command"}}]
@@ -99,7 +125,7 @@ std::string policy_json(const Policy& policy) {
   for (const ListedKey& key : list_policy(policy)) {
     Json values = Json::array();
     for (const ListedValue& value : key.values) values.push_back(value_json(key.type, value));
-    json["keys"][std::string(key.name)] = key.type == ListedKey::Type::kList ? values : values[0];
+    json["keys"][std::string(key.name)] = key.has_many() ? values : values[0];
   }
   return json.dump();
 }

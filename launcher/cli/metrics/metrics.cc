@@ -17,7 +17,7 @@ std::string label(const char* name, std::string_view value) {
 
 // The other events only tell of something, such as a grant or the end of a command.
 bool is_decision(const Event& event) {
-  return event.action <= Act::kConnect || event.verdict != Outcome::kAllowed;
+  return event.action <= Act::kConnect || event.action == Act::kRequest || event.verdict != Outcome::kAllowed;
 }
 
 }  // namespace
@@ -50,6 +50,7 @@ void Metrics::collect() {
 void Metrics::count(const Event& event) {
   if (is_decision(event))
     ++decisions_[label("action", name_for(event.action)) + "," + label("verdict", name_for(event.verdict))];
+  spent_.add(event);
   // A held action is counted when it is held, and not again when it is answered.
   const bool answer = !event.id.empty() && event.verdict != Outcome::kHeld;
   if (section_of(event.rule) == RuleSection::kBudget && event.verdict != Outcome::kAllowed && !answer)
@@ -80,7 +81,11 @@ std::string Metrics::exposition() const {
   family("berm_loops_total", "Events caused by a watchdog rule: its trips and what they refuse.", loops_);
   family("berm_watchdog_trips_total", "Times that a watchdog rule found a loop.", trips_);
   family("berm_rejected_commands_total", "Programs that were not allowed to start.", rejected_commands_);
-  return text;
+  family("berm_model_tokens_total", "Tokens that metered models have read and written.", {{"", spent_.tokens}});
+  return text +
+         "# HELP berm_model_cost_dollars_total What those tokens cost, in US dollars.\n"
+         "# TYPE berm_model_cost_dollars_total counter\nberm_model_cost_dollars_total " +
+         std::to_string(spent_.cost) + "\n";
 }
 
 }  // namespace berm

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "launcher/base/events/details.h"
 #include "launcher/base/events/event.h"
 
 namespace berm {

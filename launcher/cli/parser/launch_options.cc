@@ -24,6 +24,7 @@ void LaunchOptions::declare(Arguments& arguments) {
   policy.declare(arguments);
   arguments.flag("--observe", run.observe, "Refuse nothing, and record what would have been refused");
   arguments.flag("--dry-run", run.dry_run, "Run, list the changes, and put them back");
+  arguments.option("--max-cost", "USD", max_cost, "Spend at most this on models: --set spend.max_cost=USD");
   arguments.option("--report", "FILE", run.report, "Write the result there as JSON");
   arguments.flag("-q,--quiet", run.quiet, "Print no banner and no summary");
   arguments.option("--program", "FILE", run.program, "Start this file, with CMD as its whole argument list");
@@ -38,6 +39,7 @@ Policy LaunchOptions::prepare() {
         "already inside a run, whose policy holds for everything that it starts; leave out the inner `" +
         (run.attended ? "berm" : door) + "`");
   }
+  for (const std::string& dollars : max_cost) policy.settings.push_back("spend.max_cost=" + dollars);
   Policy loaded = policy.load(run.command.front());
   for (const std::string& file : policy.passed_over()) {
     log_warning(escaped(file) + " is not in force, because the workspace is " + escaped(loaded.workspace) +

@@ -23,6 +23,7 @@ struct LaunchOptions {
 
   PolicyOptions policy;
   RunOptions run;
+  std::vector<std::string> max_cost;
 };
 
 }  // namespace berm

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "launcher/base/runs/runs.h"
+#include "launcher/supervisor/supervisor.h"
 #include "policy/git/layout.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
@@ -81,7 +82,7 @@ Policy PolicyOptions::load(const std::string& program) const {
                         .settings = settings,
                         .program = program,
                         .state_directory = state_directory(),
-                        .own_files = {own_executable(), shim_library()},
+                        .own_files = {own_executable(), shim_library(), proxy_beside(shim_library())},
                         .if_untrusted = if_untrusted,
                         .default_preset = attended ? "everyday" : "standard"};
   if (!mode.empty()) {

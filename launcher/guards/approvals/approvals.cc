@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "launcher/base/events/details.h"
 #include "launcher/base/events/secrets.h"
 #include "launcher/base/printing/diagnostics.h"
 #include "launcher/base/processes/script.h"
@@ -16,6 +17,7 @@
 #include "launcher/guards/approvals/wire.h"
 #include "launcher/records/audit/event_text.h"
 #include "policy/engine/matcher.h"
+#include "policy/network/address.h"
 #include "policy/support/clock.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -34,7 +36,7 @@ bool is_attended(const Policy& policy) {
 // reason is what tells the entries of a list apart.
 std::string rule_of(const Refusal& refusal) {
   if (section_of(refusal.rule) == RuleSection::kBudget) return name_for(RuleKey::kBudget);
-  const bool is_list = refusal.rule == RuleKey::kCommandsAsk || refusal.rule == RuleKey::kApprovalAsk;
+  const bool is_list = refusal.rule == RuleKey::kCommandsAsk || refusal.rule == RuleKey::kApprovalAsk || refusal.rule == RuleKey::kHttpAsk;
   return is_list ? refusal.reason : name_for(refusal.rule);
 }
 
@@ -116,7 +118,10 @@ std::optional<Refusal> Approvals::review(Change& change) {
 
 std::optional<Refusal> Approvals::review(Exec& /*exec*/) { return triggers_.for_every("exec"); }
 
-std::optional<Refusal> Approvals::review(Connect& /*connect*/) { return triggers_.for_every("connect"); }
+std::optional<Refusal> Approvals::review(Connect& connect) {
+  const auto destination = connect.socket_type == SOCK_STREAM ? Destination::parse(connect.target) : std::nullopt;
+  return triggers_.for_connect(destination ? destination->port : std::nullopt);
+}
 
 Request Approvals::request_for(const Question& question, const Asker& asker) {
   const Event& event = question.event;
@@ -151,7 +156,7 @@ Request Approvals::request_for(const Question& question, const Asker& asker) {
   request.impact = question.action != nullptr
                        ? impact_of(*question.action, event.pid, program.get(), asker.reach, rules)
                    : question.exec != nullptr ? impact_of(*question.exec, rules)
-                                              : impact_of(*question.connect);
+                                              : question.connect != nullptr ? impact_of(*question.connect) : Impact{.summary = question.refusal.effect};
 
   // A call that a signal interrupted is made again. It keeps its id, which a person may be typing, and its
   // expiry, which a timer would otherwise put off for ever.
@@ -168,13 +173,13 @@ Request Approvals::request_for(const Question& question, const Asker& asker) {
 }
 
 void Approvals::publish(const Question& question, Outcome outcome, const std::string& id, std::string message,
-                        std::string details) {
+                        const std::string& details) {
   Event event = question.event;
   event.verdict = outcome;
   event.rule = question.refusal.rule;
   event.id = id;
   event.message = std::move(message);
-  event.details = std::move(details);
+  event.details = joined_details(event.details, details);
   events_.publish(event);
 }
 

@@ -40,7 +40,7 @@ class Approvals : public Guard, public Approver {
   std::optional<Answer> hold(const Question& question, Asker asker);
   void announce(const Question& question, const Request& request);
   void publish(const Question& question, Outcome outcome, const std::string& id, std::string message,
-               std::string details);
+               const std::string& details);
 
   Gate& gate_;
   ProcessTable& processes_;

@@ -1,5 +1,7 @@
 #include "launcher/guards/approvals/triggers.h"
 
+#include <algorithm>
+
 #include "policy/engine/decide.h"
 #include "policy/engine/matcher.h"
 #include "policy/support/paths.h"
@@ -60,6 +62,13 @@ std::optional<Refusal> Triggers::for_change(const Action& action, Ledger* ledger
     return for_every("overwrite");
   }
   return std::nullopt;
+}
+
+std::optional<Refusal> Triggers::for_connect(std::optional<uint16_t> port) const {
+  constexpr uint16_t kMailPorts[] = {25, 465, 587, 2525};
+  const bool is_mail = std::count(std::begin(kMailPorts), std::end(kMailPorts), port) != 0;
+  const auto refusal = for_every("connect");
+  return refusal || !is_mail ? refusal : for_every("send_email");
 }
 
 std::optional<Refusal> Triggers::for_every(std::string_view word) const {

@@ -17,7 +17,8 @@ class Triggers {
 
   // `action` is classified. With no ledger, no file was made in the run.
   std::optional<Refusal> for_change(const Action& action, Ledger* ledger) const;
-  // `word` is "exec" or "connect".
+  std::optional<Refusal> for_connect(std::optional<uint16_t> port) const;
+  // `word` is a kind of action, such as "exec".
   std::optional<Refusal> for_every(std::string_view word) const;
 
  private:

@@ -41,6 +41,9 @@ class NetworkGuard {
   // Looks up a name that canonical_name() takes, and remembers where it leads.
   Resolution resolve(const Query& query, Caller& caller);
 
+  // The names that have led to an address, the latest first; or only "".
+  std::vector<std::string> names_of(const IpAddress& address) const;
+
   // The rules alone.
   NetworkVerdict judge(const Destination& destination) const;
 
@@ -62,7 +65,6 @@ class NetworkGuard {
   std::optional<Refusal> review_abstract_socket(Connect& connect, std::string_view name);
   bool is_listed(const std::string& socket) const;
   Refusal outside_socket(const Connect& connect, const Receivers& listeners) const;
-  std::vector<std::string> names_of(const IpAddress& address) const;
 
   const std::string state_directory_;
   const std::string control_socket_;

@@ -16,12 +16,6 @@ namespace {
 
 using nlohmann::json;
 
-std::vector<std::string> own_environment() {
-  std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
-  return entries;
-}
-
 json reply_for(const Resolution& lookup) {
   constexpr size_t kLongestAnswer = 4096;  // the shim reads the reply into a fixed buffer
   if (lookup.failure != 0) return {{"failure", std::to_string(lookup.failure)}};
@@ -38,19 +32,7 @@ Networking::Networking(Gate& gate, EventBus& events, const std::string& run_dire
     : gate_(gate),
       events_(events),
       guard_(gate.rules().policy.network, state_directory(), join_path(run_directory, kControlSocket),
-             gate.rules().policy.quiet) {
-  if (!guard_.needs_proxy()) return;
-  proxy_.emplace(Dialer(gate, guard_, Upstreams(own_environment())));
-  guard_.set_proxy(proxy_->endpoint());
-}
-
-void Networking::point_to_proxy(std::vector<std::string>& environment) const {
-  if (proxy_) name_proxy(environment, proxy_->endpoint());
-}
-
-void Networking::start() {
-  if (proxy_) proxy_->start();
-}
+             gate.rules().policy.quiet) {}
 
 void Networking::serve(ControlServer& control) {
   using Access = ControlServer::Access;

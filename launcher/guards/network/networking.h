@@ -8,12 +8,10 @@
 #include "launcher/base/events/event_bus.h"
 #include "launcher/gate/gate.h"
 #include "launcher/guards/network/guard.h"
-#include "launcher/guards/network/proxy/proxy.h"
 
 namespace berm {
 
-// The `network` section in a run: verdicts on connections, lookups for the shim, grants and the built-in
-// proxy.
+// The `network` section in a run: verdicts on connections, lookups for the shim, and grants.
 class Networking : public Guard, public Observer {
  public:
   // Throws Error.
@@ -21,14 +19,11 @@ class Networking : public Guard, public Observer {
 
   // Whether datagrams with an address, and so sendto and sendmsg, need a verdict.
   bool reviews_datagrams() const { return guard_.reviews_datagrams(); }
-  // Adds the variables that lead a program to the proxy, if there is one.
-  void point_to_proxy(std::vector<std::string>& environment) const;
+  NetworkGuard& guard() { return guard_; }
 
   void serve(ControlServer& control);
   // After the allowances in force have changed.
   void follow_allowances() { guard_.follow(gate_.rules().policy.network); }
-  void start();
-  void end() { proxy_.reset(); }
 
   std::optional<Refusal> review(Connect& connect) override { return guard_.review(connect); }
   void observe(const Event& event) override;
@@ -40,7 +35,6 @@ class Networking : public Guard, public Observer {
   Gate& gate_;
   EventBus& events_;
   NetworkGuard guard_;
-  std::optional<Proxy> proxy_;
 };
 
 }  // namespace berm

@@ -1,4 +1,4 @@
-#include "launcher/guards/network/proxy/dialer.h"
+#include "launcher/guards/proxy/dialer.h"
 
 #include <netdb.h>
 #include <poll.h>
@@ -57,7 +57,7 @@ Dialed connect_to_first(const std::vector<IpAddress>& addresses, const Destinati
         getsockopt(server.get(), SOL_SOCKET, SO_ERROR, &error, &size) != 0) {
       error = errno;
     }
-    if (error == 0) return {.server = std::move(server)};
+    if (error == 0) return {.server = std::move(server), .address = address.reached()};
   }
   return failure(kBadGateway, "cannot connect to " + destination.text() + ": " + error_text(error) + ".");
 }
@@ -75,38 +75,15 @@ Dialed find_addresses(const Destination& destination, Caller& caller, std::vecto
                  "cannot look up " + destination.name + ": " + gai_strerror(lookup.failure) + ".");
 }
 
-// The status of a response, or 0. It reads by the byte, since what follows the head belongs to the tunnel.
-int read_status(int fd, Caller& caller) {
-  http_parser parser{};
-  http_parser_init(&parser, HTTP_RESPONSE);
-  constexpr http_parser_settings kSettings{.on_headers_complete = [](http_parser* each) {
-    each->data = each;
-    return 1;
-  }};
-  const uint64_t deadline = monotonic_ns() + kPatience;
-  while (parser.data == nullptr) {
-    char byte = 0;
-    if (!await(fd, POLLIN, deadline, caller) || recv(fd, &byte, 1, 0) != 1) return 0;
-    http_parser_execute(&parser, &kSettings, &byte, 1);
-    if (HTTP_PARSER_ERRNO(&parser) != HPE_OK) return 0;
-  }
-  return static_cast<int>(parser.status_code);
-}
-
 }  // namespace
 
-Dialed Dialer::dial(int client, const ProxyRequest& request) const {
-  // Anyone on the machine can reach a loopback port, and must not borrow the user's proxy password by it.
-  const auto socket = other_end_of(client);
-  const auto holder = socket ? guard_.holders().holder_of(*socket) : std::nullopt;
-  if (!holder) return failure(kForbidden, "this proxy serves only the processes of its own run.");
-  ProcessCaller caller(*holder);
-  const auto upstream = upstreams_.choose(request.destination(), request.is_tunnel());
-  return upstream ? dial_through(*upstream, request, caller) : dial_directly(request, caller);
+Dialed Dialer::dial(const Destination& destination, bool tunnel, Caller& caller) const {
+  if (caller.pid == 0) return failure(kForbidden, "this proxy serves only the processes of its own run.");
+  const auto upstream = upstreams_.choose(destination, tunnel);
+  return upstream ? dial_through(*upstream, destination, caller) : dial_directly(destination, caller);
 }
 
-Dialed Dialer::dial_directly(const ProxyRequest& request, Caller& caller) const {
-  const Destination& destination = request.destination();
+Dialed Dialer::dial_directly(const Destination& destination, Caller& caller) const {
   Connect connect{.caller = caller, .socket_type = SOCK_STREAM, .host = destination.text()};
   const bool may_look_up = destination.address || !guard_.review_lookup(destination.name);
   if (!may_look_up) {
@@ -133,13 +110,10 @@ Dialed Dialer::dial_directly(const ProxyRequest& request, Caller& caller) const 
     if (const Ruling ruling = gate_.connect(connect); ruling.error != 0)
       return refusal(ruling, destination, caller);
   }
-  Dialed dialed = connect_to_first(addresses, destination, caller);
-  if (!request.is_tunnel()) dialed.head = request.head(false, "");
-  return dialed;
+  return connect_to_first(addresses, destination, caller);
 }
 
-Dialed Dialer::dial_through(const Upstream& upstream, const ProxyRequest& request, Caller& caller) const {
-  const Destination& destination = request.destination();
+Dialed Dialer::dial_through(const Upstream& upstream, const Destination& destination, Caller& caller) const {
   Connect connect{.caller = caller, .socket_type = SOCK_STREAM, .host = destination.text()};
   if (const Ruling ruling = gate_.connect(connect); ruling.error != 0)
     return refusal(ruling, destination, caller);
@@ -151,21 +125,9 @@ Dialed Dialer::dial_through(const Upstream& upstream, const ProxyRequest& reques
   std::vector<IpAddress> addresses;
   if (Dialed failed = find_addresses(upstream.proxy, caller, addresses); addresses.empty()) return failed;
   Dialed dialed = connect_to_first(addresses, upstream.proxy, caller);
-  if (!dialed.server) return dialed;
-  if (!request.is_tunnel()) {
-    dialed.head = request.head(true, upstream.authorization);
-    return dialed;
-  }
-
-  // After anything but a yes the upstream would read the client's bytes as further requests.
-  const std::string head = "CONNECT " + connect.host + " HTTP/1.1\r\nHost: " + connect.host + "\r\n" +
-                           upstream.authorization + "\r\n";
-  const bool sent = send(dialed.server.get(), head.data(), head.size(), MSG_NOSIGNAL) == std::ssize(head);
-  const int status = sent ? read_status(dialed.server.get(), caller) : 0;
-  if (status / 100 == 2) return dialed;
-  return failure(kBadGateway, "the user's proxy " +
-                                  (status == 0 ? "gave no answer" : "answered " + std::to_string(status)) +
-                                  " for " + connect.host + ".");
+  dialed.upstream = true;
+  dialed.authorization = upstream.authorization;
+  return dialed;
 }
 
 }  // namespace berm

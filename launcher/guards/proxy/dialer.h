@@ -1,39 +1,40 @@
 #pragma once
 
-// The slow half of a proxy request: its verdict, its lookup and the connection onward.
+// For a client that asks the proxy for a host: the verdict, the lookup and the connection onward.
 
 #include <string>
 
 #include "launcher/gate/gate.h"
 #include "launcher/guards/network/guard.h"
-#include "launcher/guards/network/proxy/request.h"
-#include "launcher/guards/network/proxy/upstream.h"
+#include "launcher/guards/proxy/upstream.h"
 #include "policy/support/fd.h"
 
 namespace berm {
 
 struct Dialed {
-  Fd server;         // non-blocking; none if the request failed
-  std::string head;  // to send the server first
-  int status = 0;    // of a failure: the HTTP status, and a sentence for the client
+  Fd server;  // none if the request failed
+  IpAddress address;
+  bool upstream = false;      // it is the user's own proxy,
+  std::string authorization;  // which wants this
+  int status = 0;             // of a failure: the HTTP status, and a sentence for the client
   std::string reason;
 };
 
 class Dialer {
  public:
-  Dialer(Gate& gate, NetworkGuard& guard, Upstreams upstreams)
-      : gate_(gate), guard_(guard), upstreams_(std::move(upstreams)) {}
+  Dialer(Gate& gate, NetworkGuard& guard, const Upstreams& upstreams)
+      : gate_(gate), guard_(guard), upstreams_(upstreams) {}
 
-  // Blocks. `client` is the accepted connection. Any thread.
-  Dialed dial(int client, const ProxyRequest& request) const;
+  // Blocks. A caller that is not of the run has no pid. Any thread.
+  Dialed dial(const Destination& destination, bool tunnel, Caller& caller) const;
 
  private:
-  Dialed dial_directly(const ProxyRequest& request, Caller& caller) const;
-  Dialed dial_through(const Upstream& upstream, const ProxyRequest& request, Caller& caller) const;
+  Dialed dial_directly(const Destination& destination, Caller& caller) const;
+  Dialed dial_through(const Upstream& upstream, const Destination& destination, Caller& caller) const;
 
   Gate& gate_;
   NetworkGuard& guard_;
-  const Upstreams upstreams_;
+  const Upstreams& upstreams_;
 };
 
 }  // namespace berm

@@ -20,7 +20,6 @@ class Proxying : public Guard {
            std::string program);
   ~Proxying() override { end(); }
 
-  // Whether any host is opened. The supervisor must then do the run's lookups, to know addresses by name.
   bool opens_hosts() const { return !opened_.rules().empty(); }
 
   // Adds the variables that lead programs to the proxy and make them trust it. Throws Error.

@@ -1,11 +1,9 @@
-#include "launcher/guards/network/proxy/upstream.h"
-
-#include <sodium.h>
+#include "launcher/guards/proxy/upstream.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "policy/network/host_pattern.h"
+#include "policy/support/encodings.h"
 #include "policy/support/text.h"
 
 namespace berm {
@@ -26,30 +24,6 @@ std::string variable(const std::vector<std::string>& environment, const std::str
   return "";
 }
 
-std::string percent_decoded(std::string_view text) {
-  std::string bytes;
-  for (size_t i = 0; i < text.size(); ++i) {
-    uint8_t byte = 0;
-    const char* digits = text.data() + i + 1;
-    if (text[i] == '%' && i + 2 < text.size() &&
-        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2) {
-      bytes += static_cast<char>(byte);
-      i += 2;
-    } else {
-      bytes += text[i];
-    }
-  }
-  return bytes;
-}
-
-std::string base64(const std::string& bytes) {
-  std::string text(sodium_base64_encoded_len(bytes.size(), sodium_base64_VARIANT_ORIGINAL), '\0');
-  sodium_bin2base64(text.data(), text.size(), reinterpret_cast<const unsigned char*>(bytes.data()),
-                    bytes.size(), sodium_base64_VARIANT_ORIGINAL);
-  text.pop_back();
-  return text;
-}
-
 std::optional<Upstream> read_upstream(const std::vector<std::string>& environment, std::string name) {
   if (variable(environment, name).empty()) name = "all_proxy";
   std::string url = variable(environment, name);
@@ -66,7 +40,7 @@ std::optional<Upstream> read_upstream(const std::vector<std::string>& environmen
   if (const size_t at = url.rfind('@'); at != std::string::npos) {
     std::string credentials = percent_decoded(std::string_view(url).substr(0, at));
     if (credentials.find(':') == std::string::npos) credentials += ':';
-    upstream.authorization = "Proxy-Authorization: Basic " + base64(credentials) + "\r\n";
+    upstream.authorization = "Basic " + base64(credentials);
     url.erase(0, at + 1);
   }
   const auto proxy = Destination::parse(url.substr(0, url.find('/')));
@@ -99,15 +73,22 @@ bool Upstreams::is_exempt(const Destination& destination) const {
   return std::any_of(exempt_.begin(), exempt_.end(), [&](const std::string& entry) {
     std::string problem;
     const HostPattern pattern = HostPattern::parse(entry, problem);
-    return problem.empty() && pattern.covers_port(destination.port.value_or(0)) &&
-           (destination.address ? pattern.covers_address(*destination.address)
-                                : pattern.covers_name(destination.name));
+    return problem.empty() && pattern.covers(destination);
   });
 }
 
 std::optional<Upstream> Upstreams::choose(const Destination& destination, bool tunnel) const {
   if (is_exempt(destination)) return std::nullopt;
   return tunnel ? for_tunnels_ : for_plain_;
+}
+
+bool Upstreams::is_at(const Server& server) const {
+  const auto is_it = [&server](const std::optional<Upstream>& upstream) {
+    if (!upstream || upstream->proxy.port != server.port) return false;
+    const Destination& proxy = upstream->proxy;
+    return proxy.address ? proxy.address == server.address : server.is_known_as(proxy.name);
+  };
+  return is_it(for_plain_) || is_it(for_tunnels_);
 }
 
 void name_proxy(std::vector<std::string>& environment, const Endpoint& proxy) {

@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "policy/network/address.h"
+#include "launcher/guards/proxy/opened_hosts.h"
 
 namespace berm {
 
 struct Upstream {
   Destination proxy;
-  std::string authorization;  // a whole header line, or ""
+  std::string authorization;  // the value of Proxy-Authorization, or ""
   std::string problem;        // a sentence that says why it cannot be used, or ""
 };
 
@@ -20,6 +20,10 @@ class Upstreams {
  public:
   // Reads http_proxy, https_proxy, all_proxy and no_proxy, in either case, from NAME=VALUE entries.
   explicit Upstreams(const std::vector<std::string>& environment);
+
+  bool any() const { return for_plain_ || for_tunnels_; }
+  // Whether one of them is this server.
+  bool is_at(const Server& server) const;
 
   // Nothing if the destination is reached directly.
   std::optional<Upstream> choose(const Destination& destination, bool tunnel) const;

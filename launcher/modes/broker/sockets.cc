@@ -141,6 +141,11 @@ std::optional<Reply> clear_address(Services& services, Trap& trap, const Callers
                   .socket_type = socket.type,
                   .socket_file = address.pinned.file.get()};
   if (const Ruling ruling = services.gate.connect(connect); ruling.error != 0) return trap.refuse(ruling);
+  if (connect.diverted) {
+    address.storage = connect.address;
+    address.length = connect.address_length;
+    return std::nullopt;
+  }
   if (address.pinned.file) set_path(address, descriptor_path(address.pinned.file.get()));
   if (services.reviews_datagrams) spell_out_loopback(address.storage);
   return std::nullopt;

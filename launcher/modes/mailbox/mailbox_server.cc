@@ -168,7 +168,10 @@ Ruling MailboxServer::answer(Slot& slot, Session& session) {
       Connect connect{.caller = session, .socket_type = static_cast<int>(slot.result)};
       connect.address_length = static_cast<socklen_t>(
           request_text(slot).copy(reinterpret_cast<char*>(&connect.address), sizeof connect.address));
-      return gate_.connect(connect);
+      Ruling ruling = gate_.connect(connect);
+      slot.diversion = connect.address;
+      slot.diversion_length = connect.diverted ? connect.address_length : 0;
+      return ruling;
     }
     case Ask::kAnnotate:
     case Ask::kAppeal:

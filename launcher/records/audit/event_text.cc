@@ -5,6 +5,7 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
+#include "launcher/base/events/details.h"
 #include "launcher/base/events/secrets.h"
 #include "policy/support/clock.h"
 #include "policy/support/columns.h"
@@ -23,6 +24,8 @@ const char* colour_for(Outcome verdict) {
 }  // namespace
 
 std::string subject_of(const Event& event, std::string_view workspace) {
+  if (event.action == Act::kRequest) return request_line(event);
+  if (event.action == Act::kModel && event.verdict == Outcome::kAllowed) return "";  // its message says more
   if (!event.argv.empty()) return shell_words(mask_secrets(event.argv));
   const auto shown = [&](std::string_view path) {
     return escaped(relative_to(path, workspace)) + (event.directory ? "/" : "");

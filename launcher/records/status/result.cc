@@ -90,6 +90,7 @@ RunStatus status_of(const Json& json) {
   for (const Json& each : json.at("budgets"))
     status.budgets.push_back(
         {rule_named(text(each, "key")), each.at("limit"), unless_null<uint64_t>(each.at("used"))});
+  if (json.contains("spend")) status.spend = {json["spend"].at("tokens"), json["spend"].at("cost")};
   status.refill_seconds = unless_null<uint64_t>(json.at("refill_seconds"));
   return status;
 }
@@ -131,6 +132,7 @@ std::string status_json(const RunStatus& status) {
                                {"used", or_null(budget.used)},
                                {"remaining", budget.used ? Json(budget.remaining()) : Json()}});
   }
+  json["spend"] = {{"tokens", status.spend.tokens}, {"cost", status.spend.cost}};
   json["refill_seconds"] = or_null(status.refill_seconds);
   json["version"] = kVersion;
   return dump(json);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "launcher/base/events/details.h"
 #include "launcher/base/events/event.h"
 #include "launcher/gate/advice.h"
 #include "launcher/gate/gauges.h"
@@ -53,6 +54,7 @@ struct RunStatus : RunResult {
   uint64_t refusals = 0;
   uint64_t would_deny = 0;
   std::vector<Denial> probed;  // the latest optional probes
+  Spent spend;
   std::vector<Gauge> budgets;
   std::optional<uint64_t> refill_seconds;
 };

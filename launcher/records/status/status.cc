@@ -21,7 +21,8 @@ const char* error_type_for(const Denial& denial) {
   constexpr std::pair<RuleSection, const char*> kTypes[] = {
       {RuleSection::kBudget, "budget_exceeded"}, {RuleSection::kRate, "rate_limited"},
       {RuleSection::kWatchdog, "loop_detected"}, {RuleSection::kFilesystem, "path_denied"},
-      {RuleSection::kNetwork, "network_denied"}, {RuleSection::kCommands, "command_denied"}};
+      {RuleSection::kNetwork, "network_denied"}, {RuleSection::kCommands, "command_denied"},
+{RuleSection::kHttp, "request_denied"}, {RuleSection::kSpend, "spend_exceeded"}};
   for (const auto& [section, type] : kTypes) {
     if (section_of(denial.rule) == section) return type;
   }
@@ -128,6 +129,7 @@ std::vector<std::string> summary_lines(const RunStatus& status, bool undoable) {
   if (undoable)
     changes += "; see `berm diff " + status.run + "`, take back with `berm undo " + status.run + "`";
   std::vector<std::string> lines = refusal_lines(status);
+  if (status.spend.tokens > 0) lines.insert(lines.begin(), "models cost " + status.spend.text());
   lines.insert(lines.begin(), changes);
   return lines;
 }
@@ -148,6 +150,7 @@ std::vector<std::string> status_lines(const RunStatus& status) {
     lines.push_back(row(name_for(budget.key),
                         budget.used ? std::to_string(budget.remaining()) + " of " + limit + " left" : limit));
   }
+  if (status.spend.tokens > 0) lines.push_back(row("spend", status.spend.text()));
   if (status.refill_seconds && !status.budgets.empty()) {
     lines.push_back(row("budget.refill",
                         "after " + rough_duration(*status.refill_seconds * kSecond) + " without a change"));

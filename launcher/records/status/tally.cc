@@ -18,6 +18,7 @@ void Tally::observe(const Event& event) {
   events_ = event.seq;
   turn_ = event.turn;
   if (const auto undone = undone_by(event)) files_.forget(*undone);
+  spent_.add(event);
   if (is_routine_attempt(event)) return;
   if (probe_of(event) == Probe::kOptional) note(probes_, event);
   if (!is_denial(event.verdict)) return;
@@ -89,6 +90,7 @@ void Tally::fill(RunStatus& status, uint64_t after) const {
   status.turn = turn_;
   status.refusals = refusals_;
   status.would_deny = would_deny_;
+  status.spend = spent_;
 }
 
 bool Tally::any_change() const {

@@ -43,6 +43,7 @@ class Tally {
   bool any_change_ = false;
   std::deque<Denial> denials_;
   std::deque<Denial> probes_;
+  Spent spent_;
   uint64_t events_ = 0;
   uint64_t turn_ = 0;
   uint64_t refusals_ = 0;

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "launcher/guards/network/proxy/request.h"
-#include "launcher/guards/network/proxy/upstream.h"
+#include "launcher/guards/proxy/upstream.h"
+#include "launcher/proxy/web.h"
 
 namespace berm {
 namespace {
@@ -11,12 +11,19 @@ using testing::HasSubstr;
 
 // What the server would be sent if the request came `step` bytes at a time.
 std::string passed_on(std::string_view bytes, size_t step) {
-  ProxyRequest request;
-  std::string onward;
-  for (size_t at = 0; at < bytes.size(); at += step) request.feed(bytes.substr(at, step), onward);
+  MessageReader request(MessageReader::Kind::kRequest);
+  std::string input;
+  std::string body;
+  for (size_t at = 0; at < bytes.size(); at += step) body += request.feed(input.append(bytes.substr(at, step)), false);
+  body += request.feed(input, false);
   if (!request.problem().empty()) return "problem: " + request.problem();
   if (!request.has_head()) return "incomplete";
-  return (request.is_tunnel() ? request.destination().text() + " " : request.head(false, "")) + onward;
+  try {
+    const Destination destination = readdress(request.head());
+    return request.head().method == "CONNECT" ? destination.text() + " " + input : request.head().text() + body;
+  } catch (const Refused& refused) {
+    return "problem: " + refused.reason;
+  }
 }
 
 std::string passed_on(std::string_view bytes) {
@@ -39,12 +46,12 @@ TEST(ProxyRequest, ASecondRequestIsNotPassedOn) {
             "GET / HTTP/1.1\r\nHost: example.org:81\r\nConnection: close\r\n\r\n");
 }
 
-TEST(ProxyRequest, ChunksAreWrittenAnew) {
+TEST(ProxyRequest, ChunksLoseTheirExtensionsAndTrailers) {
   const std::string_view request =
       "PUT http://example.org/ HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nb;x=y\r\nhello "
       "world\r\n0\r\nLate: 1\r\n\r\nrest";
   EXPECT_THAT(passed_on(request, request.size()),
-              testing::EndsWith("chunked\r\n\r\nb\r\nhello world\r\n0\r\n\r\n"));
+              testing::EndsWith("chunked\r\n\r\nhello world"));
 }
 
 TEST(ProxyRequest, ATunnelKeepsTheBytesThatCameEarly) {
@@ -57,7 +64,7 @@ TEST(ProxyRequest, AnAddressInAnOldSpellingIsAnAddress) {
 
 TEST(ProxyRequest, WhatIsMalformedIsAProblem) {
   for (const char* request :
-       {"\x16\x03\x01", "GET / HTTP/1.1\r\n\r\n", "GET https://example.org/ HTTP/1.1\r\n\r\n",
+       {"\x16\x03\x01\r\n\r\n", "GET / HTTP/1.1\r\n\r\n", "GET https://example.org/ HTTP/1.1\r\n\r\n",
         "GET http://example.org/\r\n\r\n", "CONNECT example.org HTTP/1.1\r\n\r\n",
         "CONNECT example.org:0 HTTP/1.1\r\n\r\n", "CONNECT a..b:1 HTTP/1.1\r\n\r\n",
         "CONNECT example.org:65536 HTTP/1.1\r\n\r\n",
@@ -82,7 +89,7 @@ TEST(Upstreams, FollowTheUsersVariables) {
   EXPECT_EQ(chosen({"ALL_PROXY=[::1]:8"}, "example.org:443"), "[::1]:8");
   EXPECT_EQ(chosen({"https_proxy="}, "example.org:443"), "direct");
   EXPECT_EQ(chosen({"https_proxy=http://u:p%40@proxy.example:1"}, "example.org:443"),
-            "proxy.example:1Proxy-Authorization: Basic dTpwQA==\r\n");
+            "proxy.example:1Basic dTpwQA==");
 }
 
 TEST(Upstreams, NoProxyCoversSubdomainsRangesAndLoopback) {

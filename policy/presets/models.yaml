@@ -1,0 +1,62 @@
+# The hosts and list prices of models, which lie beneath any policy with a `spend` section.
+# US dollars for a million tokens, collected on 2026-12-26 from Anthropic's pricing page and, for OpenAI and
+# Google, from Simon Willison's llm-prices. Haiku 5.5 has its price for long prompts.
+spend:
+  hosts: [api.anthropic.com, api.openai.com, chatgpt.com, "*.openai.azure.com", openrouter.ai,
+          generativelanguage.googleapis.com, cloudcode-pa.googleapis.com, aiplatform.googleapis.com,
+          "*-aiplatform.googleapis.com"]
+  prices:
+    # A model that is not listed is priced like a dear one.
+    "*": {input: 15, output: 75, cache_read: 1.5, cache_write: 18.75}
+    claude-fable-5-1: {input: 10, output: 50, cache_read: 0.25, cache_write: 12.5}
+    claude-mythos-5-1: {input: 10, output: 50, cache_read: 0.25, cache_write: 12.5}
+    claude-fable-5: {input: 10, output: 50, cache_read: 1, cache_write: 12.5}
+    claude-mythos-5: {input: 10, output: 50, cache_read: 1, cache_write: 12.5}
+    claude-opus-5-5: {input: 4, output: 20, cache_read: 0.2, cache_write: 5}
+    claude-opus-5: {input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
+    claude-opus-4-8: {input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
+    claude-opus-4-7: {input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
+    claude-opus-4-6: {input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
+    claude-opus-4-5: {input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
+    claude-opus-4-1: {input: 15, output: 75, cache_read: 1.5, cache_write: 18.75}
+    claude-opus-4: {input: 15, output: 75, cache_read: 1.5, cache_write: 18.75}
+    claude-sonnet-5-5: {input: 2, output: 10, cache_read: 0.1, cache_write: 2.5}
+    claude-sonnet-5: {input: 2, output: 10, cache_read: 0.2, cache_write: 2.5}
+    claude-sonnet-4*: {input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}
+    claude-haiku-5-5: {input: 0.5, output: 2.5, cache_read: 0.05, cache_write: 0.625}
+    claude-haiku-4-5: {input: 1, output: 5, cache_read: 0.1, cache_write: 1.25}
+    claude-3-5-haiku: {input: 0.8, output: 4, cache_read: 0.08, cache_write: 1}
+    gpt-5.5: {input: 5, output: 30, cache_read: 0.5, long_prompt: 272_000}
+    gpt-5.5-pro: {input: 30, output: 180, long_prompt: 272_000}
+    gpt-5.4: {input: 2.5, output: 15, cache_read: 0.25, long_prompt: 272_000}
+    gpt-5.4-pro: {input: 30, output: 180, long_prompt: 272_000}
+    gpt-5.4-mini: {input: 0.75, output: 4.5, cache_read: 0.075}
+    gpt-5.4-nano: {input: 0.2, output: 1.25, cache_read: 0.02}
+    gpt-5.2: {input: 1.75, output: 14, cache_read: 0.175}
+    gpt-5.2-pro: {input: 21, output: 168}
+    gpt-5.1: {input: 1.25, output: 10, cache_read: 0.125}
+    gpt-5.1-codex: {input: 1.25, output: 10, cache_read: 0.125}
+    gpt-5.1-codex-mini: {input: 0.25, output: 2, cache_read: 0.025}
+    gpt-5: {input: 1.25, output: 10, cache_read: 0.125}
+    gpt-5-pro: {input: 15, output: 120}
+    gpt-5-mini: {input: 0.25, output: 2, cache_read: 0.025}
+    gpt-5-nano: {input: 0.05, output: 0.4, cache_read: 0.005}
+    gpt-4.1: {input: 2, output: 8, cache_read: 0.5}
+    gpt-4.1-mini: {input: 0.4, output: 1.6, cache_read: 0.1}
+    gpt-4.1-nano: {input: 0.1, output: 0.4, cache_read: 0.025}
+    gpt-4o: {input: 2.5, output: 10, cache_read: 1.25}
+    gpt-4o-mini: {input: 0.15, output: 0.6, cache_read: 0.075}
+    o4-mini: {input: 1.1, output: 4.4, cache_read: 0.275}
+    o3-mini: {input: 1.1, output: 4.4, cache_read: 0.55}
+    o3-pro: {input: 20, output: 80}
+    o1-pro: {input: 150, output: 600}
+    gemini-3.6-flash: {input: 1.5, output: 7.5, cache_read: 0.15}
+    gemini-3.5-flash: {input: 1.5, output: 9, cache_read: 0.15}
+    gemini-3.5-flash-lite: {input: 0.3, output: 2.5, cache_read: 0.03}
+    gemini-3.1-pro: {input: 2, output: 12, cache_read: 0.2, long_prompt: 200_000}
+    gemini-3.1-flash-lite: {input: 0.25, output: 1.5, cache_read: 0.025}
+    gemini-3-pro: {input: 2, output: 12, cache_read: 0.2, long_prompt: 200_000}
+    gemini-3-flash: {input: 0.5, output: 3, cache_read: 0.05}
+    gemini-2.5-pro: {input: 1.25, output: 10, cache_read: 0.125, long_prompt: 200_000}
+    gemini-2.5-flash: {input: 0.3, output: 2.5, cache_read: 0.03}
+    gemini-2.5-flash-lite: {input: 0.1, output: 0.4, cache_read: 0.01}
