@@ -11,7 +11,7 @@ if [[ ! -d $sysroot ]]; then
     -o Dir::Cache="$build/apt" -o APT::Sandbox::User="$(id -un)")
   mapfile -t libraries < <(grep -h -e '-dev$' "$top"/cmake/packages/build*.txt | sort -u)
   "${apt[@]}" update >&2
-  (cd "$build/apt" && "${apt[@]}" download "${libraries[@]}" libfmt-dev) >&2
+  (cd "$build/apt" && "${apt[@]}" download "${libraries[@]}" libfmt-dev libssl3 zlib1g libbrotli1 libzstd1 libboost1.74-dev) >&2
   for package in "$build"/apt/*.deb; do dpkg-deb --extract "$package" "$sysroot.new"; done
   mv "$sysroot.new" "$sysroot"
 fi

@@ -23,6 +23,7 @@ Target command_target();
 Target git_config_target();
 Target git_index_target();
 Target proxy_target();
+Target model_target();
 Target control_target();
 Target mailbox_target();
 Target broker_target();
@@ -30,7 +31,7 @@ Target terminal_target();
 
 inline std::vector<Target> all_targets() {
   return {policy_target(), glob_target(),    command_target(), git_config_target(), git_index_target(),
-          proxy_target(),  control_target(), mailbox_target(), broker_target(),     terminal_target()};
+          proxy_target(), model_target(), control_target(), mailbox_target(), broker_target(),     terminal_target()};
 }
 
 inline void require(bool holds, const char* promise) {

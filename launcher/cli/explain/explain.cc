@@ -12,7 +12,9 @@
 #include "policy/compile/complaint.h"
 #include "policy/compile/listing.h"
 #include "policy/engine/open_flags.h"
+#include "launcher/guards/agents/model_host.h"
 #include "policy/network/host_rules.h"
+#include "policy/network/request_rules.h"
 #include "policy/price/appraiser.h"
 #include "policy/support/clock.h"
 #include "policy/support/error.h"
@@ -130,7 +132,32 @@ class Explainer {
     result.verdict = verdict.allowed ? Outcome::kAllowed : Outcome::kDenied;
     cite(result, name_for(verdict.key), verdict.rule ? &*verdict.rule : nullptr);
     if (!verdict.rule) result.note = verdict.reason;
-    heed(result, triggers_.for_every("connect"));
+    const auto destination = Destination::parse(target);
+    heed(result, triggers_.for_connect(destination ? destination->port : std::nullopt));
+    return result;
+  }
+
+  // `words` are a method, a URL and, for the post of a form, "form".
+  Explanation request(const std::vector<std::string>& words) const {
+    const bool is_form = words.size() == 3 && words[2] == "form";
+    std::string url = words.size() == 2 || is_form ? words[1] : "";
+    if (url.find("://") == std::string::npos) url.insert(0, "https://");
+    const auto server = Destination::parse(host_and_port(url));
+    if (!server) throw Error("name a method and a URL, as in `berm policy explain request GET example.org/a`");
+    Explanation result = connect(server->text());
+    const size_t slash = url.find('/', url.find("://") + 3);
+    const std::string path = slash == std::string::npos ? "/" : url.substr(slash, url.find_first_of("?#") - slash);
+    result.action = "request";
+    result.target = escaped(words[0] + " " + server->text() + normalised_path(path));
+    Destination reached = *server;
+    if (reached.name == "localhost") reached.address = IpAddress().reached();
+    const RequestVerdict verdict = RequestRules(policy_).judge(words[0], reached, path, is_form);
+    if (result.verdict == Outcome::kDenied || verdict.rule == nullptr) return result;
+    if (verdict.kind != RequestVerdict::Kind::kAllow)
+      result.verdict = verdict.kind == RequestVerdict::Kind::kAsk ? Outcome::kHeld : Outcome::kDenied;
+    result.strength = at_best(Strength::kChecked);
+    result.note = escaped(verdict.rule->message);
+    cite(result, name_for(verdict.key), verdict.rule);
     return result;
   }
 
@@ -204,7 +231,7 @@ bool is_command_line(const std::string& target) {
 
 std::vector<Explanation> explain(const Policy& policy, const std::string& directory,
                                  const std::string& action, const std::vector<std::string>& targets) {
-  const std::vector<std::string> actions = {"read", "write", "delete", "exec", "connect"};
+  const std::vector<std::string> actions = {"read", "write", "delete", "exec", "connect", "request"};
   if (std::find(actions.begin(), actions.end(), action) == actions.end()) {
     throw Error((action.empty() ? "name an action" : "unknown action " + in_quotes(action)) +
                 suggestion(action, actions));
@@ -212,6 +239,7 @@ std::vector<Explanation> explain(const Policy& policy, const std::string& direct
   if (targets.empty() || targets[0].empty())
     throw Error("name something to " + action + "; see `berm policy explain --help`");
   const Explainer explainer(policy, directory);
+  if (action == "request") return {explainer.request(targets)};
   if (action == "exec" && !is_command_line(targets[0])) return {explainer.exec(targets)};
   std::vector<Explanation> all;
   all.reserve(targets.size());

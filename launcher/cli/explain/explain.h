@@ -24,7 +24,7 @@ struct Explanation {
   std::string note;  // escaped
 };
 
-// `action` is read, write, delete, exec or connect. Each target gets an explanation, but that the targets of
+// `action` is read, write, delete, exec, connect or request. Each target gets an explanation, but that the targets of
 // exec are one command's words unless the first is a whole command line. Relative paths start at
 // `directory`. Throws Error.
 std::vector<Explanation> explain(const Policy& policy, const std::string& directory,

@@ -31,6 +31,7 @@ class Metrics {
   uint64_t runs_ = 0;
   uint64_t live_ = 0;
   uint64_t unreadable_ = 0;
+  Spent spent_;
   Series decisions_;
   Series budget_violations_;
   Series loops_;

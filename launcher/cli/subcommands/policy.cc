@@ -148,6 +148,7 @@ const SubcommandEntry kPolicyExplainCommand{"policy explain",
                                             "Say whether an action would be allowed, and by which rule",
                                             "berm policy explain write src/main.c ~/.bashrc\n"
                                             "berm policy explain exec git reset --hard\n"
+"berm policy explain request DELETE api.example.com/v1/users/7\n"
                                             "berm policy explain -p read-only connect example.org:443",
                                             make_subcommand<Explain>};
 
