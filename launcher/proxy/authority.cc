@@ -22,7 +22,8 @@ constexpr unsigned char kHttp1[] = "\x08http/1.1";
 void require(bool succeeded, const char* what) {
   if (succeeded) return;
   const char* reason = ERR_reason_error_string(ERR_peek_last_error());
-  throw Error(std::string("OpenSSL cannot ") + what + ": " + (reason != nullptr ? reason : "no reason given"));
+  throw Error(std::string("OpenSSL cannot ") + what + ": " +
+              (reason != nullptr ? reason : "no reason given"));
 }
 
 template <typename T>
@@ -70,8 +71,8 @@ Owned<X509> make_certificate(const char* unit, EVP_PKEY* key, X509* issuer, EVP_
   X509V3_CTX context;
   X509V3_set_ctx(&context, issuer, made, nullptr, nullptr, 0);
   for (const auto& [kind, value] : extensions) {
-    const auto extension = own(X509V3_EXT_conf_nid(nullptr, &context, kind, value.c_str()), X509_EXTENSION_free,
-                               "fill a certificate in");
+    const auto extension = own(X509V3_EXT_conf_nid(nullptr, &context, kind, value.c_str()),
+                               X509_EXTENSION_free, "fill a certificate in");
     X509_add_ext(made, extension.get(), -1);
   }
   require(X509_sign(made, issuers_key, EVP_sha256()) > 0, "sign a certificate");
@@ -82,7 +83,8 @@ std::string permitted_range(const HostPattern& range) {
   const size_t skipped = range.address.is_v4() ? 12 : 0;
   const auto text = [skipped](const IpAddress& address) {
     char written[INET6_ADDRSTRLEN];
-    return std::string(inet_ntop(skipped > 0 ? AF_INET : AF_INET6, &address.bytes[skipped], written, sizeof written));
+    return std::string(
+        inet_ntop(skipped > 0 ? AF_INET : AF_INET6, &address.bytes[skipped], written, sizeof written));
   };
   IpAddress mask;
   for (int bit = 0; bit < range.prefix; ++bit) mask.bytes[bit / 8] |= static_cast<uint8_t>(0x80 >> bit % 8);
@@ -106,7 +108,8 @@ std::string constraints_for(const std::vector<std::string>& hosts) {
       text += permitted_range(pattern);
     } else {
       text += ",permitted;DNS:localhost";
-      for (const char* range : {"127.0.0.0/8", "::1"}) text += permitted_range(HostPattern::parse(range, problem));
+      for (const char* range : {"127.0.0.0/8", "::1"})
+        text += permitted_range(HostPattern::parse(range, problem));
     }
   }
   return text;
@@ -120,8 +123,8 @@ Extensions of_an_authority(const std::vector<std::string>& hosts) {
   return extensions;
 }
 
-int choose_http1(SSL* /*tls*/, const unsigned char** chosen, unsigned char* size, const unsigned char* offered,
-                 unsigned offered_size, void* /*argument*/) {
+int choose_http1(SSL* /*tls*/, const unsigned char** chosen, unsigned char* size,
+                 const unsigned char* offered, unsigned offered_size, void* /*argument*/) {
   unsigned char* common = nullptr;
   if (offered_size == 0 || SSL_select_next_proto(&common, size, kHttp1, sizeof kHttp1 - 1, offered,
                                                  offered_size) != OPENSSL_NPN_NEGOTIATED) {
@@ -142,7 +145,8 @@ int note_name(SSL* tls, int* /*alert*/, void* /*argument*/) {
 Authority::Authority(const std::vector<std::string>& hosts, std::string roots)
     : key_(new_key()),
       host_key_(new_key()),
-      certificate_(make_certificate("one run's authority", key_.get(), nullptr, key_.get(), of_an_authority(hosts))),
+      certificate_(
+          make_certificate("one run's authority", key_.get(), nullptr, key_.get(), of_an_authority(hosts))),
       roots_(std::move(roots)) {}
 
 std::string Authority::certificate() const {

@@ -76,7 +76,8 @@ class Zstd : public Decoder {
     char piece[kPiece];
     for (;;) {
       ZSTD_outBuffer out{piece, sizeof piece, 0};
-      if (ZSTD_isError(ZSTD_decompressStream(state_, &out, &in)) != 0 || !sink({piece, out.pos})) return false;
+      if (ZSTD_isError(ZSTD_decompressStream(state_, &out, &in)) != 0 || !sink({piece, out.pos}))
+        return false;
       if (in.pos == in.size && out.pos < out.size) return true;
     }
   }

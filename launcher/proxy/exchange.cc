@@ -58,8 +58,9 @@ bool read_request_head(Stream& client, MessageReader& request, Stream* server, u
     request.feed(client.input, client.has_ended());
     if (!request.problem().empty()) bad_request(request.problem());
     if (request.has_head()) return true;
-    const bool in_time = server == nullptr ? await({{client, true}}, deadline)
-                                           : await({{client, true}, {*server, server->input.empty()}}, deadline);
+    const bool in_time = server == nullptr
+                             ? await({{client, true}}, deadline)
+                             : await({{client, true}, {*server, server->input.empty()}}, deadline);
     if (!in_time) throw Refused{408, "berm: the request did not arrive in time."};
   }
 }
@@ -110,18 +111,20 @@ void Exchange::get_terms() {
   const auto named = Destination::parse(host);
   if (!host.empty() && !named) bad_request("its Host is malformed");
   const std::string type = media_type(head);
-  const HttpRequest asked{.methods = methods_of(head),
-                          .host = named ? Destination{named->name, named->address}.text() : "",
-                          .path = head.target.substr(0, head.target.find_first_of("?#")),
-                          .certified = route_.certified,
-                          .is_form = type == "application/x-www-form-urlencoded" || type == "multipart/form-data"};
+  const HttpRequest asked{
+      .methods = methods_of(head),
+      .host = named ? Destination{named->name, named->address}.text() : "",
+      .path = head.target.substr(0, head.target.find_first_of("?#")),
+      .certified = route_.certified,
+      .is_form = type == "application/x-www-form-urlencoded" || type == "multipart/form-data"};
   path_ = normalised_path(asked.path);
   terms_ = route_.supervisor->ask(ProxyQuestion::kRequest, asked);
   admitted_ = true;
   swaps_ = Swaps(terms_.secrets);
   if (terms_.metered && lower_case(head.method) == "post") api_ = api_at(path_);
   // Neither tokens nor secrets could be followed into another protocol. Codex falls back on HTTP at a 426.
-  if ((terms_.metered || swaps_.any()) && lower_case(head.get("Upgrade")).find("websocket") != std::string::npos)
+  if ((terms_.metered || swaps_.any()) &&
+      lower_case(head.get("Upgrade")).find("websocket") != std::string::npos)
     throw Refused{426, "berm: a WebSocket to this host cannot be followed. Use plain HTTP requests."};
 }
 
@@ -130,7 +133,8 @@ std::string Exchange::read_whole_body() {
   const Refused too_long{413, "berm: a request to a model may be 64 MiB."};
   if (request_.length() > kLongestDocument) throw Refused(too_long);
   const auto decoder = Decoder::make(head.get("Content-Encoding"));
-  if (!decoder) throw Refused{415, "berm: the request's Content-Encoding is unknown, so it cannot be metered."};
+  if (!decoder)
+    throw Refused{415, "berm: the request's Content-Encoding is unknown, so it cannot be metered."};
   if (!head.get("Expect").empty()) route_.client.send("HTTP/1.1 100 Continue\r\n\r\n");
   std::string body;
   const auto keep = [&body](std::string_view bytes) { return body.append(bytes).size() <= kLongestDocument; };
@@ -225,7 +229,8 @@ bool Exchange::relay_reply(MessageReader& reply) {
   // To be searched for tokens a body is decoded, and its length is then not known.
   const bool decodes = conceals && !coding.empty();
   const bool has_length = reply.is_done() || (reply.length() && !decodes);
-  const bool chunks = !has_length && (reply.is_chunked() || reply.length()) && !request_.head().is_old && !head.is_old;
+  const bool chunks =
+      !has_length && (reply.is_chunked() || reply.length()) && !request_.head().is_old && !head.is_old;
   if (!reply.is_done()) head.frame(has_length ? reply.length() : std::nullopt);
   if (decodes) head.erase("Content-Encoding");
   if (!has_length && !chunks) {

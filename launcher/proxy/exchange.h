@@ -51,7 +51,8 @@ class Exchange {
 // Reads up to the end of a request's head. False if the client has finished, or `server` has. Throws Refused.
 bool read_request_head(Stream& client, MessageReader& request, Stream* server, uint64_t deadline);
 
-// Gives the client berm's own answer, in the shape of `api`'s errors if there is one, and ends the connection.
+// Gives the client berm's own answer, in the shape of `api`'s errors if there is one, and ends the
+// connection.
 void refuse(Stream& client, const Refused& refused, std::optional<Api> api = std::nullopt);
 
 }  // namespace berm

@@ -36,7 +36,8 @@ void serve(const Link& supervisor, std::optional<Authority>& authority) {
       continue;
     }
     try {
-      std::thread(serve_connection, *order, std::move(descriptors), authority ? &*authority : nullptr).detach();
+      std::thread(serve_connection, *order, std::move(descriptors), authority ? &*authority : nullptr)
+          .detach();
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): likewise
     }
   }

@@ -66,7 +66,8 @@ class ParserOf : public MessageReader::Parser, beast::http::basic_parser<kIsRequ
     if (const auto length = this->content_length()) progress.length = *length;
   }
 
-  void on_request_impl(beast::http::verb /*verb*/, Text method, Text target, int version, Code& /*e*/) override {
+  void on_request_impl(beast::http::verb /*verb*/, Text method, Text target, int version,
+                       Code& /*e*/) override {
     head_ = {.method = std::string(method), .target = std::string(target), .is_old = version < 11};
   }
   void on_response_impl(int status, Text reason, int version, Code& /*e*/) override {
@@ -165,7 +166,8 @@ std::string MessageReader::feed(std::string& input, bool ended) {
     problem_ = error == beast::http::error::header_limit ? "its head is too long" : error.message();
   } else if (has_head() && !had_head) {
     const std::string coding = lower_case(head_.get("Transfer-Encoding"));
-    if (!coding.empty() && (coding != "chunked" || head_.is_old)) problem_ = "its Transfer-Encoding is unknown";
+    if (!coding.empty() && (coding != "chunked" || head_.is_old))
+      problem_ = "its Transfer-Encoding is unknown";
   }
   return std::exchange(body_, {});
 }

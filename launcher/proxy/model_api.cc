@@ -109,7 +109,8 @@ void UsageReader::feed(std::string_view bytes) {
     has_events_ = bytes[first] != '{' && bytes[first] != '[';
   if (has_events_ != true) return;
   size_t start = 0;
-  for (size_t end = pending_.find('\n', searched); end != std::string::npos; end = pending_.find('\n', start)) {
+  for (size_t end = pending_.find('\n', searched); end != std::string::npos;
+       end = pending_.find('\n', start)) {
     read_text(std::string_view(pending_).substr(start, end - start));
     start = end + 1;
   }
@@ -124,7 +125,8 @@ void UsageReader::read_text(std::string_view text) {
   for (const json& part : document) read_document(part);
 }
 
-// Anthropic's first event wraps a "message". OpenAI's last, and Google's backend for logins, wrap a "response".
+// Anthropic's first event wraps a "message". OpenAI's last, and Google's backend for logins, wrap a
+// "response".
 void UsageReader::read_document(const json& document) {
   for (const json* inner : {&document, &member(document, "message"), &member(document, "response")}) {
     const json& usage = member(*inner, api_ == Api::kGemini ? "usageMetadata" : "usage");
@@ -156,8 +158,9 @@ void UsageReader::read_usage(const json& usage) {
   if (api_ == Api::kOpenAi) {
     const bool is_chat = usage.contains("prompt_tokens");
     prompt = count(is_chat ? "prompt_tokens" : "input_tokens");
-    cached = count_at(member(usage, is_chat ? "prompt_tokens_details" : "input_tokens_details"), "cached_tokens")
-                 .value_or(0);
+    cached =
+        count_at(member(usage, is_chat ? "prompt_tokens_details" : "input_tokens_details"), "cached_tokens")
+            .value_or(0);
     usage_.output = count(is_chat ? "completion_tokens" : "output_tokens");
   }
   usage_.cache_read = std::min(cached, prompt);
@@ -171,8 +174,8 @@ Usage UsageReader::finish(bool is_whole) {
   usage_.estimated = !is_whole || usage_.total() == 0;
   if (!usage_.estimated) return usage_;
   if (usage_.prompt() == 0) usage_.input = request_bytes_ / kBytesPerToken + 1;
-  usage_.output =
-      std::max(usage_.output, reply_bytes_ / (has_events_ == true ? kEventBytesPerToken : kBytesPerToken) + 1);
+  usage_.output = std::max(usage_.output,
+                           reply_bytes_ / (has_events_ == true ? kEventBytesPerToken : kBytesPerToken) + 1);
   return usage_;
 }
 

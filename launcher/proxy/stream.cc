@@ -111,7 +111,8 @@ bool await(std::initializer_list<Stream::Interest> interests, uint64_t deadline)
   size_t index = 0;
   for (const auto& [stream, reads] : interests) {
     pollfd& each = watched.at(index++);
-    each.events = static_cast<short>((reads && !stream.ended_ ? POLLIN : 0) | (stream.is_flushed() ? 0 : POLLOUT));
+    each.events =
+        static_cast<short>((reads && !stream.ended_ ? POLLIN : 0) | (stream.is_flushed() ? 0 : POLLOUT));
     if (each.events != 0) each.fd = stream.descriptor();
   }
   const uint64_t now = monotonic_ns();
@@ -136,7 +137,8 @@ void tunnel(Stream& client, Stream& server) {
     }
     // A server that has stopped reading may still have answered.
     if (server.is_broken() && server.has_ended()) return client.linger();
-  } while (!client.is_broken() && await({{client, !server.is_congested()}, {server, !client.is_congested()}}));
+  } while (!client.is_broken() &&
+           await({{client, !server.is_congested()}, {server, !client.is_congested()}}));
 }
 
 }  // namespace berm

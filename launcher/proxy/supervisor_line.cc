@@ -11,7 +11,8 @@ void SupervisorLine::tell(ProxyQuestion news, nlohmann::json message) {
   link_.send(message);
 }
 
-nlohmann::json SupervisorLine::ask(ProxyQuestion question, nlohmann::json message, std::vector<Fd>* descriptors) {
+nlohmann::json SupervisorLine::ask(ProxyQuestion question, nlohmann::json message,
+                                   std::vector<Fd>* descriptors) {
   // A client may close its sending side once it has sent its request, so at first that is no sign.
   constexpr int kGraceMs = 2000;
   tell(question, std::move(message));

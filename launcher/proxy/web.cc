@@ -21,7 +21,8 @@ Destination destination_in(std::string_view authority, std::optional<uint16_t> d
   authority.remove_prefix(authority.rfind('@') + 1);
   const auto parts = split_host_and_port(authority);
   const std::string host(parts ? parts->host : "");
-  Destination destination{"", IpAddress::parse(host), parts && parts->port ? parse_port(*parts->port) : default_port};
+  Destination destination{"", IpAddress::parse(host),
+                          parts && parts->port ? parse_port(*parts->port) : default_port};
   if (!destination.address) destination.name = canonical_name(host).value_or("");
   if (in_addr v4{}; inet_aton(destination.name.c_str(), &v4) != 0)
     destination = {"", IpAddress::from_bytes(AF_INET, &v4), destination.port};
@@ -53,9 +54,10 @@ void connect_through(Stream& upstream, const std::string& host, const std::strin
   while (!reply.has_head() && reply.problem().empty() && await({{upstream, true}}, deadline))
     reply.feed(upstream.input, upstream.has_ended());
   if (reply.has_head() && reply.head().status / 100 == 2) return;
-  throw Refused{502, "berm: the user's proxy " +
-                         (reply.has_head() ? "answered " + std::to_string(reply.head().status) : "gave no answer") +
-                         " for " + host + "."};
+  throw Refused{
+      502, "berm: the user's proxy " +
+               (reply.has_head() ? "answered " + std::to_string(reply.head().status) : "gave no answer") +
+               " for " + host + "."};
 }
 
 // Whether some server might read these first bytes as HTTP. Nothing if it is too early to say.
@@ -129,7 +131,8 @@ Destination readdress(Head& request) {
   // Host is replaced, so that a server with several sites serves the one that was judged.
   std::string host = destination.text();
   if (destination.port == kHttpPort) host.resize(host.rfind(':'));
-  for (const char* name : {"Host", "Connection", "Keep-Alive", "Upgrade", "Proxy-Connection", "Proxy-Authorization"})
+  for (const char* name :
+       {"Host", "Connection", "Keep-Alive", "Upgrade", "Proxy-Connection", "Proxy-Authorization"})
     request.erase(name);
   request.fields.insert(request.fields.begin(), {{"Host", host}, {"Connection", "close"}});
   return destination;
@@ -154,9 +157,11 @@ void serve_proxy_client(Stream& client, SupervisorLine& supervisor, Authority* a
     const bool tunnels = head.method == "CONNECT";
     destination = readdress(head);
     std::vector<Fd> socket;
-    dialed = supervisor.ask(ProxyQuestion::kDial, {{"host", destination.text()}, {"tunnel", tunnels}}, &socket);
+    dialed =
+        supervisor.ask(ProxyQuestion::kDial, {{"host", destination.text()}, {"tunnel", tunnels}}, &socket);
     server.emplace(std::move(socket.at(0)));
-    if (tunnels && dialed.at("upstream")) connect_through(*server, destination.text(), dialed.at("authorization"));
+    if (tunnels && dialed.at("upstream"))
+      connect_through(*server, destination.text(), dialed.at("authorization"));
   } catch (const Refused& refused) {
     return refuse(client, refused);
   }
@@ -171,7 +176,8 @@ void serve_proxy_client(Stream& client, SupervisorLine& supervisor, Authority* a
   const std::string authorization = dialed.at("authorization");
   if (!authorization.empty()) head.set("Proxy-Authorization", authorization);
   const Exchange::Route route{client, *server, watched ? &supervisor : nullptr, ""};
-  if (Exchange(route, request).run(dialed.at("upstream") ? "http://" + head.get("Host") : "")) client.linger();
+  if (Exchange(route, request).run(dialed.at("upstream") ? "http://" + head.get("Host") : ""))
+    client.linger();
 }
 
 }  // namespace berm

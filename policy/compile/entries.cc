@@ -25,9 +25,11 @@ constexpr PricePart kPriceParts[] = {{"input", &ModelPrice::input, Unit::kDollar
                                      {"cache_write", &ModelPrice::cache_write, Unit::kDollars},
                                      {"long_prompt", &ModelPrice::long_prompt, Unit::kCount}};
 
-std::map<std::string, const YamlNode*> parts_of(const YamlNode& entry, const Layer& layer, const std::string& key,
-                                                const Words& known, const char* example) {
-  if (entry.kind != YamlNode::kMap) fail_at(layer.origin_of(entry), "write an entry of " + key + " like " + example);
+std::map<std::string, const YamlNode*> parts_of(const YamlNode& entry, const Layer& layer,
+                                                const std::string& key, const Words& known,
+                                                const char* example) {
+  if (entry.kind != YamlNode::kMap)
+    fail_at(layer.origin_of(entry), "write an entry of " + key + " like " + example);
   std::map<std::string, const YamlNode*> parts;
   for (size_t i = 0; i < entry.children.size(); i += 2) {
     const std::string& name = entry.children[i].text;
@@ -44,7 +46,8 @@ std::map<std::string, const YamlNode*> parts_of(const YamlNode& entry, const Lay
 Words words_of(const YamlNode* node, const Layer& layer) {
   Words words;
   if (node == nullptr) return words;
-  for (const YamlNode& word : node->kind == YamlNode::kList ? std::span(node->children) : std::span(node, 1)) {
+  for (const YamlNode& word :
+       node->kind == YamlNode::kList ? std::span(node->children) : std::span(node, 1)) {
     if (word.kind != YamlNode::kScalar || word.text.empty() || word.text.find('\0') != std::string::npos)
       fail_at(layer.origin_of(word), "an entry of credentials.tokens takes words here");
     words.push_back(word.text);
@@ -101,7 +104,8 @@ ModelPrice read_price(const YamlNode& model, const YamlNode& entry, const Layer&
     const auto given = parts.find(part.name);
     if (given == parts.end()) continue;
     const auto value = parse_quantity(given->second->text, part.unit);
-    if (!value) fail_at(layer.origin_of(*given->second), std::string(part.name) + " takes " + describe(part.unit));
+    if (!value)
+      fail_at(layer.origin_of(*given->second), std::string(part.name) + " takes " + describe(part.unit));
     price.*part.field = *value;
   }
   if (!parts.contains("cache_read")) price.cache_read = price.input;

@@ -215,8 +215,8 @@ constexpr Key kKeys[] = {
 std::span<const Key> all_keys() { return kKeys; }
 
 bool is_section_of_limits(std::string_view section) {
-  return section == "budget" || section == "rate" || section == "resources" || section == "spend" || section == "watchdog" ||
-         section == "watchdog.breaker";
+  return section == "budget" || section == "rate" || section == "resources" || section == "spend" ||
+         section == "watchdog" || section == "watchdog.breaker";
 }
 
 }  // namespace berm

@@ -73,7 +73,8 @@ struct PricesKey {};
 struct Key {
   std::string_view name;  // "budget.max_files"
   std::variant<QuantityKey, RateKey, FlagKey, ChoiceKey, RulesKey, OnlyKey, PathsKey, WordsKey, FileKey,
-               KeystrokeKey, TokensKey, PricesKey> type;
+               KeystrokeKey, TokensKey, PricesKey>
+      type;
   std::string_view help;
 
   bool for_presets_only() const { return name.starts_with("preset."); }

@@ -66,13 +66,15 @@ struct Lister {
   }
   void operator()(const TokensKey& /*key*/) const {
     listed.type = Type::kEntries;
-    for (const TokenRule& token : draft.credentials.tokens) listed.values.push_back({token_text(token), token.origin});
+    for (const TokenRule& token : draft.credentials.tokens)
+      listed.values.push_back({token_text(token), token.origin});
   }
   void operator()(const PricesKey& /*key*/) const {
     listed.type = Type::kTable;
     const auto& prices = draft.spend.prices;
     for (auto price = prices.begin(); price != prices.end(); ++price) {
-      if (std::none_of(price + 1, prices.end(), [&](const ModelPrice& later) { return later.model == price->model; }))
+      if (std::none_of(price + 1, prices.end(),
+                       [&](const ModelPrice& later) { return later.model == price->model; }))
         listed.values.push_back({price_text(*price), price->origin});
     }
   }
@@ -120,7 +122,8 @@ std::string policy_text(const Policy& policy, bool with_defaults) {
     text.append(start).append("\n");
     for (const ListedValue& value : key.values) {
       const std::string entry = key.type == Type::kList ? yaml_scalar(value.text) : value.text;
-      add_line(text, std::string(2 * depth + 2, ' ') + (key.type == Type::kTable ? "" : "- ") + entry, value.origin);
+      add_line(text, std::string(2 * depth + 2, ' ') + (key.type == Type::kTable ? "" : "- ") + entry,
+               value.origin);
     }
   }
   return text;

@@ -54,7 +54,8 @@ void resolve_sockets(Draft& draft, PathRuleBuilder& builder) {
 }
 
 void resolve_approval(Draft& draft, PathRuleBuilder& builder) {
-  const std::vector<std::string> kinds = {"delete", "overwrite", "connect", "exec", "purchase", "send_email", "form_submission"};
+  const std::vector<std::string> kinds = {"delete",   "overwrite",  "connect",        "exec",
+                                          "purchase", "send_email", "form_submission"};
   for (Rule& rule : std::exchange(draft.approval.ask, {})) {
     if (std::find(kinds.begin(), kinds.end(), rule.text) != kinds.end()) {
       draft.approval.ask.push_back(std::move(rule));

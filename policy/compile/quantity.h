@@ -13,7 +13,8 @@ namespace berm {
 
 enum class Unit : uint8_t { kCount, kBytes, kNanoseconds, kPercent, kDollars };
 
-// "1_000"; "100 MB", "1.5GiB"; "10min", "1h30m"; "50%"; "$5", "0.5 USD", in billionths. Nothing if it is malformed or over 2^62.
+// "1_000"; "100 MB", "1.5GiB"; "10min", "1h30m"; "50%"; "$5", "0.5 USD", in billionths. Nothing if it is
+// malformed or over 2^62.
 std::optional<uint64_t> parse_quantity(std::string_view text, Unit unit);
 // Text that parses to the same value; "none" for kUnlimited.
 std::string format_quantity(uint64_t value, Unit unit);

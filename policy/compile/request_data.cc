@@ -12,7 +12,8 @@ namespace {
 
 Draft preset_alone(const std::string& name) {
   Draft draft;
-  merge_layers({{.root = find_preset(name).value(), .origin = {.file = "preset " + name, .preset = true}}}, draft);
+  merge_layers({{.root = find_preset(name).value(), .origin = {.file = "preset " + name, .preset = true}}},
+               draft);
   return draft;
 }
 

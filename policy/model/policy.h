@@ -59,7 +59,8 @@ struct ModelPrice {
   uint64_t output = 0;
   uint64_t cache_read = 0;
   uint64_t cache_write = 0;
-  uint64_t long_prompt = kUnlimited;  // above this many tokens a prompt costs double, and its output half more
+  uint64_t long_prompt =
+      kUnlimited;  // above this many tokens a prompt costs double, and its output half more
   Origin origin;
 };
 
@@ -127,7 +128,8 @@ struct Policy {
     std::vector<ModelPrice> prices;  // of two for one model, the later counts
 
     bool is_metered() const {
-      return max_cost != kUnlimited || max_tokens != kUnlimited || max_cost_per_turn != kUnlimited || !hosts.empty();
+      return max_cost != kUnlimited || max_tokens != kUnlimited || max_cost_per_turn != kUnlimited ||
+             !hosts.empty();
     }
   } spend;
 

@@ -55,10 +55,12 @@ RequestRules::Entry RequestRules::entry_for(std::string_view text, std::string& 
   Names words = split(text, ' ');
   std::erase(words, "");
   const auto is_method = [](const std::string& word) {
-    return word == "*" || std::all_of(word.begin(), word.end(), [](unsigned char c) { return isalpha(c) != 0; });
+    return word == "*" ||
+           std::all_of(word.begin(), word.end(), [](unsigned char c) { return isalpha(c) != 0; });
   };
   if (words.size() != 2 || !is_method(words[0])) {
-    problem = "write a method, or *, and then a host with any port and path, as in \"DELETE example.org/v1/**\"";
+    problem =
+        "write a method, or *, and then a host with any port and path, as in \"DELETE example.org/v1/**\"";
     return {};
   }
   const std::string& place = words[1];
@@ -68,7 +70,8 @@ RequestRules::Entry RequestRules::entry_for(std::string_view text, std::string& 
   const std::string path = slash == std::string::npos ? "/**" : place.substr(slash);
   if (path.find_first_of("?#") != std::string::npos) problem = "a rule names a path, not a query";
   entry.names = names_in(path);
-  for (const std::string& name : entry.names) entry.fixed += name.size() - std::count(name.begin(), name.end(), '*');
+  for (const std::string& name : entry.names)
+    entry.fixed += name.size() - std::count(name.begin(), name.end(), '*');
   return entry;
 }
 
@@ -89,13 +92,15 @@ RequestRules::RequestRules(const Policy& policy) : http_(policy.http) {
   for (const Rule& rule : http_.ask) add(rule, rule.text, Kind::kAsk, RuleKey::kHttpAsk);
   for (const Rule& rule : http_.deny) add(rule, rule.text, Kind::kDeny, RuleKey::kHttpDeny);
   for (const Rule& rule : policy.approval.ask) {
-    if (rule.text == "form_submission") add(rule, "POST *", Kind::kAsk, RuleKey::kApprovalAsk).forms_only = true;
+    if (rule.text == "form_submission")
+      add(rule, "POST *", Kind::kAsk, RuleKey::kApprovalAsk).forms_only = true;
   }
-  for (const Rule& rule : http_.block_downloads_from) no_downloads_.push_back(HostPattern::parse(rule.text, problem));
+  for (const Rule& rule : http_.block_downloads_from)
+    no_downloads_.push_back(HostPattern::parse(rule.text, problem));
 }
 
-RequestVerdict RequestRules::judge(const std::string& method, const Destination& server, std::string_view path,
-                                   bool is_form) const {
+RequestVerdict RequestRules::judge(const std::string& method, const Destination& server,
+                                   std::string_view path, bool is_form) const {
   bool has_dots = false;
   const Names names = names_in(path, &has_dots);
   const auto rank = [](const Entry& entry) {

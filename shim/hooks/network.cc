@@ -38,8 +38,9 @@ long connect_socket(int fd, const sockaddr* address, socklen_t length) {
   Diversion diversion;
   if (const long refusal = type < 0 ? 0 : ask_to_reach(type, address, length, &diversion); refusal != 0)
     return refusal;
-  return perform(diversion.length == 0 ? syscall : make_syscall(SYS_connect, fd, &diversion.address, diversion.length),
-                 Cancel::kYes);
+  return perform(
+      diversion.length == 0 ? syscall : make_syscall(SYS_connect, fd, &diversion.address, diversion.length),
+      Cancel::kYes);
 }
 
 long bind_socket(int fd, const sockaddr* address, socklen_t length) {

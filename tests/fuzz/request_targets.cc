@@ -55,7 +55,8 @@ bool parse_proxy_request(std::string_view input) {
   MessageReader next_hop(MessageReader::Kind::kRequest);
   const std::string framed = request.length() ? body : chunk_of(body).append(kLastChunk);
   require(body_of(text + framed, next_hop) == body && next_hop.is_done(), "the next hop reads the same body");
-  require(readdress(next_hop.head()).text() == destination.text(), "the next hop reads the host that was judged");
+  require(readdress(next_hop.head()).text() == destination.text(),
+          "the next hop reads the host that was judged");
   return true;
 }
 
@@ -77,10 +78,12 @@ bool read_model_traffic(std::string_view input) {
   std::string concealed;
   in_pieces(input, [&](std::string_view piece) { concealed += swaps.conceal(piece, false); });
   concealed += swaps.conceal("", true);
-  require(concealed == replaced(std::string(input), "usage", "model"), "no token comes back, however it is cut");
+  require(concealed == replaced(std::string(input), "usage", "model"),
+          "no token comes back, however it is cut");
   for (const char* coding : {"gzip", "br", "zstd"}) {
     size_t size = 0;
-    Decoder::make(coding)->feed(input, [&size](std::string_view bytes) { return (size += bytes.size()) < 1 << 20; });
+    Decoder::make(coding)->feed(input,
+                                [&size](std::string_view bytes) { return (size += bytes.size()) < 1 << 20; });
   }
   return reported;
 }
@@ -141,13 +144,15 @@ Target proxy_target() {
 }
 
 Target model_target() {
-  return {"model",
-          read_model_traffic,
-          {R"({"model": "m", "stream": true, "max_tokens": 5, "usage": {"prompt_tokens": 9, "completion_tokens": 2,
+  return {
+      "model",
+      read_model_traffic,
+      {R"({"model": "m", "stream": true, "max_tokens": 5, "usage": {"prompt_tokens": 9, "completion_tokens": 2,
                "prompt_tokens_details": {"cached_tokens": 4}}})",
-           "event: a\ndata: {\"message\": {\"usage\": {\"input_tokens\": 3, \"cache_creation_input_tokens\": 2}}}\n\n"
-           "data: {\"usage\": {\"output_tokens\": 7}}\n\n",
-           R"([{"response": {"usageMetadata": {"promptTokenCount": 5, "thoughtsTokenCount": 1}}}])"}};
+       "event: a\ndata: {\"message\": {\"usage\": {\"input_tokens\": 3, \"cache_creation_input_tokens\": "
+       "2}}}\n\n"
+       "data: {\"usage\": {\"output_tokens\": 7}}\n\n",
+       R"([{"response": {"usageMetadata": {"promptTokenCount": 5, "thoughtsTokenCount": 1}}}])"}};
 }
 
 Target control_target() {

@@ -45,14 +45,16 @@ void Link::send(const nlohmann::json& message, const std::vector<int>& descripto
     header.msg_control = control.bytes;
     header.msg_controllen = CMSG_SPACE(size);
   }
-  if (TEMP_FAILURE_RETRY(sendmsg(socket_.get(), &header, MSG_NOSIGNAL)) < 0) throw_errno("cannot send a message");
+  if (TEMP_FAILURE_RETRY(sendmsg(socket_.get(), &header, MSG_NOSIGNAL)) < 0)
+    throw_errno("cannot send a message");
 }
 
 std::optional<nlohmann::json> Link::receive(std::vector<Fd>* descriptors) const {
   const auto bytes = std::make_unique_for_overwrite<uint8_t[]>(kLongest);
   iovec part{bytes.get(), kLongest};
   Control control;
-  msghdr header{.msg_iov = &part, .msg_iovlen = 1, .msg_control = control.bytes, .msg_controllen = sizeof control};
+  msghdr header{
+      .msg_iov = &part, .msg_iovlen = 1, .msg_control = control.bytes, .msg_controllen = sizeof control};
   const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket_.get(), &header, MSG_CMSG_CLOEXEC));
   if (size <= 0) return std::nullopt;
   const cmsghdr* rights = CMSG_FIRSTHDR(&header);

@@ -79,7 +79,7 @@ constexpr const char* name_for(Act act) {
       "read",     "create",     "write",   "metadata", "delete",  "rename",         "exchange",
       "link",     "exec",       "connect", "command",  "grant",   "stop",           "watchdog",
       "withdraw", "allocation", "fork",    "mount",    "seccomp", "terminal input", "call",
-      "signal",   "turn",       "rewind",  "rollback", "request", "model", "unknown"};
+      "signal",   "turn",       "rewind",  "rollback", "request", "model",          "unknown"};
   static_assert(std::size(kNames) == static_cast<size_t>(Act::kUnknown) + 1);
   return kNames[static_cast<size_t>(act)];
 }

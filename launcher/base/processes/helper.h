@@ -20,7 +20,7 @@ class Helper {
     std::string input;  // its stdin
     std::string directory = "/";
     std::optional<std::vector<std::string>> environment;  // else the supervisor's
-    int input_descriptor = -1;  // its stdin, in place of `input`
+    int input_descriptor = -1;                            // its stdin, in place of `input`
   };
 
   // argv[0] is a path; PATH is not searched. Throws Error if no process can be made.

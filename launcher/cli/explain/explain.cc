@@ -6,13 +6,13 @@
 #include <algorithm>
 
 #include "launcher/gate/wording.h"
+#include "launcher/guards/agents/model_host.h"
 #include "launcher/guards/approvals/triggers.h"
 #include "launcher/guards/commands/git_guard.h"
 #include "policy/commands/command_rules.h"
 #include "policy/compile/complaint.h"
 #include "policy/compile/listing.h"
 #include "policy/engine/open_flags.h"
-#include "launcher/guards/agents/model_host.h"
 #include "policy/network/host_rules.h"
 #include "policy/network/request_rules.h"
 #include "policy/price/appraiser.h"
@@ -143,10 +143,12 @@ class Explainer {
     std::string url = words.size() == 2 || is_form ? words[1] : "";
     if (url.find("://") == std::string::npos) url.insert(0, "https://");
     const auto server = Destination::parse(host_and_port(url));
-    if (!server) throw Error("name a method and a URL, as in `berm policy explain request GET example.org/a`");
+    if (!server)
+      throw Error("name a method and a URL, as in `berm policy explain request GET example.org/a`");
     Explanation result = connect(server->text());
     const size_t slash = url.find('/', url.find("://") + 3);
-    const std::string path = slash == std::string::npos ? "/" : url.substr(slash, url.find_first_of("?#") - slash);
+    const std::string path =
+        slash == std::string::npos ? "/" : url.substr(slash, url.find_first_of("?#") - slash);
     result.action = "request";
     result.target = escaped(words[0] + " " + server->text() + normalised_path(path));
     Destination reached = *server;

@@ -24,8 +24,8 @@ struct Explanation {
   std::string note;  // escaped
 };
 
-// `action` is read, write, delete, exec, connect or request. Each target gets an explanation, but that the targets of
-// exec are one command's words unless the first is a whole command line. Relative paths start at
+// `action` is read, write, delete, exec, connect or request. Each target gets an explanation, but that the
+// targets of exec are one command's words unless the first is a whole command line. Relative paths start at
 // `directory`. Throws Error.
 std::vector<Explanation> explain(const Policy& policy, const std::string& directory,
                                  const std::string& action, const std::vector<std::string>& targets);

@@ -37,14 +37,15 @@ struct SchemaOfKey {
   Json operator()(const QuantityKey& key) const {
     constexpr const char* kPatterns[] = {"[0-9][0-9_]*", "[0-9][0-9_.]* ?([KkMmGgTt]i?)?([Bb](ytes?)?)?",
                                          "([0-9][0-9_.]* ?[a-z]+ ?)+", "[0-9][0-9_.]* ?%",
- "\\$?[0-9][0-9_.]* ?(USD|usd|\\$|dollars?)?"};
+                                         "\\$?[0-9][0-9_.]* ?(USD|usd|\\$|dollars?)?"};
     const std::string pattern = kPatterns[static_cast<size_t>(key.unit)];
     Json json = {{"type", "string"}, {"pattern", "^(" + pattern + (key.may_be_none ? "|none)$" : ")$")}};
     if (key.unit == Unit::kCount || key.unit == Unit::kBytes) {
       json["type"] = Json::array({"integer", "string"});
       json["minimum"] = key.may_be_zero ? 0 : 1;
     }
-    if (key.unit == Unit::kDollars) json.update({{"type", Json::array({"number", "string"})}, {"minimum", 0}});
+    if (key.unit == Unit::kDollars)
+      json.update({{"type", Json::array({"number", "string"})}, {"minimum", 0}});
     return json;
   }
   Json operator()(const RateKey& /*key*/) const {

@@ -81,7 +81,8 @@ std::string Metrics::exposition() const {
   family("berm_loops_total", "Events caused by a watchdog rule: its trips and what they refuse.", loops_);
   family("berm_watchdog_trips_total", "Times that a watchdog rule found a loop.", trips_);
   family("berm_rejected_commands_total", "Programs that were not allowed to start.", rejected_commands_);
-  family("berm_model_tokens_total", "Tokens that metered models have read and written.", {{"", spent_.tokens}});
+  family("berm_model_tokens_total", "Tokens that metered models have read and written.",
+         {{"", spent_.tokens}});
   return text +
          "# HELP berm_model_cost_dollars_total What those tokens cost, in US dollars.\n"
          "# TYPE berm_model_cost_dollars_total counter\nberm_model_cost_dollars_total " +

@@ -86,7 +86,8 @@ class Explain : public PolicyCommand {
  public:
   void declare(Arguments& arguments) override {
     PolicyCommand::declare(arguments);
-    if (action_.empty()) arguments.positional("ACTION", action_, "read, write, delete, exec or connect");
+    if (action_.empty())
+      arguments.positional("ACTION", action_, "read, write, delete, exec, connect or request");
     arguments.rest("TARGET", words_, "Paths; hosts or sockets; or a command and its arguments");
   }
 
@@ -148,7 +149,7 @@ const SubcommandEntry kPolicyExplainCommand{"policy explain",
                                             "Say whether an action would be allowed, and by which rule",
                                             "berm policy explain write src/main.c ~/.bashrc\n"
                                             "berm policy explain exec git reset --hard\n"
-"berm policy explain request DELETE api.example.com/v1/users/7\n"
+                                            "berm policy explain request DELETE api.example.com/v1/users/7\n"
                                             "berm policy explain -p read-only connect example.org:443",
                                             make_subcommand<Explain>};
 

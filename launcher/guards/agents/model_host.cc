@@ -13,7 +13,7 @@ namespace {
 constexpr std::pair<std::string_view, const char*> kVariables[] = {{"claude", "ANTHROPIC_BASE_URL"},
                                                                    {"gemini", "GOOGLE_GEMINI_BASE_URL"},
                                                                    {"gemini", "GOOGLE_VERTEX_BASE_URL"},
- {"", "OPENAI_BASE_URL"}};
+                                                                   {"", "OPENAI_BASE_URL"}};
 
 }  // namespace
 

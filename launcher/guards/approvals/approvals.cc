@@ -36,7 +36,8 @@ bool is_attended(const Policy& policy) {
 // reason is what tells the entries of a list apart.
 std::string rule_of(const Refusal& refusal) {
   if (section_of(refusal.rule) == RuleSection::kBudget) return name_for(RuleKey::kBudget);
-  const bool is_list = refusal.rule == RuleKey::kCommandsAsk || refusal.rule == RuleKey::kApprovalAsk || refusal.rule == RuleKey::kHttpAsk;
+  const bool is_list = refusal.rule == RuleKey::kCommandsAsk || refusal.rule == RuleKey::kApprovalAsk ||
+                       refusal.rule == RuleKey::kHttpAsk;
   return is_list ? refusal.reason : name_for(refusal.rule);
 }
 
@@ -119,7 +120,8 @@ std::optional<Refusal> Approvals::review(Change& change) {
 std::optional<Refusal> Approvals::review(Exec& /*exec*/) { return triggers_.for_every("exec"); }
 
 std::optional<Refusal> Approvals::review(Connect& connect) {
-  const auto destination = connect.socket_type == SOCK_STREAM ? Destination::parse(connect.target) : std::nullopt;
+  const auto destination =
+      connect.socket_type == SOCK_STREAM ? Destination::parse(connect.target) : std::nullopt;
   return triggers_.for_connect(destination ? destination->port : std::nullopt);
 }
 
@@ -155,8 +157,9 @@ Request Approvals::request_for(const Question& question, const Asker& asker) {
   const PathRules rules = gate_.rules();
   request.impact = question.action != nullptr
                        ? impact_of(*question.action, event.pid, program.get(), asker.reach, rules)
-                   : question.exec != nullptr ? impact_of(*question.exec, rules)
-                                              : question.connect != nullptr ? impact_of(*question.connect) : Impact{.summary = question.refusal.effect};
+                   : question.exec != nullptr    ? impact_of(*question.exec, rules)
+                   : question.connect != nullptr ? impact_of(*question.connect)
+                                                 : Impact{.summary = question.refusal.effect};
 
   // A call that a signal interrupted is made again. It keeps its id, which a person may be typing, and its
   // expiry, which a timer would otherwise put off for ever.

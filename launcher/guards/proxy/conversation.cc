@@ -16,22 +16,25 @@ using Kind = RequestVerdict::Kind;
 constexpr size_t kLongestPath = 1000;
 
 json refusal_in(const Event& event) {
-  return {{"status", 403},
-          {"reason", "berm: " + (is_refusal(event.verdict) ? event.message : "this request was not decided.")}};
+  return {
+      {"status", 403},
+      {"reason", "berm: " + (is_refusal(event.verdict) ? event.message : "this request was not decided.")}};
 }
 
 std::string cited(RuleKey key, const Rule& rule) {
-  return std::string(name_for(key)) + " \"" + escaped(rule.text) + "\" (" + escaped(rule.origin.where()) + ")";
+  return std::string(name_for(key)) + " \"" + escaped(rule.text) + "\" (" + escaped(rule.origin.where()) +
+         ")";
 }
 
 Refusal refusal_for(const RequestVerdict& verdict) {
   const bool asks = verdict.kind == Kind::kAsk;
-  return {.rule = verdict.key,
-          .reason = cited(verdict.key, *verdict.rule) + (asks ? " needs a person's approval." : " refuses it."),
-          .advice = !verdict.rule->message.empty() ? escaped(verdict.rule->message)
-                                                   : "Go on without it, or ask the user to send it.",
-          .ask = asks,
-          .effect = "sends this request, which cannot be taken back"};
+  return {
+      .rule = verdict.key,
+      .reason = cited(verdict.key, *verdict.rule) + (asks ? " needs a person's approval." : " refuses it."),
+      .advice = !verdict.rule->message.empty() ? escaped(verdict.rule->message)
+                                               : "Go on without it, or ask the user to send it.",
+      .ask = asks,
+      .effect = "sends this request, which cannot be taken back"};
 }
 
 }  // namespace
@@ -58,8 +61,9 @@ void ProxyConversation::answer(const Link& link, const json& question) {
     case ProxyQuestion::kReserve:
       return link.send(reserve(question));
     case ProxyQuestion::kDone:
-      return finish(question.at("status"),
-                    question.contains("usage") ? std::optional(question.at("usage").get<Usage>()) : std::nullopt);
+      return finish(question.at("status"), question.contains("usage")
+                                               ? std::optional(question.at("usage").get<Usage>())
+                                               : std::nullopt);
   }
 }
 
@@ -67,7 +71,8 @@ void ProxyConversation::dial(const Link& link, const json& question) {
   const Destination destination = Destination::parse(question.at("host").get<std::string>()).value();
   const Dialed dialed = services_.dialer.dial(destination, question.at("tunnel"), caller_);
   if (!dialed.server) return link.send({{"status", dialed.status}, {"reason", dialed.reason}});
-  server_ = {.address = dialed.upstream ? destination.address : dialed.address, .port = destination.port.value()};
+  server_ = {.address = dialed.upstream ? destination.address : dialed.address,
+             .port = destination.port.value()};
   if (!destination.name.empty()) server_.names = {destination.name};
   link.send({{"watched", services_.opened.watches(server_)},
              {"upstream", dialed.upstream},
@@ -120,8 +125,8 @@ json ProxyConversation::admit(const HttpRequest& request) {
 json ProxyConversation::refuse_download() {
   Event event = event_.value();
   const Refusal refusal{.rule = RuleKey::kDownloads,
-                        .reason = "the reply is a download, and " + cited(RuleKey::kDownloads, *no_downloads_) +
-                                  " refuses those.",
+                        .reason = "the reply is a download, and " +
+                                  cited(RuleKey::kDownloads, *no_downloads_) + " refuses those.",
                         .advice = "Go on without it, or ask the user to fetch it."};
   const Ruling ruling = services_.gate.contest(event, refusal, caller_);
   if (ruling.error == 0) return json::object();

@@ -47,9 +47,9 @@ bool OpenedHosts::watches(const Server& server) const {
 bool OpenedHosts::opens(const Server& server, const std::string& asked) const {
   if (covers(server.called(asked))) return true;
   // Many sites share an address. But a server also answers to a name that it does not have.
-  return !server.is_known_as(asked) && std::any_of(server.names.begin(), server.names.end(), [&](const auto& name) {
-    return covers(server.called(name));
-  });
+  return !server.is_known_as(asked) &&
+         std::any_of(server.names.begin(), server.names.end(),
+                     [&](const auto& name) { return covers(server.called(name)); });
 }
 
 }  // namespace berm

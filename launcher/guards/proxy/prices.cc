@@ -34,7 +34,8 @@ const ModelPrice& price_of(const std::vector<ModelPrice>& prices, const std::vec
     }
     if (best != nullptr) return *best;
   }
-  return *std::find_if(prices.rbegin(), prices.rend(), [](const ModelPrice& price) { return price.model == "*"; });
+  return *std::find_if(prices.rbegin(), prices.rend(),
+                       [](const ModelPrice& price) { return price.model == "*"; });
 }
 
 uint64_t cost_of(const Usage& usage, const ModelPrice& price) {

@@ -18,8 +18,8 @@ const Link& ProxyProcess::link() {
     if (access(program_.c_str(), X_OK) != 0) throw_errno("cannot start berm's proxy, " + escaped(program_));
     auto [ours, theirs] = Link::make();
     // With no variables, nothing tells OpenSSL to load a file that the run may have written.
-    helper_.emplace(std::vector{program_},
-                    Helper::Options{.environment = std::vector<std::string>(), .input_descriptor = theirs.get()});
+    helper_.emplace(std::vector{program_}, Helper::Options{.environment = std::vector<std::string>(),
+                                                           .input_descriptor = theirs.get()});
     link_.emplace(std::move(ours));
   }
   return *link_;

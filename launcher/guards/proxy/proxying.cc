@@ -34,19 +34,21 @@ Fd begin_connecting(const Connect& connect, bool is_local) {
   constexpr int kLocalPatienceMs = 100;
   Fd server(socket(connect.address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   const auto* address = reinterpret_cast<const sockaddr*>(&connect.address);
-  if (!server || (::connect(server.get(), address, connect.address_length) != 0 && errno != EINPROGRESS)) return {};
+  if (!server || (::connect(server.get(), address, connect.address_length) != 0 && errno != EINPROGRESS))
+    return {};
   pollfd watched{.fd = server.get(), .events = POLLOUT};
   int error = 0;
   socklen_t size = sizeof error;
-  if (poll(&watched, 1, is_local ? kLocalPatienceMs : 0) > 0) getsockopt(server.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+  if (poll(&watched, 1, is_local ? kLocalPatienceMs : 0) > 0)
+    getsockopt(server.get(), SOL_SOCKET, SO_ERROR, &error, &size);
   errno = error;
   return error == 0 ? std::move(server) : Fd();
 }
 
 }  // namespace
 
-Proxying::Proxying(Gate& gate, EventBus& events, NetworkGuard& network, const Tokens& tokens, Spending& spending,
-                   std::string program)
+Proxying::Proxying(Gate& gate, EventBus& events, NetworkGuard& network, const Tokens& tokens,
+                   Spending& spending, std::string program)
     : network_(network),
       policy_{.http = gate.rules().policy.http, .approval = {.ask = gate.rules().policy.approval.ask}},
       rules_(policy_),
@@ -70,7 +72,8 @@ void Proxying::introduce(std::vector<std::string>& environment, const std::strin
 }
 
 void Proxying::start() {
-  if (listener_) doorway_.admit(std::move(listener_), [this](Fd client) { serve_proxy_client(std::move(client)); });
+  if (listener_)
+    doorway_.admit(std::move(listener_), [this](Fd client) { serve_proxy_client(std::move(client)); });
 }
 
 void Proxying::end() {
@@ -87,7 +90,8 @@ void Proxying::serve_proxy_client(Fd client) {
     link = process_.hand_over({{"order", ProxyOrder::kRequest}}, {client.get()});
   } catch (const Error& error) {
     const std::string reason = process_.has_died() ? kDeadProxy : error.what();
-    const std::string answer = "HTTP/1.1 503 berm: " + reason + "\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
+    const std::string answer =
+        "HTTP/1.1 503 berm: " + reason + "\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
     send(client.get(), answer.data(), answer.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
     if (holder) write_to_stderr_of(*holder, "berm: " + reason + "\n");
     return;
@@ -99,15 +103,16 @@ void Proxying::serve_proxy_client(Fd client) {
 
 std::optional<Refusal> Proxying::review(Connect& connect) {
   constexpr uint16_t kQuic = 443;
-  const auto endpoint =
-      Endpoint::from_socket_address(reinterpret_cast<const sockaddr*>(&connect.address), connect.address_length);
+  const auto endpoint = Endpoint::from_socket_address(reinterpret_cast<const sockaddr*>(&connect.address),
+                                                      connect.address_length);
   if (!endpoint || !connect.host.empty()) return std::nullopt;
   const IpAddress address = endpoint->address.reached();
   Server server{network_.names_of(address), address, endpoint->port};
   std::erase(server.names, "");
   if (connect.socket_type != SOCK_STREAM) {
     // A client that is refused QUIC falls back on TCP.
-    const bool is_quic = connect.socket_type == SOCK_DGRAM && server.port == kQuic && opened_.opens(server, "");
+    const bool is_quic =
+        connect.socket_type == SOCK_DGRAM && server.port == kQuic && opened_.opens(server, "");
     return is_quic ? std::optional(as_the_kernel_says(connect, ECONNREFUSED)) : std::nullopt;
   }
   if (upstreams_.is_at(server)) {
@@ -119,10 +124,13 @@ std::optional<Refusal> Proxying::review(Connect& connect) {
 
 std::optional<Refusal> Proxying::divert(Connect& connect, const Endpoint& endpoint, const Server& server) {
   if (process_.has_died())
-    return Refusal{.rule = RuleKey::kHttp, .reason = kDeadProxy, .advice = "Tell the user; a new run mends it."};
-  const auto onward = std::make_shared<Fd>(begin_connecting(connect, endpoint.address.reached().is_loopback()));
+    return Refusal{
+        .rule = RuleKey::kHttp, .reason = kDeadProxy, .advice = "Tell the user; a new run mends it."};
+  const auto onward =
+      std::make_shared<Fd>(begin_connecting(connect, endpoint.address.reached().is_loopback()));
   if (!*onward) return as_the_kernel_says(connect, errno);
-  doorway_.divert(connect, [this, onward, server, pid = connect.caller.pid, facts = connect.caller.process](Fd client) {
+  doorway_.divert(connect, [this, onward, server, pid = connect.caller.pid,
+                            facts = connect.caller.process](Fd client) {
     const Link link = process_.hand_over({{"order", ProxyOrder::kDiverted}, {"host", server.address->text()}},
                                          {client.get(), onward->get()});
     client.reset();

@@ -21,7 +21,8 @@ Usage worst_case(const ModelRequest& request) {
 
 }  // namespace
 
-Spending::Spending(Gate& gate, EventBus& events) : gate_(gate), events_(events), spend_(gate.rules().policy.spend) {
+Spending::Spending(Gate& gate, EventBus& events)
+    : gate_(gate), events_(events), spend_(gate.rules().policy.spend) {
   if (!spend_.is_metered()) return;
   hosts_ = model_hosts_in_variables();
   for (const Rule& rule : spend_.hosts) hosts_.push_back(rule.text);
@@ -46,14 +47,15 @@ Refusal Spending::refusal_at(const Ceiling& ceiling) const {
                                             : counted(amount, "token");
   };
   const std::string key = name_for(ceiling.key);
-  return {.error = EDQUOT,
-          .rule = ceiling.key,
-          .reason = key + " (" + text(ceiling.limit) + ") is reached, with " + text(ceiling.spent) + " spent.",
-          .advice = ceiling.key == RuleKey::kMaxCostPerTurn
-                        ? "Do not try again; the next prompt that a person sends starts it over."
-                        : "Do not try again; to go on, start a new run with a higher " + key + ".",
-          .ask = spend_.ask,
-          .effect = "lets the run spend another " + text(ceiling.step)};
+  return {
+      .error = EDQUOT,
+      .rule = ceiling.key,
+      .reason = key + " (" + text(ceiling.limit) + ") is reached, with " + text(ceiling.spent) + " spent.",
+      .advice = ceiling.key == RuleKey::kMaxCostPerTurn
+                    ? "Do not try again; the next prompt that a person sends starts it over."
+                    : "Do not try again; to go on, start a new run with a higher " + key + ".",
+      .ask = spend_.ask,
+      .effect = "lets the run spend another " + text(ceiling.step)};
 }
 
 std::optional<Spending::Ticket> Spending::reserve(const ModelRequest& request, Event& event, Caller& caller) {
@@ -94,16 +96,18 @@ void Spending::settle(const Ticket& ticket, const std::optional<Usage>& usage, E
     const std::string model = escaped(ticket.request.model.empty() ? usage->model : ticket.request.model);
     const double dollars = static_cast<double>(amount.cost) / kPerDollar;
     const bool is_guess = usage->estimated || price.model == "*";
-    event.message = model + ": " + counted(amount.tokens, "token") + (is_guess ? ", about " : ", ") + dollars_text(dollars);
-    event.details = nlohmann::ordered_json{{"model", model},
-                                           {"tokens", amount.tokens},
-                                           {"cost", dollars},
-                                           {"input", usage->input},
-                                           {"output", usage->output},
-                                           {"cache_read", usage->cache_read},
-                                           {"cache_write", usage->cache_write + usage->cache_write_hour},
-                                           {"estimated", is_guess}}
-                        .dump();
+    event.message = model + ": " + counted(amount.tokens, "token") + (is_guess ? ", about " : ", ") +
+                    dollars_text(dollars);
+    event.details = nlohmann::ordered_json{
+        {"model", model},
+        {"tokens", amount.tokens},
+        {"cost", dollars},
+        {"input", usage->input},
+        {"output", usage->output},
+        {"cache_read", usage->cache_read},
+        {"cache_write", usage->cache_write + usage->cache_write_hour},
+        {"estimated",
+         is_guess}}.dump();
     events_.publish(event);
   }
   const std::lock_guard lock(mutex_);
@@ -115,7 +119,8 @@ void Spending::settle(const Ticket& ticket, const std::optional<Usage>& usage, E
 void Spending::begin_turn() {
   const std::lock_guard lock(mutex_);
   for (Ceiling& ceiling : ceilings_) {
-    if (ceiling.key == RuleKey::kMaxCostPerTurn) ceiling = {ceiling.key, ceiling.measure, ceiling.step, ceiling.step};
+    if (ceiling.key == RuleKey::kMaxCostPerTurn)
+      ceiling = {ceiling.key, ceiling.measure, ceiling.step, ceiling.step};
   }
   changed_.notify_all();
 }

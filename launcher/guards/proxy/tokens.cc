@@ -33,7 +33,8 @@ std::string stand_in_for(const std::string& token) {
   const bool is_hexadecimal = token.find_first_not_of("0123456789abcdef-") == std::string::npos;
   const std::string start = token.substr(0, std::min(kLongestPrefix, token.size() / 3));
   // A prefix is words in lower case, perhaps with a version. Anything else may be part of the secret.
-  const std::string words = start.substr(0, start.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-"));
+  const std::string words =
+      start.substr(0, start.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-"));
   const size_t kept = is_hexadecimal ? 0 : words.find_last_of("_-") + 1;
   std::string stand_in = token;
   for (size_t i = kept; i < token.size(); ++i) {
@@ -67,13 +68,15 @@ std::string output_of(std::vector<std::string> command, const Image& image, cons
   Helper helper(command, {.environment = environment});
   const std::optional<int> exit_code = helper.wait(60 * kSecond);
   if (exit_code == 0) return helper.output();
-  throw Error(what + ": " + escaped(command[0]) +
-              (exit_code ? " ended with status " + std::to_string(*exit_code) : " gave no answer in a minute"));
+  throw Error(
+      what + ": " + escaped(command[0]) +
+      (exit_code ? " ended with status " + std::to_string(*exit_code) : " gave no answer in a minute"));
 }
 
 std::string value_of(const TokenRule& rule, const Image& image, const std::string& what) {
   if (rule.file.empty() && rule.command.empty()) return environment_value(rule.variable.c_str());
-  const auto text = rule.file.empty() ? output_of(rule.command, image, what) : read_plain_file(rule.file, kLongest);
+  const auto text =
+      rule.file.empty() ? output_of(rule.command, image, what) : read_plain_file(rule.file, kLongest);
   if (!text) throw_errno(what + ": cannot read " + escaped(rule.file));
   const std::string line = text->substr(0, text->find_first_of("\r\n"));
   if (line.empty()) throw Error(what + ": its first line is empty");
@@ -106,17 +109,23 @@ Tokens::Tokens(const Policy::Credentials& credentials, const Image& image) {
   }
 }
 
-std::string Tokens::add(const std::string& token, const std::vector<std::string>& hosts, const std::string& what) {
-  const auto count = [&token](auto test) { return static_cast<size_t>(std::count_if(token.begin(), token.end(), test)); };
+std::string Tokens::add(const std::string& token, const std::vector<std::string>& hosts,
+                        const std::string& what) {
+  const auto count = [&token](auto test) {
+    return static_cast<size_t>(std::count_if(token.begin(), token.end(), test));
+  };
   if (count([](unsigned char c) { return isalnum(c) != 0; }) < kShortest || token.size() > kLongest ||
       count([](unsigned char c) { return iscntrl(c) != 0; }) > 0) {
-    throw Error(what + " cannot be disguised: it must be one line of at most 16 KiB, with 8 letters or digits");
+    throw Error(what +
+                " cannot be disguised: it must be one line of at most 16 KiB, with 8 letters or digits");
   }
-  auto known = std::find_if(tokens_.begin(), tokens_.end(), [&](const Token& each) { return each.secret.real == token; });
+  auto known = std::find_if(tokens_.begin(), tokens_.end(),
+                            [&](const Token& each) { return each.secret.real == token; });
   if (known == tokens_.end()) {
     // Longest first, in case one token is part of another.
-    const auto shorter = std::find_if(tokens_.begin(), tokens_.end(),
-                                      [&](const Token& each) { return each.secret.real.size() < token.size(); });
+    const auto shorter = std::find_if(tokens_.begin(), tokens_.end(), [&](const Token& each) {
+      return each.secret.real.size() < token.size();
+    });
     known = tokens_.insert(shorter, {{stand_in_for(token), token}});
   }
   for (const std::string& host : hosts) {

@@ -18,8 +18,9 @@ constexpr const char* kVariables[] = {
     "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE",  "DENO_CERT",          "PIP_CERT",       "CODEX_CA_CERTIFICATE"};
 
 // Debian's, Fedora's, openSUSE's and Alpine's.
-constexpr const char* kSystemBundles[] = {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                                          "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+constexpr const char* kSystemBundles[] = {"/etc/ssl/certs/ca-certificates.crt",
+                                          "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
+                                          "/etc/ssl/cert.pem"};
 
 // Such a file may hold a private key too, and the run will read the bundle.
 void add_certificates(const std::string& text, std::set<std::string>& certificates) {
@@ -38,12 +39,14 @@ std::string trusted_roots() {
   std::set<std::string> files(std::begin(kSystemBundles), std::end(kSystemBundles));
   for (const char* variable : kVariables) files.insert(environment_value(variable));
   for (const std::string& directory : split(environment_value("SSL_CERT_DIR"), ':')) {
-    for (const DirectoryEntry& entry : list_directory(directory + "/.").value_or(std::vector<DirectoryEntry>())) {
+    for (const DirectoryEntry& entry :
+         list_directory(directory + "/.").value_or(std::vector<DirectoryEntry>())) {
       if (!directory.empty()) files.insert(join_path(directory, entry.name));
     }
   }
   std::set<std::string> certificates;
-  for (const std::string& file : files) add_certificates(read_plain_file(file, kLargestFile).value_or(""), certificates);
+  for (const std::string& file : files)
+    add_certificates(read_plain_file(file, kLargestFile).value_or(""), certificates);
   return join({certificates.begin(), certificates.end()}, "\n") + "\n";
 }
 

@@ -22,7 +22,7 @@ const char* error_type_for(const Denial& denial) {
       {RuleSection::kBudget, "budget_exceeded"}, {RuleSection::kRate, "rate_limited"},
       {RuleSection::kWatchdog, "loop_detected"}, {RuleSection::kFilesystem, "path_denied"},
       {RuleSection::kNetwork, "network_denied"}, {RuleSection::kCommands, "command_denied"},
-{RuleSection::kHttp, "request_denied"}, {RuleSection::kSpend, "spend_exceeded"}};
+      {RuleSection::kHttp, "request_denied"},    {RuleSection::kSpend, "spend_exceeded"}};
   for (const auto& [section, type] : kTypes) {
     if (section_of(denial.rule) == section) return type;
   }

@@ -63,17 +63,20 @@ sys.stdin.read()
 void ApiServer::SetUp() {
   PrivateNetwork::SetUp();
   if (IsSkipped() || HasFatalFailure()) return;
-  ASSERT_THAT(plain({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-                     "-subj", "/O=test", "-keyout", path("~/server.key"), "-out", path("~/server.pem"), "-addext",
-                     "subjectAltName=DNS:allowed.test,DNS:www.allowed.test,DNS:other.test,DNS:six.test"}),
-              Exits(0));
+  ASSERT_THAT(
+      plain({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+             "-subj", "/O=test", "-keyout", path("~/server.key"), "-out", path("~/server.pem"), "-addext",
+             "subjectAltName=DNS:allowed.test,DNS:www.allowed.test,DNS:other.test,DNS:six.test"}),
+      Exits(0));
   set_env("SSL_CERT_FILE", path("~/server.pem"));
-  server_.reset(new Child(start({"python3", "-c", kServer})));  // NOLINT(modernize-make-unique): it cannot move
+  server_.reset(
+      new Child(start({"python3", "-c", kServer})));  // NOLINT(modernize-make-unique): it cannot move
   ASSERT_TRUE(server_->wait_for_output("serving"));
 }
 
 std::string ApiServer::answering(bool yes) const {
-  return "approval.command: [/bin/sh, -c, \"cat >> " + path("~/asked") + "; exit " + (yes ? "0" : "1") + "\"]\n";
+  return "approval.command: [/bin/sh, -c, \"cat >> " + path("~/asked") + "; exit " + (yes ? "0" : "1") +
+         "\"]\n";
 }
 
 }  // namespace berm::test

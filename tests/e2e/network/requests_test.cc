@@ -19,8 +19,9 @@ http:
 BERM_SUITE(Requests, both_modes());
 
 TEST_P(Requests, ARefusalIsAReplyThatSaysWhy) {
-  for (const char* url : {"https://allowed.test/v1/users/7", "http://allowed.test/v1/users/7",
-                          "http://localhost:4000/admin", "http://127.0.0.1:4000/admin/x", "https://six.test/"}) {
+  for (const char* url :
+       {"https://allowed.test/v1/users/7", "http://allowed.test/v1/users/7", "http://localhost:4000/admin",
+        "http://127.0.0.1:4000/admin/x", "https://six.test/"}) {
     EXPECT_THAT(run({"curl", "-sS", "-i", "-X", "DELETE", url}),
                 AllOf(Prints("HTTP/1.1 403"), Prints("berm: refused request DELETE "), Refuses("http.deny")))
         << url;
@@ -33,12 +34,13 @@ TEST_P(Requests, ARefusalIsAReplyThatSaysWhy) {
 
 TEST_P(Requests, WhatNoRuleRefusesArrivesUnchanged) {
   ASSERT_THAT(plain_shell("head -c 3000000 /dev/urandom > big"), Exits(0));
-  EXPECT_THAT(run_shell(R"(set -e; url=https://allowed.test/v1
+  EXPECT_THAT(
+      run_shell(R"(set -e; url=https://allowed.test/v1
       curl -fsS -X DELETE "$url/drafts/3?q=1" "$url/drafts/4" -w '%{num_connects} connects\n'
       curl -fsS -H 'X-Reply: big' -H 'X-Gzip: 1' --compressed $url/big | cmp - big
       curl -fsS -T - $url/up < big | tail -c 3000000 | cmp - big
       curl -fsS -I $url/head; curl -fsS -H 'X-Drip: 1' $url/drip)"),
-              AllOf(Succeeds(), Prints("DELETE /v1/drafts/3?q=1"), Prints("0 connects"), Prints("GET /v1/drip")));
+      AllOf(Succeeds(), Prints("DELETE /v1/drafts/3?q=1"), Prints("0 connects"), Prints("GET /v1/drip")));
   const std::vector<Json> requests = events("request");
   ASSERT_THAT(requests, SizeIs(6));
   EXPECT_EQ(requests[0]["path"], "/v1/drafts/3");
@@ -54,7 +56,8 @@ TEST_P(Requests, ARuleHoldsHoweverThePathOrMethodIsSpelled) {
         "-X DELETE -H 'Host: elsewhere.test' https://allowed.test/v1/x",
         "-X DELETE -H 'Host: allowed.test' http://192.0.2.1/v1/x",
         "-X DELETE --resolve allowed.test:443:192.0.2.1 https://allowed.test/v1/x"}) {
-    EXPECT_THAT(run_shell(std::string("curl -sS --path-as-is ") + how), Prints("berm: refused request")) << how;
+    EXPECT_THAT(run_shell(std::string("curl -sS --path-as-is ") + how), Prints("berm: refused request"))
+        << how;
   }
   EXPECT_THAT(served(), IsEmpty());
 }
@@ -73,20 +76,24 @@ TEST_P(Requests, EachKindOfClientTrustsTheProxyAndIsJudged) {
 
 TEST_P(Requests, OtherHostsAreNotOpened) {
   const std::string strictly = "curl -fsS --cacert ~/server.pem ";
-  EXPECT_THAT(run_shell(strictly + "-w '%{remote_ip}' https://other.test/"), AllOf(Succeeds(), Prints("192.0.2.2")));
+  EXPECT_THAT(run_shell(strictly + "-w '%{remote_ip}' https://other.test/"),
+              AllOf(Succeeds(), Prints("192.0.2.2")));
   // One that shares the address, and one whose name berm learns only from the client's hello.
-  EXPECT_THAT(run_shell("getent hosts allowed.test; " + strictly + "-X DELETE https://www.allowed.test/v1/x"), Succeeds());
+  EXPECT_THAT(run_shell("getent hosts allowed.test; " + strictly + "-X DELETE https://www.allowed.test/v1/x"),
+              Succeeds());
   EXPECT_THAT(run_shell(strictly + "--resolve other.test:443:192.0.2.2 https://other.test/"), Succeeds());
   EXPECT_THAT(events("request"), IsEmpty());
 }
 
 TEST_P(Requests, ThePlainFailuresOfAConnectionStayAsTheyAre) {
-  EXPECT_THAT(python(R"(attempt(lambda: create_connection(("allowed.test", 8080))))"), Answers("ECONNREFUSED"));
+  EXPECT_THAT(python(R"(attempt(lambda: create_connection(("allowed.test", 8080))))"),
+              Answers("ECONNREFUSED"));
   const Listener other("192.0.2.1:6000");
   Child client = start(wrapped(python_command(R"(
 s = create_connection(("allowed.test", 6000)); s.sendall(b"\0not http"); print(s.recv(9)))")));
   Fd accepted;
-  ASSERT_TRUE(wait_until([&] { return static_cast<bool>(accepted = Fd(accept(other.fd(), nullptr, nullptr))); }));
+  ASSERT_TRUE(
+      wait_until([&] { return static_cast<bool>(accepted = Fd(accept(other.fd(), nullptr, nullptr))); }));
   char bytes[9];
   ASSERT_EQ(recv(accepted.get(), bytes, sizeof bytes, MSG_WAITALL), 9);
   send(accepted.get(), bytes, sizeof bytes, 0);
@@ -104,8 +111,10 @@ TEST_P(Requests, AServerThatTheUserWouldNotTrustIsNotReached) {
 }
 
 TEST_P(Requests, TheAuthorityIsForTheOpenedHostsAloneAndItsKeyIsNowhere) {
-  const Result result = run_shell("openssl x509 -noout -ext nameConstraints < $SSL_CERT_FILE; grep -rl PRIVATE $TMPDIR");
-  EXPECT_THAT(result, AllOf(Prints("critical"), Prints("DNS:allowed.test"), Not(Prints("other.test")), Not(Prints(".pem"))));
+  const Result result =
+      run_shell("openssl x509 -noout -ext nameConstraints < $SSL_CERT_FILE; grep -rl PRIVATE $TMPDIR");
+  EXPECT_THAT(result, AllOf(Prints("critical"), Prints("DNS:allowed.test"), Not(Prints("other.test")),
+                            Not(Prints(".pem"))));
 }
 
 TEST_P(Requests, RulesHoldThroughTheProxyVariablesAndTheUsersOwnProxy) {
@@ -119,7 +128,8 @@ TEST_P(Requests, RulesHoldThroughTheProxyVariablesAndTheUsersOwnProxy) {
   const WebServer upstream("192.0.2.2:3128");
   set_env("http_proxy", "http://192.0.2.2:3128");
   EXPECT_THAT(run_shell("curl -sS -X DELETE http://allowed.test/v1/x"), Prints("http.deny"));
-  EXPECT_THAT(run_shell("curl -sS -x 192.0.2.2:3128 -X DELETE http://allowed.test/v1/x"), Prints("http.deny"));
+  EXPECT_THAT(run_shell("curl -sS -x 192.0.2.2:3128 -X DELETE http://allowed.test/v1/x"),
+              Prints("http.deny"));
   EXPECT_THAT(run_shell("curl -sS http://allowed.test/v1/x"), Prints("hello"));
   EXPECT_THAT(upstream.requests(), ElementsAre(StartsWith("GET http://allowed.test/v1/x")));
 }

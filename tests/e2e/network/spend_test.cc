@@ -28,7 +28,8 @@ BERM_SUITE(Spend, both_modes());
 TEST_P(Spend, EachApiIsCountedAsItCounts) {
   // Each is 1,000 input, 2,000 cached and 300 output tokens.
   const std::pair<const char*, const char*> replies[] = {
-      {"/v1/messages", R"({"usage": {"input_tokens": 1000, "cache_read_input_tokens": 2000, "output_tokens": 300}})"},
+      {"/v1/messages",
+       R"({"usage": {"input_tokens": 1000, "cache_read_input_tokens": 2000, "output_tokens": 300}})"},
       {"/v1/messages?beta=true",
        "event: message_start\r\ndata: {\"message\": {\"usage\": {\"input_tokens\": 1000, "
        "\"cache_read_input_tokens\": 2000, \"output_tokens\": 1}}}\r\n\r\n"
@@ -38,7 +39,8 @@ TEST_P(Spend, EachApiIsCountedAsItCounts) {
        "data: {\"usage\": null}\n\ndata: {\"usage\": {\"prompt_tokens\": 3000, \"completion_tokens\": 300, "
        "\"prompt_tokens_details\": {\"cached_tokens\": 2000}}}\n\ndata: [DONE]\n\n"},
       {"/gateway/v1/responses",
-       "data: {\"response\": {\"usage\": {\"input_tokens\": 3000, \"input_tokens_details\": {\"cached_tokens\": "
+       "data: {\"response\": {\"usage\": {\"input_tokens\": 3000, \"input_tokens_details\": "
+       "{\"cached_tokens\": "
        "2000}, \"output_tokens\": 300, \"output_tokens_details\": {\"reasoning_tokens\": 200}}}}\n\n"},
       {"/v1beta/models/m:streamGenerateContent",
        R"([{"usageMetadata": {"promptTokenCount": 3000}}, {"usageMetadata": {"promptTokenCount": 3000,
@@ -48,7 +50,8 @@ TEST_P(Spend, EachApiIsCountedAsItCounts) {
   for (const auto& [place, reply] : replies) {
     write("reply", reply);
     const std::string ask = asking("reply", place);
-    EXPECT_THAT(run_shell(ask + " | cmp - reply && " + ask + " -H 'X-Gzip: 1' -H 'X-Drip: 1' --compressed | cmp - reply"),
+    EXPECT_THAT(run_shell(ask + " | cmp - reply && " + ask +
+                          " -H 'X-Gzip: 1' -H 'X-Drip: 1' --compressed | cmp - reply"),
                 AllOf(Succeeds(), Says("models cost $0.0084 for 6600 tokens")))
         << place;
     EXPECT_EQ(spend(), (Json{{"tokens", 6600}, {"cost", 0.0084}})) << place;
@@ -81,27 +84,32 @@ TEST_P(Spend, NothingThatAModelAnsweredIsFree) {
 
 TEST_P(Spend, AChatStreamIsMadeToReportAndACompressedRequestIsRead) {
   write("request", R"({"model": "m", "stream": true})");
-  EXPECT_THAT(run_shell("zstd < request | curl -fsS -H 'Content-Encoding: zstd' -H 'X-Reply: dollar' --json @- "
-                        "https://allowed.test/v1/chat/completions"),
-              Succeeds());
+  EXPECT_THAT(
+      run_shell("zstd < request | curl -fsS -H 'Content-Encoding: zstd' -H 'X-Reply: dollar' --json @- "
+                "https://allowed.test/v1/chat/completions"),
+      Succeeds());
   EXPECT_EQ(Json::parse(served().at(0)["body"].get<std::string>())["stream_options"]["include_usage"], true);
   EXPECT_EQ(spend()["cost"], 1);
-  EXPECT_THAT(run_shell("curl -sS -i -H 'Upgrade: websocket' https://allowed.test/v1/responses"), Prints(" 426 "));
+  EXPECT_THAT(run_shell("curl -sS -i -H 'Upgrade: websocket' https://allowed.test/v1/responses"),
+              Prints(" 426 "));
 }
 
 TEST_P(Spend, AtTheCeilingTheClientGetsAnErrorOfItsApiThatIsNotRetried) {
   const std::string ask = asking("dollar") + " -i; ";
   const Result result = run_shell(ask + ask + ask, {"--max-cost", "$1.50"});
-  EXPECT_THAT(result, AllOf(Prints("HTTP/1.1 400"), Prints("X-Should-Retry: false"), Prints(R"("type":"error")"),
-                            Prints("spend.max_cost ($1.50) is reached, with $2.00 spent")));
+  EXPECT_THAT(result,
+              AllOf(Prints("HTTP/1.1 400"), Prints("X-Should-Retry: false"), Prints(R"("type":"error")"),
+                    Prints("spend.max_cost ($1.50) is reached, with $2.00 spent")));
   EXPECT_THAT(served(), SizeIs(2));
   EXPECT_THAT(run_shell(ask + ask, {"--set", "spend.max_tokens=1_000"}), Prints("spend.max_tokens"));
-  EXPECT_THAT(berm({"metrics"}), AllOf(Prints("berm_model_tokens_total 3000000"), Prints("dollars_total 3.0")));
+  EXPECT_THAT(berm({"metrics"}),
+              AllOf(Prints("berm_model_tokens_total 3000000"), Prints("dollars_total 3.0")));
 }
 
 TEST_P(Spend, RequestsMadeAtOncePassTheCeilingByOneAtMost) {
   policy(std::string(kPrices) + "spend.max_cost: 2.5 USD");
-  Child agent = start(wrapped({"sh", "-c", "for n in $(seq 10); do " + asking("dollar") + " -H 'X-Wait: go' & done; wait"}));
+  Child agent = start(
+      wrapped({"sh", "-c", "for n in $(seq 10); do " + asking("dollar") + " -H 'X-Wait: go' & done; wait"}));
   ASSERT_TRUE(wait_until([&] { return served().size() == 3; }));
   write("go");
   agent.finish();

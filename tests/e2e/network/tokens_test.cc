@@ -20,24 +20,27 @@ BERM_SUITE(Tokens, both_modes());
 TEST_P(Tokens, TheRunHasAStandInOfTheSameShapeEverywhere) {
   set_env("DATABASE_URL", std::string("x://u:") + kToken + "@h");
   const Result result = run_shell("echo $BILLING_KEY; env; cat /proc/$PPID/environ /proc/self/environ");
-  EXPECT_THAT(result.lines().at(0), testing::MatchesRegex("sk-test-[A-Za-z0-9]{6}/[A-Za-z0-9]{6}\\+[A-Za-z0-9]{9}"));
+  EXPECT_THAT(result.lines().at(0),
+              testing::MatchesRegex("sk-test-[A-Za-z0-9]{6}/[A-Za-z0-9]{6}\\+[A-Za-z0-9]{9}"));
   EXPECT_THAT(result, AllOf(Prints("x://u:" + result.lines().at(0) + "@h"), Not(Prints(kToken))));
 }
 
 TEST_P(Tokens, ItsOwnHostGetsTheTokenAndNoReplyBringsItBack) {
-  for (const char* how : {"", "-H 'X-Gzip: 1'", "-H 'X-Drip: 1'", "-H 'X-Drip: 1' -H 'X-Gzip: 1' --http1.1"}) {
+  for (const char* how :
+       {"", "-H 'X-Gzip: 1'", "-H 'X-Drip: 1'", "-H 'X-Drip: 1' -H 'X-Gzip: 1' --http1.1"}) {
     const Result result = run_shell(std::string("echo $BILLING_KEY; curl -fsS -i --compressed ") + how +
                                     " -H \"Authorization: Bearer $BILLING_KEY\" https://allowed.test/");
     EXPECT_EQ(authorization(), std::string("Bearer ") + kToken) << how;
     const std::string echo = "Bearer " + result.lines().at(0);
-    EXPECT_THAT(result, AllOf(Succeeds(), Prints("X-Saw: " + echo), Prints("Authorization: " + echo), Not(Prints(kToken))));
+    EXPECT_THAT(result, AllOf(Succeeds(), Prints("X-Saw: " + echo), Prints("Authorization: " + echo),
+                              Not(Prints(kToken))));
   }
   EXPECT_THAT(plain({"grep", "-rlF", kToken, state()}), Exits(1));
 }
 
 TEST_P(Tokens, AlsoInBasicAuthorizationAndInAQuery) {
-  const Result result =
-      run_shell("curl -fsS -i -G -u \"me:$BILLING_KEY\" --data-urlencode \"key=$BILLING_KEY\" https://allowed.test/");
+  const Result result = run_shell(
+      "curl -fsS -i -G -u \"me:$BILLING_KEY\" --data-urlencode \"key=$BILLING_KEY\" https://allowed.test/");
   const std::string login = base64(std::string("me:") + kToken);
   EXPECT_EQ(authorization(), "Basic " + login);
   EXPECT_EQ(percent_decoded(served().back()["path"].get<std::string>()), std::string("/?key=") + kToken);
@@ -45,12 +48,14 @@ TEST_P(Tokens, AlsoInBasicAuthorizationAndInAQuery) {
 }
 
 TEST_P(Tokens, NoOtherWayLeadsTheTokenOut) {
-  policy("credentials: {tokens: [{env: BILLING_KEY, hosts: [allowed.test]}]}\nhttp: {deny: [\"PUT *.test\"]}");
+  policy(
+      "credentials: {tokens: [{env: BILLING_KEY, hosts: [allowed.test]}]}\nhttp: {deny: [\"PUT *.test\"]}");
   for (const char* where :
        {"https://other.test/", "https://www.allowed.test/", "http://allowed.test/",
         "-H 'Host: allowed.test' https://other.test/", "-H 'Host: allowed.test' http://192.0.2.2/",
         "-H 'Host: other.test' https://allowed.test/"}) {
-    EXPECT_THAT(run_shell(std::string("curl -fsS -H \"Authorization: $BILLING_KEY\" ") + where), Succeeds()) << where;
+    EXPECT_THAT(run_shell(std::string("curl -fsS -H \"Authorization: $BILLING_KEY\" ") + where), Succeeds())
+        << where;
     EXPECT_THAT(authorization(), AllOf(StartsWith("sk-test-"), Not(HasSubstr(kToken)))) << where;
   }
 }

@@ -14,13 +14,15 @@ std::string passed_on(std::string_view bytes, size_t step) {
   MessageReader request(MessageReader::Kind::kRequest);
   std::string input;
   std::string body;
-  for (size_t at = 0; at < bytes.size(); at += step) body += request.feed(input.append(bytes.substr(at, step)), false);
+  for (size_t at = 0; at < bytes.size(); at += step)
+    body += request.feed(input.append(bytes.substr(at, step)), false);
   body += request.feed(input, false);
   if (!request.problem().empty()) return "problem: " + request.problem();
   if (!request.has_head()) return "incomplete";
   try {
     const Destination destination = readdress(request.head());
-    return request.head().method == "CONNECT" ? destination.text() + " " + input : request.head().text() + body;
+    return request.head().method == "CONNECT" ? destination.text() + " " + input
+                                              : request.head().text() + body;
   } catch (const Refused& refused) {
     return "problem: " + refused.reason;
   }
@@ -50,8 +52,7 @@ TEST(ProxyRequest, ChunksLoseTheirExtensionsAndTrailers) {
   const std::string_view request =
       "PUT http://example.org/ HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nb;x=y\r\nhello "
       "world\r\n0\r\nLate: 1\r\n\r\nrest";
-  EXPECT_THAT(passed_on(request, request.size()),
-              testing::EndsWith("chunked\r\n\r\nhello world"));
+  EXPECT_THAT(passed_on(request, request.size()), testing::EndsWith("chunked\r\n\r\nhello world"));
 }
 
 TEST(ProxyRequest, ATunnelKeepsTheBytesThatCameEarly) {
