@@ -1,6 +1,7 @@
 #include "launcher/proxy/exchange.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "launcher/base/control/proxy_json.h"
 #include "launcher/proxy/decoder.h"
@@ -54,7 +55,9 @@ bool read_request_head(Stream& client, MessageReader& request, Stream* server, u
   for (bool begun = false;;) {
     if (!begun) client.input.erase(0, client.input.find_first_not_of("\r\n"));
     begun = begun || !client.input.empty();
-    if (!begun && (client.has_ended() || (server != nullptr && server->has_ended()))) return false;
+    // A server that speaks out of turn is saying that it has waited long enough.
+    const bool server_is_done = server != nullptr && (server->has_ended() || !server->input.empty());
+    if (!begun && (client.has_ended() || server_is_done)) return false;
     request.feed(client.input, client.has_ended());
     if (!request.problem().empty()) bad_request(request.problem());
     if (request.has_head()) return true;
@@ -85,17 +88,17 @@ bool Exchange::run(const std::string& prefix) {
   try {
     get_terms();
     send_request(prefix);
-    read_reply_head(reply);
-    reusable = relay_reply(*reply);
+    reusable = read_reply_head(reply) && relay_reply(*reply);
   } catch (const Refused& refused) {
     report(false);
     if (!answering_) refuse(route_.client, refused, api_);
     return false;
   }
-  report(reply->is_done());
+  const bool is_whole = reply && reply->is_done();
+  report(is_whole);
   if (status_ == kSwitchingProtocols) {
     tunnel(route_.client, route_.server);
-  } else if (!reusable && reply->is_done()) {
+  } else if (!reusable && is_whole) {
     route_.client.linger();
   } else if (!reusable) {
     route_.client.flush();
@@ -191,10 +194,15 @@ bool Exchange::wait() {
                 {server, !client.is_congested()}});
 }
 
-void Exchange::read_reply_head(std::optional<MessageReader>& reply) {
+// False if the server hung up without a word, or the client did.
+bool Exchange::read_reply_head(std::optional<MessageReader>& reply) {
   Stream& server = route_.server;
   const auto kind =
       request_.head().method == "HEAD" ? MessageReader::Kind::kReplyWithoutBody : MessageReader::Kind::kReply;
+  while (server.input.empty() && !server.has_ended() && wait()) {
+  }
+  // Clients try again when a kept connection closes like this, but not when they get a 502.
+  if (server.input.empty()) return false;
   for (reply.emplace(kind);;) {
     reply->feed(server.input, server.has_ended());
     if (!reply->problem().empty())
@@ -215,6 +223,7 @@ void Exchange::read_reply_head(std::optional<MessageReader>& reply) {
     throw Refused{502, "berm: the server changed protocols unasked."};
   if (!terms_.downloads && !reply->is_done() && is_download(reply->head()))
     route_.supervisor->ask(ProxyQuestion::kDownload, nlohmann::json::object());
+  return true;
 }
 
 bool Exchange::relay_reply(MessageReader& reply) {

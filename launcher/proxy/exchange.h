@@ -32,7 +32,7 @@ class Exchange {
   std::string read_whole_body();
   void forward_request_body();
   bool wait();
-  void read_reply_head(std::optional<MessageReader>& reply);
+  bool read_reply_head(std::optional<MessageReader>& reply);
   bool relay_reply(MessageReader& reply);
   void report(bool is_whole);
 

@@ -64,6 +64,7 @@ void connect_through(Stream& upstream, const std::string& host, const std::strin
 std::optional<bool> looks_like_http(std::string_view bytes) {
   constexpr size_t kLongestWord = 64;
   constexpr const char* kSpace = " \t\r\n\v\f";
+  constexpr const char* kOfAMethod = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~";
   const auto skip = [&bytes](const char* these) {
     const size_t count = std::min(bytes.find_first_not_of(these), bytes.size());
     bytes.remove_prefix(count);
@@ -71,7 +72,7 @@ std::optional<bool> looks_like_http(std::string_view bytes) {
   };
   if (bytes.size() >= Stream::kPlenty) return true;
   skip(kSpace);
-  const size_t word = skip("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-_");
+  const size_t word = skip(kOfAMethod);
   if (bytes.empty()) return word > kLongestWord ? std::optional(true) : std::nullopt;
   if (word == 0 || skip(" \t\v\f") == 0) return false;
   if (bytes.starts_with('/') || bytes.starts_with('*')) return true;

@@ -13,9 +13,10 @@ namespace {
 
 constexpr size_t kLargestFile = 16 << 20;
 
-constexpr const char* kVariables[] = {
-    "SSL_CERT_FILE",     "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
-    "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE",  "DENO_CERT",          "PIP_CERT",       "CODEX_CA_CERTIFICATE"};
+// The first kind replace what a program would trust, and the second add to it.
+constexpr const char* kReplacing[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO",
+                                      "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "PIP_CERT", "CODEX_CA_CERTIFICATE"};
+constexpr const char* kAdding[] = {"NODE_EXTRA_CA_CERTS", "DENO_CERT"};
 
 // Debian's, Fedora's, openSUSE's and Alpine's.
 constexpr const char* kSystemBundles[] = {"/etc/ssl/certs/ca-certificates.crt",
@@ -33,28 +34,46 @@ void add_certificates(const std::string& text, std::set<std::string>& certificat
   }
 }
 
-}  // namespace
-
-std::string trusted_roots() {
-  std::set<std::string> files(std::begin(kSystemBundles), std::end(kSystemBundles));
-  for (const char* variable : kVariables) files.insert(environment_value(variable));
-  for (const std::string& directory : split(environment_value("SSL_CERT_DIR"), ':')) {
-    for (const DirectoryEntry& entry :
-         list_directory(directory + "/.").value_or(std::vector<DirectoryEntry>())) {
-      if (!directory.empty()) files.insert(join_path(directory, entry.name));
-    }
-  }
+std::string certificates_in(const std::set<std::string>& files) {
   std::set<std::string> certificates;
   for (const std::string& file : files)
     add_certificates(read_plain_file(file, kLargestFile).value_or(""), certificates);
   return join({certificates.begin(), certificates.end()}, "\n") + "\n";
 }
 
+}  // namespace
+
+std::string trusted_roots() {
+  std::set<std::string> files(std::begin(kSystemBundles), std::end(kSystemBundles));
+  for (const char* variable : kReplacing) files.insert(environment_value(variable));
+  for (const char* variable : kAdding) files.insert(environment_value(variable));
+  for (const std::string& directory : split(environment_value("SSL_CERT_DIR"), ':')) {
+    if (directory.empty()) continue;
+    for (const DirectoryEntry& entry : list_directory(directory + "/.").value_or(std::vector<DirectoryEntry>()))
+      files.insert(join_path(directory, entry.name));
+  }
+  return certificates_in(files);
+}
+
 void name_trust_bundle(std::vector<std::string>& environment, const std::string& directory,
                        const std::string& roots, const std::string& certificate) {
-  const std::string file = join_path(directory, "berm-certificates.pem");
-  replace_file(file, certificate + roots, 0444);
-  for (const char* variable : kVariables) set_variable(environment, variable, file);
+  // The dot keeps them from `rm -rf $TMPDIR/*`.
+  const auto keep = [&directory](const std::string& name, const std::string& text) {
+    std::string file = join_path(directory, ".berm-" + name);
+    replace_file(file, text, 0444);
+    return file;
+  };
+  const std::string bundle = keep("roots.pem", certificate + roots);
+  for (const char* variable : kReplacing) set_variable(environment, variable, bundle);
+  // Node reads its file at every start, and all the roots would slow that.
+  std::set<std::string> added;
+  for (const char* variable : kAdding) added.insert(environment_value(variable));
+  const std::string extra = keep("extra.pem", certificate + certificates_in(added));
+  for (const char* variable : kAdding) set_variable(environment, variable, extra);
+  // wget on GnuTLS heeds none of those.
+  const std::string named = environment_value("SYSTEM_WGETRC");
+  const std::string settings = read_plain_file(named.empty() ? "/etc/wgetrc" : named, kLargestFile).value_or("");
+  set_variable(environment, "SYSTEM_WGETRC", keep("wgetrc", settings + "\nca_certificate = " + bundle + "\n"));
 }
 
 }  // namespace berm

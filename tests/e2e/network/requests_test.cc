@@ -65,7 +65,8 @@ TEST_P(Requests, ARuleHoldsHoweverThePathOrMethodIsSpelled) {
 TEST_P(Requests, EachKindOfClientTrustsTheProxyAndIsJudged) {
   policy("http: {deny: [\"GET allowed.test/secret\"]}");
   Words clients = {"python3 -c 'import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read())'",
-                   "node -e 'fetch(process.argv[1]).then(r => r.text()).then(console.log)'"};
+                   "wget -qO-",
+"node -e 'fetch(process.argv[1]).then(r => r.text()).then(console.log)'"};
   if (sealed()) clients.push_back(test_program("go_fetch"));
   for (const std::string& client : clients) {
     EXPECT_THAT(run_shell(client + " https://allowed.test/open"), Succeeds()) << client;
@@ -178,6 +179,16 @@ for request in (b"DELETE /v1/x\r\n\r\n", b"GET / HTTP/1.1\r\nA: " + b"a" * 70000
     s = create_connection(("allowed.test", 80)); s.sendall(request); print(s.recv(12).decode()[-3:]))"),
               Answers("400 400 400 400 400"));
   EXPECT_THAT(served(), IsEmpty());
+}
+
+TEST_P(Requests, AnOddMethodIsStillHttp) {
+  EXPECT_THAT(run_shell("curl -sS -X 'M1.x' http://localhost:4000/admin"), Refuses("http.deny"));
+  EXPECT_THAT(served(), IsEmpty());
+}
+
+TEST_P(Requests, AServerThatHangsUpIsSeenToHangUp) {
+  constexpr int kEmptyReply = 52;
+  EXPECT_THAT(run_shell("curl -sS -H 'X-Reply: absent' https://allowed.test/"), Exits(kEmptyReply));
 }
 
 TEST_P(Requests, IfTheProxyDiesItsHostsAreRefusedAndTheRunGoesOn) {
