@@ -158,9 +158,10 @@ void UsageReader::read_usage(const json& usage) {
   if (api_ == Api::kOpenAi) {
     const bool is_chat = usage.contains("prompt_tokens");
     prompt = count(is_chat ? "prompt_tokens" : "input_tokens");
-    cached =
-        count_at(member(usage, is_chat ? "prompt_tokens_details" : "input_tokens_details"), "cached_tokens")
-            .value_or(0);
+    const json& details = member(usage, is_chat ? "prompt_tokens_details" : "input_tokens_details");
+    cached = count_at(details, "cached_tokens").value_or(0);
+    usage_.cache_write = std::min(count_at(details, "cache_write_tokens").value_or(0), prompt);
+    prompt -= usage_.cache_write;
     usage_.output = count(is_chat ? "completion_tokens" : "output_tokens");
   }
   usage_.cache_read = std::min(cached, prompt);

@@ -64,7 +64,8 @@ void connect_through(Stream& upstream, const std::string& host, const std::strin
 std::optional<bool> looks_like_http(std::string_view bytes) {
   constexpr size_t kLongestWord = 64;
   constexpr const char* kSpace = " \t\r\n\v\f";
-  constexpr const char* kOfAMethod = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~";
+  constexpr const char* kOfAMethod =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~";
   const auto skip = [&bytes](const char* these) {
     const size_t count = std::min(bytes.find_first_not_of(these), bytes.size());
     bytes.remove_prefix(count);

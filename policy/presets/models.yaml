@@ -1,6 +1,7 @@
 # The hosts and list prices of models, which lie beneath any policy with a `spend` section.
 # US dollars for a million tokens, collected on 2026-12-26 from Anthropic's pricing page and, for OpenAI and
-# Google, from Simon Willison's llm-prices. Haiku 5.5 has its price for long prompts.
+# Google, from Simon Willison's llm-prices. From GPT-5.6 on they are as gateways such as LiteLLM announced them.
+# Haiku 5.5 has its price for long prompts.
 spend:
   hosts: [api.anthropic.com, api.openai.com, chatgpt.com, "*.openai.azure.com", openrouter.ai,
           generativelanguage.googleapis.com, cloudcode-pa.googleapis.com, aiplatform.googleapis.com,
@@ -26,6 +27,14 @@ spend:
     claude-haiku-5-5: {input: 0.5, output: 2.5, cache_read: 0.05, cache_write: 0.625}
     claude-haiku-4-5: {input: 1, output: 5, cache_read: 0.1, cache_write: 1.25}
     claude-3-5-haiku: {input: 0.8, output: 4, cache_read: 0.08, cache_write: 1}
+    gpt-6.*-astra: {input: 8, output: 40, cache_read: 0.4, cache_write: 10, long_prompt: 272_000}
+    gpt-6-astra: {input: 10, output: 50, cache_read: 1, cache_write: 12.5, long_prompt: 272_000}
+    gpt-6.*-sol: {input: 2, output: 10, cache_read: 0.1, cache_write: 2.5, long_prompt: 272_000}
+    gpt-6-sol: {input: 2, output: 10, cache_read: 0.2, cache_write: 2.5, long_prompt: 272_000}
+    gpt-6-luna: {input: 0.1, output: 0.5, cache_read: 0.01, cache_write: 0.125, long_prompt: 272_000}
+    gpt-5.6-sol: {input: 4, output: 20, cache_read: 0.4, cache_write: 5, long_prompt: 272_000}
+    gpt-5.6-terra: {input: 2.5, output: 15, cache_read: 0.25, cache_write: 3.125, long_prompt: 272_000}
+    gpt-5.6-luna: {input: 0.2, output: 1.2, cache_read: 0.02, cache_write: 0.25, long_prompt: 272_000}
     gpt-5.5: {input: 5, output: 30, cache_read: 0.5, long_prompt: 272_000}
     gpt-5.5-pro: {input: 30, output: 180, long_prompt: 272_000}
     gpt-5.4: {input: 2.5, output: 15, cache_read: 0.25, long_prompt: 272_000}

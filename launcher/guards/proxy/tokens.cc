@@ -126,7 +126,7 @@ std::string Tokens::add(const std::string& token, const std::vector<std::string>
     const auto shorter = std::find_if(tokens_.begin(), tokens_.end(), [&](const Token& each) {
       return each.secret.real.size() < token.size();
     });
-    known = tokens_.insert(shorter, {{stand_in_for(token), token}});
+    known = tokens_.insert(shorter, Token{.secret = {stand_in_for(token), token}});
   }
   for (const std::string& host : hosts) {
     std::string problem;

@@ -14,8 +14,9 @@ namespace {
 constexpr size_t kLargestFile = 16 << 20;
 
 // The first kind replace what a program would trust, and the second add to it.
-constexpr const char* kReplacing[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO",
-                                      "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "PIP_CERT", "CODEX_CA_CERTIFICATE"};
+constexpr const char* kReplacing[] = {"SSL_CERT_FILE",  "CURL_CA_BUNDLE",      "REQUESTS_CA_BUNDLE",
+                                      "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO",   "AWS_CA_BUNDLE",
+                                      "PIP_CERT",       "CODEX_CA_CERTIFICATE"};
 constexpr const char* kAdding[] = {"NODE_EXTRA_CA_CERTS", "DENO_CERT"};
 
 // Debian's, Fedora's, openSUSE's and Alpine's.
@@ -49,7 +50,8 @@ std::string trusted_roots() {
   for (const char* variable : kAdding) files.insert(environment_value(variable));
   for (const std::string& directory : split(environment_value("SSL_CERT_DIR"), ':')) {
     if (directory.empty()) continue;
-    for (const DirectoryEntry& entry : list_directory(directory + "/.").value_or(std::vector<DirectoryEntry>()))
+    for (const DirectoryEntry& entry :
+         list_directory(directory + "/.").value_or(std::vector<DirectoryEntry>()))
       files.insert(join_path(directory, entry.name));
   }
   return certificates_in(files);
@@ -72,8 +74,10 @@ void name_trust_bundle(std::vector<std::string>& environment, const std::string&
   for (const char* variable : kAdding) set_variable(environment, variable, extra);
   // wget on GnuTLS heeds none of those.
   const std::string named = environment_value("SYSTEM_WGETRC");
-  const std::string settings = read_plain_file(named.empty() ? "/etc/wgetrc" : named, kLargestFile).value_or("");
-  set_variable(environment, "SYSTEM_WGETRC", keep("wgetrc", settings + "\nca_certificate = " + bundle + "\n"));
+  const std::string settings =
+      read_plain_file(named.empty() ? "/etc/wgetrc" : named, kLargestFile).value_or("");
+  set_variable(environment, "SYSTEM_WGETRC",
+               keep("wgetrc", settings + "\nca_certificate = " + bundle + "\n"));
 }
 
 }  // namespace berm

@@ -65,8 +65,7 @@ TEST_P(Requests, ARuleHoldsHoweverThePathOrMethodIsSpelled) {
 TEST_P(Requests, EachKindOfClientTrustsTheProxyAndIsJudged) {
   policy("http: {deny: [\"GET allowed.test/secret\"]}");
   Words clients = {"python3 -c 'import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read())'",
-                   "wget -qO-",
-"node -e 'fetch(process.argv[1]).then(r => r.text()).then(console.log)'"};
+                   "wget -qO-", "node -e 'fetch(process.argv[1]).then(r => r.text()).then(console.log)'"};
   if (sealed()) clients.push_back(test_program("go_fetch"));
   for (const std::string& client : clients) {
     EXPECT_THAT(run_shell(client + " https://allowed.test/open"), Succeeds()) << client;

@@ -67,6 +67,10 @@ TEST_P(Spend, WritesToTheCacheAndLongPromptsHaveTheirOwnPrices) {
   write("reply", R"({"usageMetadata": {"promptTokenCount": 1000000, "candidatesTokenCount": 1000000}})");
   run_shell(asking("reply", "/v1beta/models/gemini-2.5-pro:generateContent", "{}"));
   EXPECT_EQ(spend()["cost"], 2.5 + 15);
+  write("reply",
+        R"({"usage": {"input_tokens": 3000000, "input_tokens_details": {"cache_write_tokens": 2000000}}})");
+  run_shell(asking("reply", "/v1/responses"));
+  EXPECT_EQ(spend()["cost"], 1 + 2 * 4);
 }
 
 TEST_P(Spend, NothingThatAModelAnsweredIsFree) {
