@@ -1,20 +1,33 @@
 #include "launcher/proxy/swaps.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "policy/support/encodings.h"
 
 namespace berm {
+namespace {
+
+// Clients differ in the case of their hexadecimal digits, and in whether they leave a slash alone.
+std::vector<std::string> spellings_of(const std::string& token) {
+  const std::string in_url = percent_encoded(token);
+  std::string in_lower = in_url;
+  for (size_t at = 0; (at = in_lower.find('%', at)) != std::string::npos; ++at)
+    in_lower.replace(at, 3, lower_case(in_lower.substr(at, 3)));
+  return {in_url, in_lower, replaced(in_url, "%2F", "/"), replaced(token, "/", "\\/")};
+}
+
+}  // namespace
 
 // A stand-in has its token's punctuation, so the two are also alike in length when written in a URL or, with
 // their slashes escaped, in JSON.
 Swaps::Swaps(std::vector<Secret> secrets) : secrets_(std::move(secrets)) {
   for (size_t index = secrets_.size(); index-- > 0;) {
-    const Secret plain = secrets_[index];
-    const auto in_json = [](const std::string& text) { return replaced(text, "/", "\\/"); };
-    for (Secret spelling : {Secret{percent_encoded(plain.stand_in), percent_encoded(plain.real)},
-                            Secret{in_json(plain.stand_in), in_json(plain.real)}}) {
-      if (spelling.real != plain.real) secrets_.push_back(std::move(spelling));
+    const std::vector<std::string> stand_ins = spellings_of(secrets_[index].stand_in);
+    const std::vector<std::string> reals = spellings_of(secrets_[index].real);
+    for (size_t i = 0; i < reals.size(); ++i) {
+      if (std::ranges::count(secrets_, reals[i], &Secret::real) == 0)
+        secrets_.push_back({stand_ins[i], reals[i]});
     }
   }
 }

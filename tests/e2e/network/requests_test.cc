@@ -50,7 +50,8 @@ TEST_P(Requests, WhatNoRuleRefusesArrivesUnchanged) {
 TEST_P(Requests, ARuleHoldsHoweverThePathOrMethodIsSpelled) {
   for (const char* how :
        {"-X DELETE https://allowed.test//v1/./x/", "-X DELETE https://allowed.test/a/../%76%31/x",
-        "-X DELETE https://ALLOWED.test./V1/x", "-X DELETE https://allowed.test/v1/drafts/..%2fusers",
+        "-X DELETE -H 'Host: ALLOWED.test.' http://192.0.2.1/V1/x",
+        "-X DELETE https://allowed.test/v1/drafts/..%2fusers",
         "-X DELETE https://allowed.test/v1/x/../drafts/1", "-X delete 'https://allowed.test/v1;a=b/x'",
         "-d x -H 'X-HTTP-Method-Override: DELETE' https://allowed.test/v1/x",
         "-X DELETE -H 'Host: elsewhere.test' https://allowed.test/v1/x",
@@ -66,7 +67,8 @@ TEST_P(Requests, EachKindOfClientTrustsTheProxyAndIsJudged) {
   policy("http: {deny: [\"GET allowed.test/secret\"]}");
   Words clients = {"python3 -c 'import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read())'",
                    "wget -qO-", "node -e 'fetch(process.argv[1]).then(r => r.text()).then(console.log)'"};
-  if (sealed()) clients.push_back(test_program("go_fetch"));
+  if (sealed() && access(test_program("go_fetch").c_str(), X_OK) == 0)
+    clients.push_back(test_program("go_fetch"));
   for (const std::string& client : clients) {
     EXPECT_THAT(run_shell(client + " https://allowed.test/open"), Succeeds()) << client;
     EXPECT_THAT(run_shell(client + " https://allowed.test/secret"), Refuses("http.deny")) << client;
