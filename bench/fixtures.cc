@@ -17,6 +17,7 @@ Fixtures::Fixtures(const std::string& build)
       decisions(build + "/bench/berm-decisions"),
       floor(build + "/bench/berm-floor"),
       terminal(build + "/bench/berm-terminal"),
+      web(build + "/bench/berm-web"),
       empty_library(build + "/bench/berm-empty.so"),
       root_(build + "/bench") {
   clearenv();

@@ -7,25 +7,13 @@
 #include "policy/support/files.h"
 
 namespace berm {
-namespace {
 
-using Findings = std::vector<Finding>;
-
-// A failed measurement stops the suite: a missing figure must not look like a met target.
-std::vector<Figures> measure(const std::vector<Wrapper>& wrappers, const Trial& trial) {
+std::vector<Figures> measure_all(const std::vector<Wrapper>& wrappers, const Trial& trial) {
   std::vector<Figures> results = run_interleaved(wrappers, trial);
   for (size_t index = 0; index < results.size(); ++index) {
     if (results[index].empty()) throw Error("failed under " + wrappers[index].name);
   }
   return results;
-}
-
-Figures once(const Wrapper& wrapper, const std::vector<std::string>& command, const std::string& directory) {
-  std::vector<std::string> words = wrapper.prefix;
-  words.insert(words.end(), command.begin(), command.end());
-  const auto figures = run_once(words, directory);
-  if (!figures) throw Error("failed under " + wrapper.name + ": " + command.front());
-  return *figures;
 }
 
 Finding compared(const std::string& what, double value, double base, double most) {
@@ -37,17 +25,29 @@ std::string megabytes(double kilobytes) {
   return std::to_string(std::lround(kilobytes * 1024 / 1e6)) + " MB";
 }
 
+namespace {
+
+using Findings = std::vector<Finding>;
+
+Figures once(const Wrapper& wrapper, const std::vector<std::string>& command, const std::string& directory) {
+  std::vector<std::string> words = wrapper.prefix;
+  words.insert(words.end(), command.begin(), command.end());
+  const auto figures = run_once(words, directory);
+  if (!figures) throw Error("failed under " + wrapper.name + ": " + command.front());
+  return *figures;
+}
+
 Wrapper without_budgets(const Fixtures& fixtures) {
   return berm_wrapper(fixtures.berm, "sealed", {"-p", "privileged"});
 }
 
 Findings start_up(Fixtures& fixtures) {
   const auto results =
-      measure({{"bubblewrap", {"bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--unshare-all"}},
-               berm_wrapper(fixtures.berm, "sealed"),
-               berm_wrapper(fixtures.berm, "preload"),
-               berm_wrapper(fixtures.berm, "sealed", {"-C", fixtures.large()})},
-              {{"true"}, fixtures.small(), 101});
+      measure_all({{"bubblewrap", {"bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--unshare-all"}},
+                   berm_wrapper(fixtures.berm, "sealed"),
+                   berm_wrapper(fixtures.berm, "preload"),
+                   berm_wrapper(fixtures.berm, "sealed", {"-C", fixtures.large()})},
+                  {{"true"}, fixtures.small(), 101});
   const auto wall = [&](size_t index) { return results[index].at("wall"); };
   return {compared("`berm run -- true` against bubblewrap", wall(1), wall(0), 1),
           compared("the same in preload mode", wall(2), wall(0), 1),
@@ -66,7 +66,7 @@ Findings decisions(Fixtures& fixtures) {
 }
 
 Findings throughput(Fixtures& fixtures) {
-  const auto results = measure(
+  const auto results = measure_all(
       {{"native", {}}, berm_wrapper(fixtures.berm, "sealed", {"--set", "network.only=[example.com]"})},
       {{fixtures.workload, "stream", "5000"}, fixtures.small(), 21});
   return {compared("32 KiB over a direct connection, hosts restricted, against native",
@@ -74,9 +74,9 @@ Findings throughput(Fixtures& fixtures) {
 }
 
 Findings terminal(Fixtures& fixtures) {
-  const auto results = measure({{"native", {fixtures.terminal}},
-                                {"attended", {fixtures.terminal, fixtures.berm, "start", "-q", "--"}}},
-                               {{fixtures.terminal, "--program"}, fixtures.small(), 5});
+  const auto results = measure_all({{"native", {fixtures.terminal}},
+                                    {"attended", {fixtures.terminal, fixtures.berm, "start", "-q", "--"}}},
+                                   {{fixtures.terminal, "--program"}, fixtures.small(), 5});
   const auto echo = [&](const char* what, const char* name) {
     const double relayed = results[1].at(name);
     return Finding{what, duration_text(relayed) + " against " + duration_text(results[0].at(name)), "1 ms",
@@ -103,8 +103,8 @@ Findings undo(Fixtures& fixtures) {
   };
   Fixtures::shell(workspace, "cp -a doomed ../original");
   const auto results =
-      measure({{"cp", {"cp", "-a", "../original", "../copy"}}, {"undo", {fixtures.berm, "undo"}}},
-              {{}, workspace, 3, delete_them});
+      measure_all({{"cp", {"cp", "-a", "../original", "../copy"}}, {"undo", {fixtures.berm, "undo"}}},
+                  {{}, workspace, 3, delete_them});
   Fixtures::shell(workspace, "rm -rf doomed ../copy ../original");
   return {compared("undo of 10,000 deleted files against `cp -a`", results[1].at("wall"),
                    results[0].at("wall"), 2)};
@@ -155,7 +155,7 @@ Findings shells(Fixtures& fixtures) {
   const std::string script =
       "for i in $(seq 1200); do sh -c 'echo x > data/a; sleep 8; echo y > data/b' & done; wait; test -s "
       "data/b";
-  const auto results = measure(
+  const auto results = measure_all(
       {{"native", {}}, berm_wrapper(fixtures.berm, "sealed"), berm_wrapper(fixtures.berm, "preload")},
       {{"sh", "-c", script}, workspace, 3, [&] { Fixtures::shell(workspace, "rm -rf data && mkdir data"); }});
   remove_tree(workspace + "/data");
@@ -168,10 +168,16 @@ Findings shells(Fixtures& fixtures) {
 }  // namespace
 
 std::vector<Finding> measure_limits(Fixtures& fixtures, const std::string& filter) {
-  constexpr std::pair<const char*, Findings (*)(Fixtures&)> kGroups[] = {
-      {"start-up", start_up}, {"decisions", decisions},   {"throughput", throughput},
-      {"terminal", terminal}, {"contention", contention}, {"shells", shells},
-      {"undo", undo},         {"memory", memory},         {"scale", scale}};
+  constexpr std::pair<const char*, Findings (*)(Fixtures&)> kGroups[] = {{"start-up", start_up},
+                                                                         {"decisions", decisions},
+                                                                         {"throughput", throughput},
+                                                                         {"terminal", terminal},
+                                                                         {"contention", contention},
+                                                                         {"shells", shells},
+                                                                         {"undo", undo},
+                                                                         {"memory", memory},
+                                                                         {"scale", scale},
+                                                                         {"requests", measure_requests}};
   Findings all;
   for (const auto& [name, group] : kGroups) {
     if (std::string(name).find(filter) == std::string::npos) continue;

@@ -33,6 +33,7 @@ class Fixtures {
   const std::string decisions;
   const std::string floor;
   const std::string terminal;
+  const std::string web;
   const std::string empty_library;
 
  private:
@@ -61,6 +62,13 @@ struct Finding {
 
 inline constexpr const char* kWrapperNames[] = {"native",     "berm preload", "berm sealed",
                                                 "bubblewrap", "strace",       "proot"};
+
+// A failed measurement stops the suite: a missing figure must not look like a met target.
+std::vector<Figures> measure_all(const std::vector<Wrapper>& wrappers, const Trial& trial);
+Finding compared(const std::string& what, double value, double base, double most);
+std::string megabytes(double kilobytes);
+
+std::vector<Finding> measure_requests(Fixtures& fixtures);
 
 // Both take only the rows whose name contains `filter`.
 std::vector<Overhead> measure_overheads(Fixtures& fixtures, const std::string& filter);
