@@ -160,7 +160,10 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
     if (journal) journal->command_ended();
     whole.command_ended(end);
   });
-  turns.listen([&](bool /*by_person*/) { whole.turn_began(); });
+  turns.listen([&](bool by_person) {
+    whole.turn_began();
+    if (by_person) spending.begin_turn();
+  });
 
   // What berm's other commands can ask.
   ControlServer control;
@@ -173,7 +176,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   serve_orders(control, rulebook, ledger, events, stop);
 
   // The terminal.
-  terminal::RunControls controls({record, gate, events, approvals.desk(), turns, stop});
+  terminal::RunControls controls({record, gate, events, approvals.desk(), turns, spending, stop});
   std::optional<terminal::Relay> relay;
   if (options.attended && terminal::RealTerminal::is_there()) {
     relay.emplace(controls, terminal::Switchboard::Options{.key = panel_key(policy.attended.key),

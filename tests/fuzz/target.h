@@ -30,8 +30,9 @@ Target broker_target();
 Target terminal_target();
 
 inline std::vector<Target> all_targets() {
-  return {policy_target(), glob_target(),    command_target(), git_config_target(), git_index_target(),
-          proxy_target(), model_target(), control_target(), mailbox_target(), broker_target(),     terminal_target()};
+  return {policy_target(),    glob_target(),   command_target(), git_config_target(),
+          git_index_target(), proxy_target(),  model_target(),   control_target(),
+          mailbox_target(),   broker_target(), terminal_target()};
 }
 
 inline void require(bool holds, const char* promise) {

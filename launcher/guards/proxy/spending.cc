@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "launcher/base/events/details.h"
 #include "launcher/guards/agents/model_host.h"
 #include "policy/support/display.h"
 #include "policy/support/text.h"
@@ -41,21 +42,33 @@ bool Spending::meters(const Destination& server) const {
                      [&](const HostPattern& pattern) { return pattern.covers(server); });
 }
 
+std::string Spending::amount_text(const Ceiling& ceiling, uint64_t amount) {
+  return ceiling.measure == &Amount::cost ? dollars_text(static_cast<double>(amount) / kPerDollar)
+                                          : counted(amount, "token");
+}
+
+std::string Spending::text() {
+  if (hosts_.empty()) return "";
+  const std::lock_guard lock(mutex_);
+  std::string line =
+      "models cost " + Spent{spent_.tokens, static_cast<double>(spent_.cost) / kPerDollar}.text();
+  for (const Ceiling& ceiling : ceilings_)
+    line += std::string("; ") + name_for(ceiling.key) + " is " + amount_text(ceiling, ceiling.limit);
+  return line;
+}
+
 Refusal Spending::refusal_at(const Ceiling& ceiling) const {
-  const auto text = [&](uint64_t amount) {
-    return ceiling.measure == &Amount::cost ? dollars_text(static_cast<double>(amount) / kPerDollar)
-                                            : counted(amount, "token");
-  };
+  const auto said = [&](uint64_t amount) { return amount_text(ceiling, amount); };
   const std::string key = name_for(ceiling.key);
   return {
       .error = EDQUOT,
       .rule = ceiling.key,
-      .reason = key + " (" + text(ceiling.limit) + ") is reached, with " + text(ceiling.spent) + " spent.",
+      .reason = key + " (" + said(ceiling.limit) + ") is reached, with " + said(ceiling.spent) + " spent.",
       .advice = ceiling.key == RuleKey::kMaxCostPerTurn
                     ? "Do not try again; the next prompt that a person sends starts it over."
                     : "Do not try again; to go on, start a new run with a higher " + key + ".",
       .ask = spend_.ask,
-      .effect = "lets the run spend another " + text(ceiling.step)};
+      .effect = "lets the run spend another " + said(ceiling.step)};
 }
 
 std::optional<Spending::Ticket> Spending::reserve(const ModelRequest& request, Event& event, Caller& caller) {
@@ -112,6 +125,7 @@ void Spending::settle(const Ticket& ticket, const std::optional<Usage>& usage, E
   }
   const std::lock_guard lock(mutex_);
   reserved_ = {reserved_.tokens - ticket.reserved.tokens, reserved_.cost - ticket.reserved.cost};
+  spent_ = {spent_.tokens + amount.tokens, spent_.cost + amount.cost};
   for (Ceiling& ceiling : ceilings_) ceiling.spent += amount.*ceiling.measure;
   changed_.notify_all();
 }

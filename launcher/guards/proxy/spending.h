@@ -41,6 +41,9 @@ class Spending {
   // A person has sent a prompt.
   void begin_turn();
 
+  // "models cost $0.42 for 12034 tokens; spend.max_cost is $5.00", or "" if none is metered.
+  std::string text();
+
  private:
   struct Ceiling {
     RuleKey key;
@@ -50,6 +53,7 @@ class Spending {
     uint64_t spent = 0;
   };
 
+  static std::string amount_text(const Ceiling& ceiling, uint64_t amount);
   Refusal refusal_at(const Ceiling& ceiling) const;
 
   Gate& gate_;
@@ -61,6 +65,7 @@ class Spending {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Ceiling> ceilings_;
+  Amount spent_;
   Amount reserved_;
   bool asking_ = false;
 };

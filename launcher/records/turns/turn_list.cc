@@ -87,6 +87,7 @@ class TurnReader {
     turn_.until = until;
     turn_.files = status.files_touched;
     turn_.refusals = status.refusals;
+    turn_.spend = status.spend;
     turn_.changed = !changes_.empty();
     turn_.taken_back = turn_.changed && std::all_of(changes_.begin(), changes_.end(), [&](const auto& each) {
                          return is_back(each.second.first) && is_back(each.second.last);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "launcher/base/events/details.h"
 #include "launcher/base/runs/runs.h"
 
 namespace berm {
@@ -19,6 +20,7 @@ struct Turn {
   std::string command;  // escaped; the first that it started
   uint64_t files = 0;
   uint64_t refusals = 0;
+  Spent spend;
   // Whether it changed or lost anything of the user's. Filling a cache and refreshing git's index do not
   // count, nor does a command that was rolled back.
   bool changed = false;

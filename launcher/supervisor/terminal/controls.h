@@ -23,6 +23,7 @@ class Controls {
   struct Overview {
     std::string title;
     std::vector<Gauge> budgets;
+    std::string spend;  // empty if none is metered
   };
 
   virtual ~Controls() = default;

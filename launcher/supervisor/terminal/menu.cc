@@ -156,6 +156,7 @@ Lines Menu::home_lines(Size size) const {
   fold({overview.title, Style::kStrong}, size.columns, top);
   top.emplace_back();
   for (const Gauge& gauge : overview.budgets) top.push_back({gauge_text(gauge)});
+  if (!overview.spend.empty()) fold({overview.spend}, size.columns, top);
   top.emplace_back();
   if (!problem_.empty()) {
     fold({problem_, Style::kRefused}, size.columns, top);

@@ -6,6 +6,7 @@
 #include "launcher/records/audit/event_text.h"
 #include "launcher/records/journal/wording.h"
 #include "policy/support/columns.h"
+#include "policy/support/display.h"
 #include "policy/support/text.h"
 
 namespace berm::terminal {
@@ -27,7 +28,8 @@ Controls::Overview RunControls::overview() {
   Overview overview{.title = "berm: " + escaped(record.agent) + " in " + escaped(record.workspace) +
                              " (run " + record.id + ", " + record.mode + ", policy " +
                              escaped(record.policy) + ")",
-                    .budgets = gauges_of(parts_.gate.rules().policy.limits, parts_.gate.ledger())};
+                    .budgets = gauges_of(parts_.gate.rules().policy.limits, parts_.gate.ledger()),
+                    .spend = parts_.spending.text()};
   std::erase_if(overview.budgets, [](const Gauge& gauge) { return !gauge.used; });
   return overview;
 }
@@ -39,6 +41,7 @@ std::vector<Controls::Turn> RunControls::turns() {
     if (!turn->changed && turn->refusals == 0) continue;
     std::string text = padded(std::to_string(turn->number), 4) + padded(time_of_day(turn->time_ns), 10) +
                        padded(counted(turn->files, "file"), 11);
+    if (turn->spend.tokens > 0) text += padded(dollars_text(turn->spend.cost), 9);
     if (turn->refusals > 0) text += "(" + counted(turn->refusals, "refusal") + ") ";
     if (turn->taken_back) text += "(taken back) ";
     listed.push_back({turn->number, text + turn_subject(*turn), turn->changed && !turn->taken_back});

@@ -4,6 +4,7 @@
 #include "launcher/gate/ending.h"
 #include "launcher/gate/gate.h"
 #include "launcher/guards/approvals/desk.h"
+#include "launcher/guards/proxy/spending.h"
 #include "launcher/guards/turns/turns.h"
 #include "launcher/supervisor/terminal/controls.h"
 
@@ -18,6 +19,7 @@ class RunControls : public Controls {
     EventBus& events;
     Desk& desk;
     Turns& turns;
+    Spending& spending;
     const StopRun& stop;
   };
 
