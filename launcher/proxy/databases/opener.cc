@@ -7,6 +7,13 @@
 
 namespace berm {
 
+// Hosted databases choose the server by the name. An address is not sent.
+Owned<SSL> Opener::call(const std::string& name) {
+  Owned<SSL> tls = authority_.value().call(canonical_name(name).value_or("127.0.0.1"));
+  SSL_set_verify(tls.get(), SSL_VERIFY_NONE, nullptr);
+  return tls;
+}
+
 void Opener::open(Sides& sides, Judge& judge) {
   std::call_once(made_, [this] { authority_.emplace(std::vector<std::string>{"*"}, ""); });
   sides.client.tidy();
@@ -17,12 +24,8 @@ void Opener::open(Sides& sides, Judge& judge) {
   while (!(asked = name_in_hello(client.input))) {
     if (client.input.size() >= Stream::kPlenty || !await({{client, true}}, deadline)) throw Hangup{};
   }
-  // Hosted databases choose the server by this name.
-  const std::string host = canonical_name(*asked).value_or("127.0.0.1");
-  Owned<SSL> onward = authority_.value().call(host);
-  SSL_set_verify(onward.get(), SSL_VERIFY_NONE, nullptr);
-  const bool opened = sides.server.stream.start_tls(std::move(onward), deadline) &&
-                      client.start_tls(authority_.value().pose_as(host), deadline);
+  const bool opened = sides.server.stream.start_tls(call(*asked), deadline) &&
+                      client.start_tls(authority_.value().pose_as("localhost"), deadline);
   // Many clients check the certificate only after the handshake, and so do servers that want the client's.
   while (opened && client.input.empty() && !client.has_ended() && !sides.server.stream.has_ended())
     await({{client, true}, {sides.server.stream, sides.server.stream.input.empty()}});

@@ -16,6 +16,8 @@ class Opener {
   // The client's hello is next. Returns once the client has sent something inside TLS; if it will not, that
   // is reported and this throws Hangup.
   void open(Sides& sides, Judge& judge);
+  // For another connection to a server that has been opened. `name` may be "".
+  Owned<SSL> call(const std::string& name);
 
  private:
   std::once_flag made_;
