@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <ctime>
 
 #include "policy/engine/decide.h"
@@ -111,12 +112,32 @@ long change_in_preload(const Context& run, const Syscall& syscall, const FileCal
   return result;
 }
 
+// The path of the copy that a hidden file may have, or null.
+const char* copy_of(const Context& run, Inspection& seen) {
+  const Target& target = seen.action.target;
+  if (!seen.decidable() || seen.action.op != Op::kRead || target.match.path_class != PathClass::kDeny ||
+      target.kind != FileKind::kFile)
+    return nullptr;
+  const std::string_view directory = strchr(run.run_variable, '=') + 1;
+  size_t length = 0;
+  for (const std::string_view part :
+       {directory, std::string_view("/"), std::string_view(kCopiesLink), target.path}) {
+    if (length + part.size() >= PATH_MAX) return nullptr;
+    memcpy(seen.space->second + length, part.data(), part.size());
+    length += part.size();
+  }
+  seen.space->second[length] = '\0';
+  return raw_syscall(SYS_faccessat, AT_FDCWD, seen.space->second, F_OK) == 0 ? seen.space->second : nullptr;
+}
+
 // Landlock is unknown to access(2), and so is the policy.
 long probe(const Context& run, const Syscall& syscall, const FileCall& call) {
   const long result = perform(syscall, Cancel::kNo, kPass);
   if (result != 0 || (call.mode & (R_OK | W_OK)) == 0 || run.header->observes) return result;
   Inspection seen(run, call);
-  if (!seen.decidable() || !would_refuse(*run.image, run.ledger, seen.action)) return 0;
+  if (!seen.decidable() || !would_refuse(*run.image, run.ledger, seen.action) ||
+      copy_of(run, seen) != nullptr)
+    return 0;
   if (run.sealed()) return ask_broker(syscall);
   Conversation(*run.mailbox).ask(Ask::kAnnotate, seen.action);
   return would_refuse(*run.image, run.ledger, seen.action) ? -EACCES : 0;
@@ -157,13 +178,15 @@ long change_in_sealed(const Context& run, const Syscall& syscall, const FileCall
 }
 
 long read_by_ruling(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel) {
-  if (run.sealed()) return ask_broker(syscall, cancel);
-  {
+  if (run.preload() || run.header->has_copies) {
     Inspection seen(run, call);
-    if (!seen.decidable()) return seen.error != 0 ? seen.error : -seen.prospect.error;
-    if (const long error = Conversation(*run.mailbox).ask(Ask::kRead, seen.action); error != 0) return error;
+    if (const char* copy = run.header->has_copies ? copy_of(run, seen) : nullptr)
+      return perform(make_syscall(SYS_openat, AT_FDCWD, copy, call.flags));
+    if (run.preload() && !seen.decidable()) return seen.error != 0 ? seen.error : -seen.prospect.error;
+    const long error = run.preload() ? Conversation(*run.mailbox).ask(Ask::kRead, seen.action) : 0;
+    if (error != 0) return error;
   }
-  return perform(syscall, cancel);
+  return run.sealed() ? ask_broker(syscall, cancel) : perform(syscall, cancel);
 }
 
 long read(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel) {

@@ -5,6 +5,7 @@
 
 #include "launcher/base/printing/diagnostics.h"
 #include "launcher/cli/parser/parser.h"
+#include "launcher/cli/stand_ins/stand_ins.h"
 #include "launcher/cli/subcommands/all.h"
 #include "policy/support/error.h"
 #include "policy/support/text.h"
@@ -65,6 +66,7 @@ int dispatch(const std::vector<std::string>& words) {
 
 int main(int argc, char** argv) {
   try {
+    if (const auto exit_code = berm::run_stand_in({argv, argv + argc})) return *exit_code;
     return berm::dispatch({argv + 1, argv + argc});
   } catch (const std::exception& failure) {
     berm::log_error(failure.what());

@@ -146,6 +146,9 @@ std::string refusal_message(const Policy& policy, const Event& event, const Refu
   const std::string rest = refusal.advice.empty() ? refusal.reason : refusal.reason + " " + refusal.advice;
   std::string message = std::string("refused ") + name_for(event.action);
   if (event.action == Act::kRequest) return message + " " + shortened(request_line(event)) + ": " + rest;
+  if (event.action == Act::kStatement)
+    return message + " on " + shortened(escaped(event.target)) + ": " + rest;
+  if (event.action == Act::kCredential) return "refused use of " + escaped(event.target) + ": " + rest;
   if (event.action == Act::kModel) message += " request";
   if (!event.argv.empty()) {
     message += " of " + shortened(shell_words(mask_secrets(event.argv)));

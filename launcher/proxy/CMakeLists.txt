@@ -4,7 +4,10 @@ find_package(ZLIB REQUIRED)
 find_path(BERM_HEADER_beast boost/beast/http/basic_parser.hpp REQUIRED)
 find_library(BERM_LIB_brotlidec brotlidec REQUIRED)
 find_library(BERM_LIB_zstd zstd REQUIRED)
-berm_module(launcher_base policy_network OpenSSL::SSL ZLIB::ZLIB ${BERM_LIB_brotlidec} ${BERM_LIB_zstd})
+# Debian's shared build of this one has no version in its name.
+find_library(BERM_LIB_pg_query libpg_query.a REQUIRED)
+berm_module(launcher_base policy_network policy_git OpenSSL::SSL ZLIB::ZLIB ${BERM_LIB_brotlidec} ${BERM_LIB_zstd}
+            ${BERM_LIB_pg_query})
 
 add_executable(berm_proxy main.cc)
 target_link_libraries(berm_proxy PRIVATE launcher_proxy)

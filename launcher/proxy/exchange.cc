@@ -6,6 +6,7 @@
 #include "launcher/base/control/proxy_json.h"
 #include "launcher/proxy/decoder.h"
 #include "policy/network/request_rules.h"
+#include "policy/support/error.h"
 #include "policy/support/text.h"
 
 namespace berm {
@@ -119,7 +120,9 @@ void Exchange::get_terms() {
       .host = named ? Destination{named->name, named->address}.text() : "",
       .path = head.target.substr(0, head.target.find_first_of("?#")),
       .certified = route_.certified,
-      .is_form = type == "application/x-www-form-urlencoded" || type == "multipart/form-data"};
+      .is_form = type == "application/x-www-form-urlencoded" || type == "multipart/form-data",
+      .shown = head.text() +
+               from_base64(split(head.get("Authorization"), ' ').back()).value_or("").substr(0, 16 * 1024)};
   path_ = normalised_path(asked.path);
   terms_ = route_.supervisor->ask(ProxyQuestion::kRequest, asked);
   admitted_ = true;
@@ -152,6 +155,34 @@ std::string Exchange::read_whole_body() {
   return body;
 }
 
+// Reads as far as the end of the updates, and returns that much of the body as it is to be sent.
+std::string Exchange::admit_push() {
+  constexpr size_t kMostChanged = 400, kMostCreated = 100;
+  Head& head = request_.head();
+  if (!head.get("Content-Encoding").empty()) bad_request("a push that is compressed cannot be judged");
+  if (!head.get("Expect").empty()) route_.client.send("HTTP/1.1 100 Continue\r\n\r\n");
+  head.erase("Expect");
+  std::string body;
+  std::optional<std::vector<RefUpdate>> updates;
+  do {
+    body += request_.feed(route_.client.input, route_.client.has_ended());
+    try {
+      updates = read_push_commands(body);
+    } catch (const Error& error) {
+      bad_request(error.what());
+    }
+  } while (!updates && request_.problem().empty() && !request_.is_done() && await({{route_.client, true}}));
+  if (!updates) bad_request("the push ends before its list of refs does");
+  // They must fit into one message, and a new ref loses nothing.
+  size_t created = 0;
+  std::erase_if(*updates,
+                [&](const RefUpdate& update) { return update.creates() && ++created > kMostCreated; });
+  if (updates->size() > kMostChanged + std::min(created, kMostCreated))
+    throw Refused{413, "berm: a push over HTTP may change 400 refs that exist. Push fewer at a time."};
+  route_.supervisor->ask(ProxyQuestion::kPush, {{"updates", *updates}});
+  return request_.is_chunked() ? chunk_of(body).append(request_.is_done() ? kLastChunk : "") : body;
+}
+
 void Exchange::send_request(const std::string& prefix) {
   Head& head = request_.head();
   // Nor may a client lead the server out of sight by another upgrade, or into a coding that berm lacks.
@@ -167,6 +198,7 @@ void Exchange::send_request(const std::string& prefix) {
     usage_.emplace(*api_, asked.bytes);
     head.frame(body.size());
   } else if (request_.is_chunked() || request_.length()) {
+    if (admitted_ && path_.ends_with("/git-receive-pack")) body = admit_push();
     head.frame(request_.length());
   }
   swaps_.reveal(head);

@@ -30,6 +30,7 @@ class Exchange {
   void get_terms();
   void send_request(const std::string& prefix);
   std::string read_whole_body();
+  std::string admit_push();
   void forward_request_body();
   bool wait();
   bool read_reply_head(std::optional<MessageReader>& reply);

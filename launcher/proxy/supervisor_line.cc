@@ -6,16 +6,9 @@
 
 namespace berm {
 
-void SupervisorLine::tell(ProxyQuestion news, nlohmann::json message) {
-  message["question"] = news;
-  link_.send(message);
-}
-
-nlohmann::json SupervisorLine::ask(ProxyQuestion question, nlohmann::json message,
-                                   std::vector<Fd>* descriptors) {
+nlohmann::json SupervisorLine::await_answer(std::vector<Fd>* descriptors) {
   // A client may close its sending side once it has sent its request, so at first that is no sign.
   constexpr int kGraceMs = 2000;
-  tell(question, std::move(message));
   pollfd watched[] = {{.fd = link_.descriptor(), .events = POLLIN},
                       {.fd = client_.descriptor(), .events = POLLRDHUP}};
   if (poll(watched, 1, kGraceMs) <= 0 && poll(watched, 2, -1) > 0 && watched[1].revents != 0) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
+#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
@@ -23,12 +23,22 @@ class SupervisorLine {
 
   // Throws Refused if the answer is no. It also does if the client leaves while a person decides, which
   // withdraws the question.
-  nlohmann::json ask(ProxyQuestion question, nlohmann::json message, std::vector<Fd>* descriptors = nullptr);
-  void tell(ProxyQuestion news, nlohmann::json message);
+  template <typename Question>
+  nlohmann::json ask(Question question, nlohmann::json message, std::vector<Fd>* descriptors = nullptr) {
+    tell(question, std::move(message));
+    return await_answer(descriptors);
+  }
+  template <typename Question>
+  void tell(Question news, nlohmann::json message) {
+    message["question"] = news;
+    link_.send(message);
+  }
   // There will be no more questions.
   void hang_up() { link_ = Link(Fd()); }
 
  private:
+  nlohmann::json await_answer(std::vector<Fd>* descriptors);
+
   Link link_;
   Stream& client_;
 };

@@ -50,6 +50,7 @@ Enforcement::Enforcement(Gate& gate, SharedFile& shared, Options options)
                   .audits_reads = policy.audit.reads,
                   .reviews_datagrams = options_.reviews_datagrams,
                   .reports_exits = options_.reports_exits,
+                  .has_copies = options_.has_copies,
                   .checks_reads = !cage_ || cage_->plan().checks_reads,
                   .checks_descriptors = denies_in_workspace(policy),
                   .checks_scratch = cage_ && cage_->plan().checks_scratch,

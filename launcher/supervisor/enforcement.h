@@ -25,6 +25,7 @@ class Enforcement {
     std::string program;  // the file that the run starts with, or ""
     bool reviews_datagrams = false;
     bool reports_exits = false;
+    bool has_copies = false;
     std::optional<std::string> only_terminal;  // see Cage::Options
   };
 

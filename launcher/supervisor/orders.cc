@@ -42,6 +42,7 @@ std::string caveat_for(const Allowance& allowance, bool added, const Cage* cage)
   if (allowance.kind == Kind::kSet)
     return allowance.value.starts_with("watchdog.") && added ? ""
                                                              : "it keeps its limits, so a new run is needed";
+  if (allowance.kind == Kind::kDatabase) return "follows this from its next connection on";
   if (allowance.kind != Kind::kRead && allowance.kind != Kind::kWrite) return "";
   const std::string path = escaped(allowance.value);
   if (!added) return "if it started with access to " + path + ", it may keep that until it ends";

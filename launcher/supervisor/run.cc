@@ -16,6 +16,8 @@
 #include "launcher/guards/commands/exemptions.h"
 #include "launcher/guards/commands/footprints.h"
 #include "launcher/guards/commands/git_guard.h"
+#include "launcher/guards/credentials/lending.h"
+#include "launcher/guards/databases/databases.h"
 #include "launcher/guards/network/networking.h"
 #include "launcher/guards/price/pricing.h"
 #include "launcher/guards/proxy/proxying.h"
@@ -110,8 +112,10 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   GitGuard git(rulebook, processes);
   Networking network(gate, events, record.directory);
   Tokens tokens(policy.credentials, rulebook.current().image);
+  Lending lending(gate, events, tokens, record);
   Spending spending(gate, events);
   Proxying proxy(gate, events, network.guard(), tokens, spending, proxy_beside(library));
+  Databases databases(gate, events, network.guard(), proxy, record.started_ns);
   std::optional<LoopGuard> watchdog;
   if (is_enabled(policy.watchdog)) watchdog.emplace(rulebook, processes, events);
   Approvals approvals(gate, processes, events, record, options.quiet);
@@ -139,6 +143,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   if (watchdog) gate.add(*watchdog);
   gate.add(approvals);
   if (policy.budget.whole_commands) gate.add(whole);
+  if (databases.guards_any()) gate.add(databases);
   if (proxy.opens_hosts()) gate.add(proxy);
   gate.add(gate.turnstile());
   if (journal) gate.add(refunds);
@@ -163,6 +168,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   turns.listen([&](bool by_person) {
     whole.turn_began();
     if (by_person) spending.begin_turn();
+    if (by_person && policy.budget.per_turn) databases.begin_turn();
   });
 
   // What berm's other commands can ask.
@@ -170,6 +176,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   status.serve(control);
   outbox.serve(control);
   network.serve(control);
+  lending.serve(control);
   approvals.serve(control);
   undo.serve(control);
   turns.serve(control);
@@ -197,11 +204,13 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
                            .program = program,
                            .reviews_datagrams = network.reviews_datagrams(),
                            .reports_exits = LoopGuard::needs_exit_reports(policy),
+                           .has_copies = lending.has_copies(),
                            .only_terminal = only_terminal});
   serve_allowances(control, rulebook, events, enforcement.cage(),
                    [&network] { network.follow_allowances(); });
   std::vector<std::string> environment = inherited_environment(policy.env);
   tokens.disguise(environment);
+  lending.introduce(environment, temp);
   proxy.introduce(environment, temp);
   set_variable(environment, "TMPDIR", temp);
   for (const auto& [name, value] : wiring.variables) set_variable(environment, name, value);

@@ -1,11 +1,14 @@
 #include "policy/compile/keys.h"
 
+#include <algorithm>
 #include <array>
 #include <climits>
 
 #include "policy/commands/command_rules.h"
+#include "policy/network/database_servers.h"
 #include "policy/network/host_rules.h"
 #include "policy/network/request_rules.h"
+#include "policy/support/text.h"
 
 namespace berm {
 namespace {
@@ -122,6 +125,9 @@ constexpr Key kKeys[] = {
   {"http.block_downloads_from", RulesKey{FIELD(http.block_downloads_from), host_problem},
    "Hosts from which only pages and the answers of APIs may be fetched."},
 
+  {"credentials.lend", RulesKey{FIELD(credentials.lend), credential_problem},
+   "Built-in credentials that the run can use, and cannot read."},
+  {"credentials.ask", RulesKey{FIELD(credentials.ask), credential_problem}, "Those whose first use is held for a person."},
   {"credentials.tokens", TokensKey{}, "Tokens that the run can use with their hosts, and cannot read."},
 
   {"spend.max_cost", dollars(FIELD(spend.max_cost)), "US dollars that the run may spend on models."},
@@ -132,6 +138,13 @@ constexpr Key kKeys[] = {
    "Whether a request at a ceiling is refused, or held for a person."},
   {"spend.hosts", RulesKey{FIELD(spend.hosts), host_problem}, "Gateways to meter, beside the known hosts of models."},
   {"spend.prices", PricesKey{}, "US dollars for a million tokens, by model."},
+
+  {"databases.servers", RulesKey{FIELD(databases.servers), database_server_problem},
+   "Servers of PostgreSQL, MySQL and Redis whose connections are read."},
+  {"databases.max_rows", budget(FIELD(databases.max_rows)), "Rows or keys from before the run that may be deleted or updated."},
+  {"databases.free", RulesKey{FIELD(databases.free)}, "Names of databases in which anything goes."},
+  {"databases.on_destroy", CHOICE(databases.ask, "deny", false, "ask", true),
+   "Whether a drop, a truncation, emptying a table, a flush or passing max_rows is refused, or held for a person."},
 
   {"commands.only", OnlyKey{FIELD(commands.only), command_rule_problem},
    "The commands that may run; the rest are refused. It lifts no deny."},
@@ -213,6 +226,11 @@ constexpr Key kKeys[] = {
 }  // namespace
 
 std::span<const Key> all_keys() { return kKeys; }
+
+std::string credential_problem(std::string_view name) {
+  const std::vector<std::string> known{"git-sign", "git-fetch", "git-push", "gh", "npm", "pypi", "netrc"};
+  return std::ranges::count(known, name) != 0 ? "" : "give one of " + join(known, ", ");
+}
 
 bool is_section_of_limits(std::string_view section) {
   return section == "budget" || section == "rate" || section == "resources" || section == "spend" ||

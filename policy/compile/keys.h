@@ -83,6 +83,9 @@ struct Key {
 // In the order of the documentation, without `version` and `extends`, which pick the layers.
 std::span<const Key> all_keys();
 
+// What is wrong with the name of a built-in credential, or "".
+std::string credential_problem(std::string_view name);
+
 // Whether `section: none` lifts every limit in it.
 bool is_section_of_limits(std::string_view section);
 

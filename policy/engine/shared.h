@@ -22,6 +22,9 @@ namespace berm {
 inline constexpr const char* kRunVariable = "BERM_RUN";
 inline constexpr const char* kPolicyVariable = "BERM_POLICY";
 inline constexpr const char* kSharedFile = "shared";
+// Beside it. It leads to copies of hidden config files, each at its own path, with stand-ins for their
+// tokens.
+inline constexpr const char* kCopiesLink = "copies";
 
 inline constexpr size_t kLedgerSpan = (sizeof(Ledger) + 0xffff) & ~size_t{0xffff};
 
@@ -37,6 +40,7 @@ struct SharedHeader {
   bool audits_reads = false;
   bool reviews_datagrams = false;
   bool reports_exits = false;
+  bool has_copies = false;    // see kCopiesLink
   bool checks_reads = false;  // some denial is not Landlock's to hold
   bool checks_descriptors =
       false;                    // a denial lies where directories come and go, so their names are looked up

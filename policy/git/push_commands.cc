@@ -9,7 +9,8 @@ namespace berm {
 namespace {
 
 bool is_object_id(const std::string& text) {
-  return (text.size() == 40 || text.size() == 64) && text.find_first_not_of("0123456789abcdef") == std::string::npos;
+  return (text.size() == 40 || text.size() == 64) &&
+         text.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
 
 }  // namespace
@@ -43,7 +44,8 @@ std::optional<std::vector<RefUpdate>> read_push_commands(std::string_view bytes)
         certificate->find("push-cert-end\n") + 14 != certificate->size())
       throw Error("its certificate cannot be read");
     if (end > start + 1) {
-      for (std::string& line : split(certificate->substr(start + 2, end - start - 2), '\n')) lines.push_back(std::move(line));
+      for (std::string& line : split(certificate->substr(start + 2, end - start - 2), '\n'))
+        lines.push_back(std::move(line));
     }
   }
   std::vector<RefUpdate> updates;

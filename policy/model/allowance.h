@@ -8,15 +8,17 @@ namespace berm {
 // One exception to a policy, as `berm allow` remembers it.
 struct Allowance {
   enum class Kind : uint8_t {
-    kRead,     // a real path, taken literally
-    kWrite,    // likewise
-    kHost,     // an entry of network.allow
-    kSocket,   // a real path, or "@name"
-    kCommand,  // an entry of commands.allow
-    kSignal,   // a program's name, or "PID:START" for one process
-    kUnasked,  // a real path or a "host:port" that approval.ask no longer holds
-    kSet,      // KEY=VALUE
-    kFiles,    // a number by which the next run's budgets are raised
+    kRead,        // a real path, taken literally
+    kWrite,       // likewise
+    kHost,        // an entry of network.allow
+    kSocket,      // a real path, or "@name"
+    kCommand,     // an entry of commands.allow
+    kSignal,      // a program's name, or "PID:START" for one process
+    kUnasked,     // a real path or a "host:port" that approval.ask no longer holds
+    kCredential,  // the name of a built-in one
+    kDatabase,    // a database's name, or a server as a `connect` event has it
+    kSet,         // KEY=VALUE
+    kFiles,       // a number by which the next run's budgets are raised
   };
 
   Kind kind = Kind::kRead;
@@ -27,8 +29,8 @@ struct Allowance {
 
 // Its flag without the dashes, and its word in the store.
 constexpr const char* name_for(Allowance::Kind kind) {
-  constexpr const char* kNames[] = {"read",   "write",   "host", "socket", "command",
-                                    "signal", "unasked", "set",  "files"};
+  constexpr const char* kNames[] = {"read",    "write",      "host",     "socket", "command", "signal",
+                                    "unasked", "credential", "database", "set",    "files"};
   return kNames[static_cast<size_t>(kind)];
 }
 

@@ -115,8 +115,17 @@ struct Policy {
   } http;
 
   struct Credentials {
+    std::vector<Rule> lend;  // the names of built-in ones
+    std::vector<Rule> ask;
     std::vector<TokenRule> tokens;
   } credentials;
+
+  struct Databases {
+    std::vector<Rule> servers;
+    uint64_t max_rows = kUnlimited;
+    std::vector<Rule> free;
+    bool ask = true;  // on_destroy: ask
+  } databases;
 
   // Costs are in billionths of a dollar.
   struct Spend {

@@ -60,9 +60,11 @@ std::string_view trimmed_of(std::string_view text, const char* these) {
 DatabaseServer DatabaseServer::parse(std::string_view text, std::string& problem) {
   problem.clear();
   const size_t slashes = text.find("://");
-  const auto kind = slashes == std::string_view::npos ? std::nullopt : kind_of_scheme(text.substr(0, slashes));
+  const auto kind =
+      slashes == std::string_view::npos ? std::nullopt : kind_of_scheme(text.substr(0, slashes));
   if (!kind) {
-    problem = "start with postgres://, mysql:// or redis://, or give the word " + std::string(kServersInEnvironment);
+    problem = "start with postgres://, mysql:// or redis://, or give the word " +
+              std::string(kServersInEnvironment);
     return {};
   }
   const std::string_view rest = text.substr(slashes + 3);
@@ -72,15 +74,19 @@ DatabaseServer DatabaseServer::parse(std::string_view text, std::string& problem
     return {};
   }
   DatabaseServer server{.kind = *kind, .host = HostPattern::parse(rest, problem)};
-  if (!problem.empty() && rest.find('/') != std::string_view::npos) problem = "give only a host and a port, with no database";
+  if (!problem.empty() && rest.find('/') != std::string_view::npos)
+    problem = "give only a host and a port, with no database";
   if (server.host.covers_every_port()) server.host.first_port = server.host.last_port = usual_port(*kind);
   return server;
 }
 
 bool DatabaseServer::covers(const std::vector<std::string>& names, const Endpoint& endpoint) const {
   if (!socket.empty() || !host.covers_port(endpoint.port)) return false;
-  if (names.empty()) return host.kind == HostPattern::Kind::kName || host.covers({"", endpoint.address, endpoint.port});
-  return std::ranges::any_of(names, [&](const std::string& name) { return host.covers({name, endpoint.address, endpoint.port}); });
+  if (names.empty())
+    return host.kind == HostPattern::Kind::kName || host.covers({"", endpoint.address, endpoint.port});
+  return std::ranges::any_of(names, [&](const std::string& name) {
+    return host.covers({name, endpoint.address, endpoint.port});
+  });
 }
 
 bool DatabaseServer::covers_socket(std::string_view path) const {
@@ -88,7 +94,8 @@ bool DatabaseServer::covers_socket(std::string_view path) const {
   const std::string_view name = name_of(path);
   constexpr std::string_view kPostgres = ".s.PGSQL.";
   std::optional<uint16_t> port;
-  if (kind == DatabaseKind::kPostgres && name.starts_with(kPostgres)) port = parse_port(name.substr(kPostgres.size()));
+  if (kind == DatabaseKind::kPostgres && name.starts_with(kPostgres))
+    port = parse_port(name.substr(kPostgres.size()));
   if ((kind == DatabaseKind::kMysql && (name == "mysqld.sock" || name == "mysql.sock")) ||
       (kind == DatabaseKind::kRedis && (name == "redis.sock" || name == "redis-server.sock")))
     port = usual_port(kind);
@@ -102,10 +109,11 @@ std::string database_server_problem(std::string_view text) {
 }
 
 std::vector<DatabaseServer> servers_named_in(const std::vector<std::string>& variables) {
-  static const std::map<std::string_view, DatabaseKind> kPorts = {
-      {"PGPORT", DatabaseKind::kPostgres},  {"POSTGRES_PORT", DatabaseKind::kPostgres},
-      {"MYSQL_PORT", DatabaseKind::kMysql}, {"MYSQL_TCP_PORT", DatabaseKind::kMysql},
-      {"REDIS_PORT", DatabaseKind::kRedis}};
+  static const std::map<std::string_view, DatabaseKind> kPorts = {{"PGPORT", DatabaseKind::kPostgres},
+                                                                  {"POSTGRES_PORT", DatabaseKind::kPostgres},
+                                                                  {"MYSQL_PORT", DatabaseKind::kMysql},
+                                                                  {"MYSQL_TCP_PORT", DatabaseKind::kMysql},
+                                                                  {"REDIS_PORT", DatabaseKind::kRedis}};
   std::vector<DatabaseServer> servers;
   std::optional<DatabaseKind> driver;
   std::string_view driver_port;
@@ -118,7 +126,8 @@ std::vector<DatabaseServer> servers_named_in(const std::vector<std::string>& var
     const std::string_view value = trimmed_of(rest.substr(0, rest.find(" #")), " \t\r\"'");
     if (name.starts_with('#')) continue;
     add_url(value, servers);
-    if (const auto known = kPorts.find(name); known != kPorts.end()) servers.push_back(on_port(known->second, value, false));
+    if (const auto known = kPorts.find(name); known != kPorts.end())
+      servers.push_back(on_port(known->second, value, false));
     if (name == "MYSQL_UNIX_PORT" && value.starts_with('/'))
       servers.push_back({.kind = DatabaseKind::kMysql, .socket = real_path(value)});
     if (name == "DB_CONNECTION") driver = kind_of_scheme(value);
@@ -129,11 +138,13 @@ std::vector<DatabaseServer> servers_named_in(const std::vector<std::string>& var
 }
 
 bool asks_for_checked_tls(std::string_view text) {
-  constexpr std::string_view kSigns[] = {"sslmode=verify", "sslrootcert", "sslcert", "channel_binding=require",
-                                         "channelbinding=require", "--ssl-verify", "--ssl-ca", "--ssl-cert",
-                                         "ssl-mode=verify", "--cacert", "--cert"};
+  constexpr std::string_view kSigns[] = {
+      "sslmode=verify",         "sslrootcert",  "sslcert",  "channel_binding=require",
+      "channelbinding=require", "--ssl-verify", "--ssl-ca", "--ssl-cert",
+      "ssl-mode=verify",        "--cacert",     "--cert"};
   const std::string lower = lower_case(std::string(text));
-  return std::ranges::any_of(kSigns, [&](std::string_view sign) { return lower.find(sign) != std::string::npos; });
+  return std::ranges::any_of(kSigns,
+                             [&](std::string_view sign) { return lower.find(sign) != std::string::npos; });
 }
 
 }  // namespace berm

@@ -1,5 +1,5 @@
 # For leaving on all day: a change is priced by what it would lose.
-extends: [standard, home]
+extends: [standard, home, credentials, databases]
 quiet: true
 outside:
   worktrees: ask

@@ -9,7 +9,9 @@ namespace berm::test {
 namespace {
 
 sockaddr_in loopback_at(int port) {
-  return {.sin_family = AF_INET, .sin_port = htons(static_cast<uint16_t>(port)), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  return {.sin_family = AF_INET,
+          .sin_port = htons(static_cast<uint16_t>(port)),
+          .sin_addr = {htonl(INADDR_LOOPBACK)}};
 }
 
 }  // namespace

@@ -14,6 +14,7 @@ enum class ProxyOrder : uint8_t {
   kCertify,   // "hosts", and a file of trusted roots. The reply has the "certificate" of the run's authority
   kRequest,   // a Link and a client that takes berm for its HTTP proxy
   kDiverted,  // a Link, a client, and the server that it connected to, which it calls "host"
+  kDatabase,  // the same three, the server's "kind", and "checks_tls". See database_protocol.h
 };
 
 // What the proxy asks, on a connection's own Link. An answer with a "reason" is a refusal.
@@ -23,6 +24,7 @@ enum class ProxyQuestion : uint8_t {
   kRequest,   // an HttpRequest. The answer is a RequestTerms
   kDownload,  // the reply to it is a download
   kReserve,   // it is a ModelRequest
+  kPush,      // it is git's push of these "updates"
   kDone,      // "status", and a "usage" if it reserved. There is no answer
 };
 
@@ -32,6 +34,7 @@ struct HttpRequest {
   std::string path;                  // as it is, with no query
   std::string certified;             // the name or address that the server has proved, if it speaks TLS
   bool is_form = false;
+  std::string shown;  // its head, with Basic authorization decoded, in which to look for stand-ins
 };
 
 struct Secret {

@@ -67,6 +67,9 @@ enum class Act : uint8_t {
   kRollback,
   kRequest,
   kModel,
+  kCredential,
+  kPush,
+  kStatement,
   kUnknown,  // stored by a newer berm
 };
 
@@ -76,10 +79,10 @@ static_assert(act_for(Op::kConnect) == Act::kConnect);
 // The `action` of the audit's JSON.
 constexpr const char* name_for(Act act) {
   constexpr const char* kNames[] = {
-      "read",     "create",     "write",   "metadata", "delete",  "rename",         "exchange",
-      "link",     "exec",       "connect", "command",  "grant",   "stop",           "watchdog",
-      "withdraw", "allocation", "fork",    "mount",    "seccomp", "terminal input", "call",
-      "signal",   "turn",       "rewind",  "rollback", "request", "model",          "unknown"};
+      "read",     "create",  "write",   "metadata",       "delete", "rename",    "exchange", "link",
+      "exec",     "connect", "command", "grant",          "stop",   "watchdog",  "withdraw", "allocation",
+      "fork",     "mount",   "seccomp", "terminal input", "call",   "signal",    "turn",     "rewind",
+      "rollback", "request", "model",   "credential",     "push",   "statement", "unknown"};
   static_assert(std::size(kNames) == static_cast<size_t>(Act::kUnknown) + 1);
   return kNames[static_cast<size_t>(act)];
 }

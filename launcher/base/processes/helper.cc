@@ -45,6 +45,7 @@ std::set<pid_t>& keepers() {
   const pid_t helper = _Fork();
   if (helper == 0) become_helper(argv, environment, directory);
   if (helper < 0) _exit(0);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(stream);
   pollfd watched[] = {{channel, POLLIN, 0},
                       {static_cast<int>(syscall(SYS_pidfd_open, helper, 0)), POLLIN, 0}};
   while (poll(watched, 2, -1) < 0) {
@@ -97,8 +98,8 @@ Helper::Helper(const std::vector<std::string>& argv, const Options& options)
   if (keeper == 0) {
     constexpr int kChannel = 3;
     dup2(options.input_descriptor >= 0 ? options.input_descriptor : input.get(), STDIN_FILENO);
-    dup2(output_.get(), STDOUT_FILENO);
-    dup2(null.get(), STDERR_FILENO);
+    dup2(options.output_descriptor >= 0 ? options.output_descriptor : output_.get(), STDOUT_FILENO);
+    dup2(options.error_descriptor >= 0 ? options.error_descriptor : null.get(), STDERR_FILENO);
     dup3(theirs.get(), kChannel, O_CLOEXEC);
     closefrom(kChannel + 1);
     keep(kChannel, arguments.data(), options.environment ? variables.data() : environ,

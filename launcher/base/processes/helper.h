@@ -11,8 +11,8 @@
 
 namespace berm {
 
-// A program that the supervisor runs for itself, outside the cage: in a session of its own, with no terminal
-// and no stderr. Neither it nor its descendants count as part of the run. Destroying the object kills its
+// A program that the supervisor runs for itself, outside the cage: in a session of its own, with no
+// terminal. Neither it nor its descendants count as part of the run. Destroying the object kills its
 // process group if it is still running.
 class Helper {
  public:
@@ -21,6 +21,8 @@ class Helper {
     std::string directory = "/";
     std::optional<std::vector<std::string>> environment;  // else the supervisor's
     int input_descriptor = -1;                            // its stdin, in place of `input`
+    int output_descriptor = -1;                           // its stdout, which is then not kept
+    int error_descriptor = -1;
   };
 
   // argv[0] is a path; PATH is not searched. Throws Error if no process can be made.

@@ -28,7 +28,8 @@ Errand send_on_errand(const char* op, nlohmann::json request) {
 std::string take_input() {
   std::string input = read_all(STDIN_FILENO).value_or("");
   const Fd copy(memfd_create("input", MFD_CLOEXEC));
-  if (!copy || !write_all(copy.get(), input) || lseek(copy.get(), 0, SEEK_SET) != 0 || dup2(copy.get(), STDIN_FILENO) < 0)
+  if (!copy || !write_all(copy.get(), input) || lseek(copy.get(), 0, SEEK_SET) != 0 ||
+      dup2(copy.get(), STDIN_FILENO) < 0)
     throw_errno("cannot keep the input");
   return input;
 }
@@ -47,23 +48,26 @@ Errand as_ssh(const Arguments& argv) {
     if (argv[at] == "-p" || argv[at] == "-o") ++at;
   }
   if (at + 1 >= argv.size() || !argv[at + 1].starts_with("git-")) return {.instead = "ssh"};
-  return send_on_errand(kSshOp, {{"destination", escaped(argv[at])},
-                                 {"port", escaped(port)},
-                                 {"command", escaped(join({argv.begin() + static_cast<ptrdiff_t>(at) + 1, argv.end()}, " "))},
-                                 {"protocol", escaped(environment_value("GIT_PROTOCOL"))}});
+  return send_on_errand(
+      kSshOp, {{"destination", escaped(argv[at])},
+               {"port", escaped(port)},
+               {"command", escaped(join({argv.begin() + static_cast<ptrdiff_t>(at) + 1, argv.end()}, " "))},
+               {"protocol", escaped(environment_value("GIT_PROTOCOL"))}});
 }
 
 Errand as_gpg(const Arguments& argv) {
   const size_t count = argv.size();
   const bool signs = count == 4 && argv[2] == "-bsau";
   if (!signs && (count < 4 || argv[count - 3] != "--verify")) return {.instead = "gpg"};
-  return send_on_errand(kGpgOp, {{"payload", escaped(take_input())},
-                                 {"home", escaped(environment_value("GNUPGHOME") + ":" + environment_value("HOME"))},
-                                 {signs ? "key" : "signature", signs ? escaped(argv[3]) : content_of(argv[count - 2])}});
+  return send_on_errand(
+      kGpgOp, {{"payload", escaped(take_input())},
+               {"home", escaped(environment_value("GNUPGHOME") + ":" + environment_value("HOME"))},
+               {signs ? "key" : "signature", signs ? escaped(argv[3]) : content_of(argv[count - 2])}});
 }
 
 Errand as_ssh_keygen(const Arguments& argv) {
-  if (argv.size() < 8 || join({argv.begin() + 1, argv.begin() + 6}, " ") != "-Y sign -n git -f") return {.instead = "ssh-keygen"};
+  if (argv.size() < 8 || join({argv.begin() + 1, argv.begin() + 6}, " ") != "-Y sign -n git -f")
+    return {.instead = "ssh-keygen"};
   // To try a hidden key would be a refusal.
   const bool is_gits_copy = name_of(argv[6]).starts_with(".git_signing_key_tmp");
   Errand errand = send_on_errand(kSshSignOp, {{"payload", content_of(argv.back())},
@@ -76,7 +80,8 @@ Errand as_ssh_keygen(const Arguments& argv) {
 // There is nothing to store or erase: git has only seen a stand-in.
 Errand as_credential_helper(const Arguments& argv) {
   const std::string description = take_input();
-  return argv.back() == "get" ? send_on_errand(kGitLoginOp, {{"description", escaped(description)}}) : Errand();
+  return argv.back() == "get" ? send_on_errand(kGitLoginOp, {{"description", escaped(description)}})
+                              : Errand();
 }
 
 }  // namespace

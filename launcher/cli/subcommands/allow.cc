@@ -12,6 +12,7 @@
 #include "launcher/guards/allowances/remember.h"
 #include "launcher/guards/network/command_sockets.h"
 #include "policy/commands/command_rules.h"
+#include "policy/compile/keys.h"
 #include "policy/engine/matcher.h"
 #include "policy/image/compiled_image.h"
 #include "policy/network/host_rules.h"
@@ -40,6 +41,10 @@ constexpr Flag kFlags[] = {
     {Kind::kCommand, "--command", "RULE", "Let runs start this command, unasked"},
     {Kind::kSignal, "--signal", "PID", "Let runs signal this process outside them, or any with this name"},
     {Kind::kUnasked, "--unasked", "WHAT", "Exempt a path, a program's file or a HOST:PORT from approval.ask"},
+    {Kind::kCredential, "--credential", "NAME",
+     "Let runs use git-push, gh or another built-in credential, unasked"},
+    {Kind::kDatabase, "--database", "NAME",
+     "Let runs do anything to this database, or to the server at a HOST:PORT"},
     {Kind::kSet, "--set", "KEY=VALUE", "Set one key of the policy for later runs"},
 };
 
@@ -78,6 +83,7 @@ std::string problem_of(const Allowance& allowance) {
     return "it is one of berm's own files, which nothing can open up";
   if (kind == Kind::kHost) return host_rule_problem(value).value_or("");
   if (kind == Kind::kSocket) return socket_rule_problem(value).value_or("");
+  if (kind == Kind::kCredential) return credential_problem(value);
   if (kind == Kind::kCommand) return command_rule_problem(value);
   if (kind == Kind::kSignal && is_number(value)) return "there is no such process";
   const std::string key = value.substr(0, value.find('='));

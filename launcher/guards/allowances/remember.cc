@@ -58,6 +58,10 @@ std::string effect_of(const Allowance& allowance) {
                                         : "may signal any process called " + value;
     case Kind::kUnasked:
       return "need no approval for " + value;
+    case Kind::kCredential:
+      return "may use the credential " + value;
+    case Kind::kDatabase:
+      return "may do anything to the data of " + value;
     case Kind::kSet:
       return "start with " + value;
     case Kind::kFiles:

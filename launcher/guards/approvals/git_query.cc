@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "launcher/base/processes/helper.h"
+#include "launcher/guards/commands/outside.h"
 #include "launcher/guards/commands/programs.h"
 #include "policy/commands/arguments.h"
 #include "policy/git/layout.h"
@@ -46,14 +47,6 @@ std::string located(const std::string& directory, const std::string& name) {
 
 }  // namespace
 
-std::vector<std::string> trusted_search_path(const Image& image) {
-  std::vector<std::string> directories = split(environment_value("PATH") + ":/usr/bin:/bin", ':');
-  std::erase_if(directories,
-                [&](const std::string& directory) { return !is_beyond_reach(image, directory); });
-  for (std::string& directory : directories) directory = real_path(directory);
-  return directories;
-}
-
 GitQuery::GitQuery(const Image& image, std::string directory) : directory_(std::move(directory)) {
   const auto layout = find_git_layout(directory_);
   if (!layout) return;
@@ -73,8 +66,10 @@ std::optional<std::string> GitQuery::run(const std::vector<std::string>& argumen
       git_, "--no-pager", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"};
   argv.insert(argv.end(), arguments.begin(), arguments.end());
   // A partial clone would fetch what it lacks, through whatever transport its config names.
-  std::vector<std::string> environment = {"PATH=/usr/bin:/bin", "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0",
-                                          "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL="};
+  std::vector<std::string> environment = {"PATH=/usr/bin:/bin",      "LC_ALL=C",
+                                          "GIT_OPTIONAL_LOCKS=0",    "GIT_NO_LAZY_FETCH=1",
+                                          "GIT_ALLOW_PROTOCOL=",     "GIT_GRAFT_FILE=/dev/null",
+                                          "GIT_NO_REPLACE_OBJECTS=1"};
   for (const char* name : {"HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM"}) {
     if (const std::string value = environment_value(name); !value.empty())
       environment.push_back(name + ("=" + value));
@@ -150,6 +145,25 @@ std::optional<std::vector<std::string>> GitQuery::cleaned_by(const GitCommand& c
       paths.push_back(located(directory_, unquoted(line.substr(kPrefix.size()))));
   }
   return paths;
+}
+
+std::optional<std::vector<std::string>> GitQuery::commits_only_in(const std::string& id,
+                                                                  const std::string& other,
+                                                                  size_t most) const {
+  std::vector<std::string> arguments{"-c",
+                                     "core.commitGraph=false",
+                                     "rev-list",
+                                     "--oneline",
+                                     "--no-color",
+                                     "--max-count=" + std::to_string(most),
+                                     id};
+  if (!other.empty()) arguments.push_back("^" + other);
+  arguments.emplace_back("--");
+  const auto output = run(arguments, work_tree_);
+  if (!output) return std::nullopt;
+  std::vector<std::string> commits = split(*output, '\n');
+  commits.pop_back();
+  return commits;
 }
 
 }  // namespace berm

@@ -9,9 +9,6 @@
 
 namespace berm {
 
-// The directories of the supervisor's PATH that the run cannot change.
-std::vector<std::string> trusted_search_path(const Image& image);
-
 // Asks git about a repository that the run may have tampered with. It runs outside the cage, so it is a git
 // that the run cannot change, with a fixed environment, and only in ways that start no program that a config
 // or an attribute names. Each gives nothing if git is missing, fails or takes too long. Paths are absolute.
@@ -30,6 +27,9 @@ class GitQuery {
   std::optional<std::vector<std::string>> staged() const;
   // What a `git clean` would remove.
   std::optional<std::vector<std::string>> cleaned_by(const GitCommand& clean) const;
+  // The newest commits that `id` has and `other`, unless that is "", has not: a short id and a subject each.
+  std::optional<std::vector<std::string>> commits_only_in(const std::string& id, const std::string& other,
+                                                          size_t most) const;
 
  private:
   std::optional<std::string> run(const std::vector<std::string>& arguments,

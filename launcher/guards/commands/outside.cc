@@ -23,7 +23,8 @@ void require_beyond_reach(const Image& image, const std::vector<std::string>& wo
   for (const std::string& word : words) {
     const size_t slash = word.find('/');
     // Also the value of an option, as in -F/path or --file=/path.
-    const bool is_absolute = slash == 0 || (slash != std::string::npos && (word[slash - 1] == '=' || (slash == 2 && word[0] == '-')));
+    const bool is_absolute = slash == 0 || (slash != std::string::npos &&
+                                            (word[slash - 1] == '=' || (slash == 2 && word[0] == '-')));
     const std::string path = is_absolute ? word.substr(slash) : "/dev/null";
     if (path != "/dev/null" && !is_beyond_reach(image, path))
       throw Error("the run could change " + escaped(path) + "; put it under filesystem.read_only");

@@ -28,7 +28,8 @@ std::string variable_or(const char* name, const std::string& otherwise) {
 // gh now keeps its tokens in the desktop's keyring.
 std::string token_from_gh(const Image& image, const std::string& host) {
   try {
-    Helper gh(outside_command(image, {"gh", "auth", "token", "--hostname=" + host}), {.environment = outside_environment(image)});
+    Helper gh(outside_command(image, {"gh", "auth", "token", "--hostname=" + host}),
+              {.environment = outside_environment(image)});
     return gh.wait(3 * kSecond) == 0 ? split(gh.output(), '\n')[0] : "";
   } catch (const Error&) {
     return "";
@@ -40,13 +41,15 @@ std::string token_from_gh(const Image& image, const std::string& host) {
 ConfigCopies::ConfigCopies(const Image& image, Lender& lender, Tokens& tokens) {
   const auto disguise_for = [&](const std::string& credential) -> Disguise {
     return [&lender, &tokens, credential](const std::string& secret, const std::vector<std::string>& hosts) {
-      return tokens.add_if_possible(secret, hosts, [&lender, credential](const HttpRequest& request, Caller& caller) {
-        return lender.borrow(credential, "log in to " + escaped(request.host), caller);
-      });
+      return tokens.add_if_possible(
+          secret, hosts, [&lender, credential](const HttpRequest& request, Caller& caller) {
+            return lender.borrow(credential, "log in to " + escaped(request.host), caller);
+          });
     };
   };
   using Format = std::function<std::string(const std::string&, const Disguise&)>;
-  const auto add = [&](const std::string& credential, const std::string& file, const Format& format, const std::string& variable = "") {
+  const auto add = [&](const std::string& credential, const std::string& file, const Format& format,
+                       const std::string& variable = "") {
     if (!lender.offers(credential) || access(file.c_str(), F_OK) != 0) return;
     const std::string path = real_path(file);
     // What the run can read anyway needs no copy, and what it can write must not say where a token goes.
@@ -60,8 +63,10 @@ ConfigCopies::ConfigCopies(const Image& image, Lender& lender, Tokens& tokens) {
     }
   };
 
-  const std::string home = environment_value("HOME"), config = variable_or("XDG_CONFIG_HOME", home + "/.config");
-  add("npm", variable_or("NPM_CONFIG_USERCONFIG", variable_or("npm_config_userconfig", home + "/.npmrc")), disguised_npmrc);
+  const std::string home = environment_value("HOME"),
+                    config = variable_or("XDG_CONFIG_HOME", home + "/.config");
+  add("npm", variable_or("NPM_CONFIG_USERCONFIG", variable_or("npm_config_userconfig", home + "/.npmrc")),
+      disguised_npmrc);
   add("npm", home + "/.yarnrc", disguised_npmrc);
   add("npm", home + "/.yarnrc.yml", disguised_yarnrc_yml);
   for (const std::string& file : {home + "/.pypirc", home + "/.pip/pip.conf", config + "/pip/pip.conf"})
@@ -70,28 +75,35 @@ ConfigCopies::ConfigCopies(const Image& image, Lender& lender, Tokens& tokens) {
 
   const std::string gh = variable_or("GH_CONFIG_DIR", config + "/gh");
   const size_t before = copies_.size();
-  add("gh", gh + "/hosts.yml", [&](const std::string& text, const Disguise& disguise) {
-    return disguised_gh_hosts(text, disguise, [&](const std::string& host) { return token_from_gh(image, host); });
-  }, "GH_CONFIG_DIR");
+  add(
+      "gh", gh + "/hosts.yml",
+      [&](const std::string& text, const Disguise& disguise) {
+        return disguised_gh_hosts(text, disguise,
+                                  [&](const std::string& host) { return token_from_gh(image, host); });
+      },
+      "GH_CONFIG_DIR");
   if (copies_.size() > before) {
     const std::string directory(parent_of(copies_.back().path));
-    copies_.push_back({directory + "/config.yml", read_plain_file(gh + "/config.yml", kLargestConfig).value_or("")});
+    copies_.push_back(
+        {directory + "/config.yml", read_plain_file(gh + "/config.yml", kLargestConfig).value_or("")});
   }
-  for (const std::string name : {"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}) {
+  for (const std::string name :
+       {"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}) {
     const std::string token = environment_value(name.c_str());
-    const std::string host = name.find("ENTERPRISE") == std::string::npos ? "github.com" : environment_value("GH_HOST");
+    const std::string host =
+        name.find("ENTERPRISE") == std::string::npos ? "github.com" : environment_value("GH_HOST");
     if (!token.empty() && !host.empty() && lender.offers("gh")) disguise_for("gh")(token, gh_hosts_for(host));
   }
 }
 
-bool ConfigCopies::write(const std::string& directory, std::vector<std::string>& environment) const {
+void ConfigCopies::write(const std::string& directory, std::vector<std::string>& environment) const {
   for (const Copy& copy : copies_) {
     const std::string file = directory + copy.path, parent(parent_of(file));
     make_directories(parent);
     replace_file(file, copy.text);
-    if (!copy.variable.empty()) set_variable(environment, copy.variable, copy.variable.ends_with("_DIR") ? parent : file);
+    if (!copy.variable.empty())
+      set_variable(environment, copy.variable, copy.variable.ends_with("_DIR") ? parent : file);
   }
-  return !copies_.empty();
 }
 
 }  // namespace berm

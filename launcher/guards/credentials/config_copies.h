@@ -15,8 +15,9 @@ class ConfigCopies {
   // Reads the files, and hands their tokens to `tokens`.
   ConfigCopies(const Image& image, Lender& lender, Tokens& tokens);
 
-  // Writes each copy at its file's path beneath `directory`. False if there is none. Throws Error.
-  bool write(const std::string& directory, std::vector<std::string>& environment) const;
+  bool any() const { return !copies_.empty(); }
+  // Writes each copy at its file's path beneath `directory`. Throws Error.
+  void write(const std::string& directory, std::vector<std::string>& environment) const;
 
  private:
   struct Copy {

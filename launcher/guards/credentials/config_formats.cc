@@ -23,7 +23,8 @@ std::string stripped(const std::string& text, const char* these = " \t\r\"'") {
 
 // "${NPM_TOKEN}" stands for a variable, whose value is the secret.
 std::string with_variables(std::string text) {
-  for (size_t start = 0, end = 0; (start = text.find("${", start)) != std::string::npos && (end = text.find('}', start)) != std::string::npos;) {
+  for (size_t start = 0, end = 0; (start = text.find("${", start)) != std::string::npos &&
+                                  (end = text.find('}', start)) != std::string::npos;) {
     const std::string name = text.substr(start + 2, text.find_first_of("}?:-", start) - start - 2);
     const std::string value = environment_value(name.c_str());
     text.replace(start, end + 1 - start, value);
@@ -41,13 +42,15 @@ std::string with_urls_disguised(std::string text, const Disguise& disguise) {
     if (at == std::string::npos) continue;
     const size_t secret = authority.find(':') < at ? authority.find(':') + 1 : 0;
     const std::string real = percent_decoded(authority.substr(secret, at - secret));
-    text.replace(start + secret, at - secret, percent_encoded(disguise(real, hosts_of_url("//" + authority))));
+    text.replace(start + secret, at - secret,
+                 percent_encoded(disguise(real, hosts_of_url("//" + authority))));
   }
   return text;
 }
 
 // "user:password".
-std::string disguised_login(const std::string& login, const std::vector<std::string>& hosts, const Disguise& disguise) {
+std::string disguised_login(const std::string& login, const std::vector<std::string>& hosts,
+                            const Disguise& disguise) {
   const size_t password = login.find(':') + 1;
   return login.substr(0, password) + disguise(login.substr(password), hosts);
 }
@@ -55,7 +58,9 @@ std::string disguised_login(const std::string& login, const std::vector<std::str
 // A comment may hold a secret that is no longer in use, or not yet.
 std::vector<std::string> lines_without_comments(const std::string& text) {
   std::vector<std::string> lines = split(text, '\n');
-  std::erase_if(lines, [](const std::string& line) { return stripped(line).starts_with('#') || stripped(line).starts_with(';'); });
+  std::erase_if(lines, [](const std::string& line) {
+    return stripped(line).starts_with('#') || stripped(line).starts_with(';');
+  });
   return lines;
 }
 
@@ -67,16 +72,20 @@ YAML::Node parsed_yaml(const std::string& text) {
   }
 }
 
-void disguise_yarn_section(YAML::Node section, std::vector<std::string> hosts, const Disguise& disguise, int depth) {
+void disguise_yarn_section(YAML::Node section, std::vector<std::string> hosts, const Disguise& disguise,
+                           int depth) {
   if (!section.IsMap() || depth > 4) return;
-  if (const YAML::Node server = std::as_const(section)["npmRegistryServer"]) hosts = hosts_of_url(server.Scalar());
+  if (const YAML::Node server = std::as_const(section)["npmRegistryServer"])
+    hosts = hosts_of_url(server.Scalar());
   for (auto entry : section) {
     const std::string key = entry.first.Scalar(), value = with_variables(entry.second.Scalar());
     if (key == "npmAuthToken") entry.second = disguise(value, hosts);
-    if (key == "npmAuthIdent" && value.find(':') != std::string::npos) entry.second = disguised_login(value, hosts, disguise);
+    if (key == "npmAuthIdent" && value.find(':') != std::string::npos)
+      entry.second = disguised_login(value, hosts, disguise);
     if (key == "npmAuthIdent" && value.find(':') == std::string::npos)
       entry.second = base64(disguised_login(from_base64(value).value_or(""), hosts, disguise));
-    disguise_yarn_section(entry.second, key.find("//") == std::string::npos ? hosts : hosts_of_url(key), disguise, depth + 1);
+    disguise_yarn_section(entry.second, key.find("//") == std::string::npos ? hosts : hosts_of_url(key),
+                          disguise, depth + 1);
   }
 }
 
@@ -101,11 +110,13 @@ std::string disguised_npmrc(const std::string& text, const Disguise& disguise) {
   const auto setting_in = [](const std::string& line) {
     const std::string bare = stripped(line, kBlanks);
     const size_t end = std::min(bare.find_first_of("= \t"), bare.size());
-    return Setting{stripped(bare.substr(0, end)), stripped(bare.substr(std::min(bare.find_first_not_of("= \t", end), bare.size())))};
+    return Setting{stripped(bare.substr(0, end)),
+                   stripped(bare.substr(std::min(bare.find_first_not_of("= \t", end), bare.size())))};
   };
   std::vector<std::string> lines = lines_without_comments(text), registry;
   for (const std::string& line : lines) {
-    if (const Setting setting = setting_in(line); setting.key == "registry") registry = hosts_of_url(setting.value);
+    if (const Setting setting = setting_in(line); setting.key == "registry")
+      registry = hosts_of_url(setting.value);
   }
   for (std::string& line : lines) {
     const auto [key, written] = setting_in(line);
@@ -117,7 +128,9 @@ std::string disguised_npmrc(const std::string& text, const Disguise& disguise) {
     if (name == "_password") stand_in = base64(disguise(from_base64(value).value_or(""), hosts));
     if (name == "key" || name == "otp") stand_in = disguise(value, {});
     // A proxy's password goes to no host that berm opens.
-    if (name.ends_with("proxy")) line = with_urls_disguised(line, [&](const std::string& secret, const auto&) { return disguise(secret, {}); });
+    if (name.ends_with("proxy"))
+      line = with_urls_disguised(
+          line, [&](const std::string& secret, const auto&) { return disguise(secret, {}); });
     if (!stand_in.empty() && !written.empty()) line.replace(line.rfind(written), written.size(), stand_in);
     if (stand_in.empty() && !name.ends_with("proxy")) line = with_urls_disguised(line, disguise);
   }
@@ -141,7 +154,9 @@ std::string disguised_python_ini(const std::string& text, const Disguise& disgui
       const std::string key = lower_case(stripped(line.substr(0, mark)));
       const std::string value = stripped(line.substr(std::min(mark + 1, line.size())), kBlanks);
       if (!disguises && key == "repository") hosts[section] = hosts_of_url(value);
-      if (disguises) line = key == "password" ? line.substr(0, mark + 1) + " " + disguise(value, hosts[section]) : with_urls_disguised(line, disguise);
+      if (disguises)
+        line = key == "password" ? line.substr(0, mark + 1) + " " + disguise(value, hosts[section])
+                                 : with_urls_disguised(line, disguise);
     }
   }
   return join(lines, "\n");
@@ -154,14 +169,20 @@ std::string disguised_netrc(const std::string& text, const Disguise& disguise) {
     const bool is_quoted = rest.starts_with('"');
     std::string word;
     size_t at = is_quoted ? 1 : 0;
-    for (; at < rest.size() && (is_quoted ? rest[at] != '"' : isspace(static_cast<unsigned char>(rest[at])) == 0); ++at)
+    for (; at < rest.size() &&
+           (is_quoted ? rest[at] != '"' : isspace(static_cast<unsigned char>(rest[at])) == 0);
+         ++at)
       word += rest[is_quoted && rest[at] == '\\' && at + 1 < rest.size() ? ++at : at];
     rest.remove_prefix(std::min(at + 1, rest.size()));
     return word;
   };
-  const auto skip_to = [&rest](std::string_view end) { rest.remove_prefix(std::min(rest.find(end), rest.size())); };
+  const auto skip_to = [&rest](std::string_view end) {
+    rest.remove_prefix(std::min(rest.find(end), rest.size()));
+  };
   const auto written = [](const std::string& word) {
-    return word.find_first_of(" \t\"") == std::string::npos ? word : '"' + replaced(replaced(word, "\\", "\\\\"), "\"", "\\\"") + '"';
+    return word.find_first_of(" \t\"") == std::string::npos
+               ? word
+               : '"' + replaced(replaced(word, "\\", "\\\\"), "\"", "\\\"") + '"';
   };
   std::string copy;
   std::vector<std::string> hosts;
@@ -176,7 +197,8 @@ std::string disguised_netrc(const std::string& text, const Disguise& disguise) {
     if (word == "default") hosts.clear(), copy += "\ndefault";
     if (word == "machine") hosts = {next_word()}, copy += "\nmachine " + written(hosts[0]);
     if (word == "login") copy += " login " + written(next_word());
-    if (word == "password" || word == "account") copy += " " + word + " " + written(disguise(next_word(), hosts));
+    if (word == "password" || word == "account")
+      copy += " " + word + " " + written(disguise(next_word(), hosts));
   }
   return stripped(copy, "\n") + "\n";
 }
@@ -193,7 +215,8 @@ std::string disguised_gh_hosts(const std::string& text, const Disguise& disguise
   for (auto entry : root) {
     const std::string host = entry.first.Scalar();
     const auto disguise_in = [&](YAML::Node login, const std::string& otherwise) {
-      const std::string token = login.IsMap() && std::as_const(login)["oauth_token"] ? login["oauth_token"].Scalar() : otherwise;
+      const std::string token =
+          login.IsMap() && std::as_const(login)["oauth_token"] ? login["oauth_token"].Scalar() : otherwise;
       if (!token.empty()) login["oauth_token"] = disguise(token, gh_hosts_for(host));
     };
     if (!entry.second.IsMap()) continue;

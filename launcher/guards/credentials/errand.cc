@@ -23,7 +23,10 @@ Helper::Options completed(Helper::Options options, const Image& image, const Fd&
 }  // namespace
 
 nlohmann::json Errand::to_wire() const {
-  return {{"exit_code", exit_code}, {"output", escaped(output)}, {"errors", escaped(errors)}, {"instead", escaped(instead)}};
+  return {{"exit_code", exit_code},
+          {"output", escaped(output)},
+          {"errors", escaped(errors)},
+          {"instead", escaped(instead)}};
 }
 
 Errand Errand::from_wire(const nlohmann::json& reply) {
@@ -31,7 +34,8 @@ Errand Errand::from_wire(const nlohmann::json& reply) {
   return {reply.at("exit_code"), text("output"), text("errors"), text("instead")};
 }
 
-OutsideProgram::OutsideProgram(const Image& image, const std::vector<std::string>& command, Helper::Options options)
+OutsideProgram::OutsideProgram(const Image& image, const std::vector<std::string>& command,
+                               Helper::Options options)
     : errors_(memfd_create("berm-errors", MFD_CLOEXEC)),
       helper_(outside_command(image, command), completed(std::move(options), image, errors_)) {}
 

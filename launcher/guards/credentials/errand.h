@@ -13,9 +13,9 @@
 namespace berm {
 
 // Control requests. Each has the "pid" of the stand-in. Texts that may hold any bytes travel escaped.
-inline constexpr const char* kSshOp = "ssh";      // "destination", "port", "command", "protocol"
-inline constexpr const char* kGpgOp = "gpg";      // "payload", "home", and a "key" or a "signature"
-inline constexpr const char* kSshSignOp = "ssh_sign";  // "payload", "key"
+inline constexpr const char* kSshOp = "ssh";             // "destination", "port", "command", "protocol"
+inline constexpr const char* kGpgOp = "gpg";             // "payload", "home", and a "key" or a "signature"
+inline constexpr const char* kSshSignOp = "ssh_sign";    // "payload", "key"
 inline constexpr const char* kGitLoginOp = "git_login";  // "description", as git gives it to a helper
 
 // Where the stand-ins are, beneath the run's temporary directory.

@@ -26,7 +26,8 @@ std::string origin_of(const std::string& url) {
 std::map<std::string, std::string> attributes_in(const std::string& text) {
   std::map<std::string, std::string> attributes;
   for (const std::string& line : split(text, '\n')) {
-    if (const size_t equals = line.find('='); equals != std::string::npos) attributes[line.substr(0, equals)] = line.substr(equals + 1);
+    if (const size_t equals = line.find('='); equals != std::string::npos)
+      attributes[line.substr(0, equals)] = line.substr(equals + 1);
   }
   return attributes;
 }
@@ -39,14 +40,19 @@ bool names_helper(const GitConfigEntry& entry) {
 
 GitLogins::GitLogins(const ErrandServices& services, Tokens& tokens) : services_(services), tokens_(tokens) {
   const std::vector<GitConfigEntry>& entries = services.git.all().entries;
-  if (std::ranges::none_of(entries, names_helper) || (!services.lender.offers("git-fetch") && !services.lender.offers("git-push"))) return;
+  if (std::ranges::none_of(entries, names_helper) ||
+      (!services.lender.offers("git-fetch") && !services.lender.offers("git-push")))
+    return;
   for (const auto& entry : entries) {
     const std::string& key = entry.key;
-    if (key.starts_with("remote.") && (key.ends_with(".url") || key.ends_with(".pushurl"))) origins_.insert(origin_of(entry.value));
-    if (names_helper(entry) && key != "credential.helper") origins_.insert(origin_of(key.substr(11, key.size() - 18)));
+    if (key.starts_with("remote.") && (key.ends_with(".url") || key.ends_with(".pushurl")))
+      origins_.insert(origin_of(entry.value));
+    if (names_helper(entry) && key != "credential.helper")
+      origins_.insert(origin_of(key.substr(11, key.size() - 18)));
   }
   for (const std::string& file : {git_config_path("~/.git-credentials", "/"), git_user_file("credentials")}) {
-    for (const std::string& line : split(read_plain_file(file, 1 << 20).value_or(""), '\n')) origins_.insert(origin_of(line));
+    for (const std::string& line : split(read_plain_file(file, 1 << 20).value_or(""), '\n'))
+      origins_.insert(origin_of(line));
   }
   origins_.erase("");
   for (const std::string& origin : origins_) tokens.expect(hosts_of_url(origin).at(0));
@@ -56,7 +62,8 @@ std::string GitLogins::borrow_for(const HttpRequest& request, Caller& caller) co
   const std::string path = normalised_path(request.path), host = escaped(request.host);
   Lender& lender = services_.lender;
   if (path.ends_with("/git-receive-pack")) return lender.borrow("git-push", "push to " + host, caller);
-  if (path.ends_with("/info/refs") || path.ends_with("/git-upload-pack") || path.find("/info/lfs/") != std::string::npos)
+  if (path.ends_with("/info/refs") || path.ends_with("/git-upload-pack") ||
+      path.find("/info/lfs/") != std::string::npos)
     return lender.borrow(lender.offers("git-fetch") ? "git-fetch" : "git-push", "fetch from " + host, caller);
   return "berm: the user's git login for " + host + " is lent only for git's own requests.";
 }
@@ -69,7 +76,8 @@ Errand GitLogins::fill(const std::string& description, Caller& caller) {
   std::string question;
   for (const char* key : {"protocol", "host", "path", "username"}) {
     const std::string& value = asked[key];
-    if (std::ranges::any_of(value, [](unsigned char c) { return c < ' '; })) throw Error("the login that is asked for is malformed");
+    if (std::ranges::any_of(value, [](unsigned char c) { return c < ' '; }))
+      throw Error("the login that is asked for is malformed");
     if (!value.empty()) question += key + ("=" + value + "\n");
   }
   // Only these settings count, as they were at the start.
@@ -82,16 +90,19 @@ Errand GitLogins::fill(const std::string& description, Caller& caller) {
   }
   command.insert(command.end(), {"credential", "fill"});
   std::vector<std::string> environment = outside_environment(image);
-  std::erase_if(environment, [](const std::string& each) { return each.starts_with("GIT_") || each.starts_with("SSH_ASKPASS="); });
-  environment.insert(environment.end(), {"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_TERMINAL_PROMPT=0"});
+  std::erase_if(environment, [](const std::string& each) {
+    return each.starts_with("GIT_") || each.starts_with("SSH_ASKPASS=");
+  });
+  environment.insert(environment.end(),
+                     {"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_TERMINAL_PROMPT=0"});
   // What a helper prints may hold the secret, so none of it goes back.
-  std::map<std::string, std::string> found =
-      attributes_in(OutsideProgram(image, command, {.input = question, .environment = environment}).finish(caller).output);
+  std::map<std::string, std::string> found = attributes_in(
+      OutsideProgram(image, command, {.input = question, .environment = environment}).finish(caller).output);
   if (!found.contains("password")) return {};
   const auto disguise = [&](const std::string& secret) {
-    return tokens_.add_if_possible(secret, hosts_of_url(origin), [this](const HttpRequest& request, Caller& sender) {
-      return borrow_for(request, sender);
-    });
+    return tokens_.add_if_possible(
+        secret, hosts_of_url(origin),
+        [this](const HttpRequest& request, Caller& sender) { return borrow_for(request, sender); });
   };
   // Some hosts take the token as the name.
   const bool is_in_name = found["password"].empty() || found["password"] == "x-oauth-basic";

@@ -16,7 +16,8 @@ class GitSettings {
 
   // With the repository's, which the run or an earlier one may have written.
   const GitConfig& all() const { return all_; }
-  // The system's and the user's alone. Only these may name a program. Throws Error if the run could change them.
+  // The system's and the user's alone. Only these may name a program. Throws Error if the run could change
+  // them.
   const GitConfig& trusted(const Image& image) const;
 
  private:
@@ -25,7 +26,8 @@ class GitSettings {
   const GitConfig users_;
 };
 
-// A command as a shell would read it, with quotes, "~/" and $HOME. Nothing if it needs more of a shell than that.
+// A command as a shell would read it, with quotes, "~/" and $HOME. Nothing if it needs more of a shell than
+// that.
 std::optional<std::vector<std::string>> plain_words(const std::string& command);
 
 }  // namespace berm

@@ -35,17 +35,19 @@ std::string Lender::borrow(const std::string& name, const std::string& purpose, 
   // Requests that are sent together share one question.
   if (std::unique_lock asking(asking_, std::defer_lock); !is_granted() && (asking.lock(), !is_granted())) {
     const bool asks = offers(name);
-    const Ruling ruling = gate_.contest(
-        event,
-        {.rule = asks ? RuleKey::kCredentialsAsk : RuleKey::kCredentialsLend,
-         .reason = asks ? "credentials.ask holds the first use of " + name + "." : "credentials.lend does not list it.",
-         .advice = "Go on without it, or ask the user to " + purpose + ".",
-         .mend = Allowance{Allowance::Kind::kCredential, name},
-         .ask = asks,
-         .firm = true,
-         .effect = "lets the run use " + name + " until it ends, now to " + purpose},
-        caller);
-    if (ruling.error != 0) return "berm: " + (is_refusal(event.verdict) ? event.message : "this was not decided.");
+    const Ruling ruling =
+        gate_.contest(event,
+                      {.rule = asks ? RuleKey::kCredentialsAsk : RuleKey::kCredentialsLend,
+                       .reason = asks ? "credentials.ask holds the first use of " + name + "."
+                                      : "credentials.lend does not list it.",
+                       .advice = "Go on without it, or ask the user to " + purpose + ".",
+                       .mend = Allowance{Allowance::Kind::kCredential, name},
+                       .ask = asks,
+                       .firm = true,
+                       .effect = "lets the run use " + name + " until it ends, now to " + purpose},
+                      caller);
+    if (ruling.error != 0)
+      return "berm: " + (is_refusal(event.verdict) ? event.message : "this was not decided.");
     const std::lock_guard lock(mutex_);
     approved_.insert(name);
   }

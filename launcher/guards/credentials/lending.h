@@ -17,6 +17,7 @@ class Lending {
   // Before the hosts of `tokens` are opened.
   Lending(Gate& gate, EventBus& events, Tokens& tokens, const RunRecord& record);
 
+  bool has_copies() const { return copies_.any(); }
   // Leads programs to the copies of their config, and git to the stand-ins. Throws Error.
   void introduce(std::vector<std::string>& environment, const std::string& temp_directory) const;
   void serve(ControlServer& control);
@@ -24,7 +25,9 @@ class Lending {
  private:
   struct ForGit {
     ForGit(Gate& gate, EventBus& events, Lender& lender, Tokens& tokens, const RunRecord& record)
-        : settings(record.workspace), services{gate, events, lender, settings, record.directory}, logins(services, tokens) {}
+        : settings(record.workspace),
+          services{gate, events, lender, settings, record.directory},
+          logins(services, tokens) {}
 
     const GitSettings settings;
     const ErrandServices services;

@@ -18,7 +18,8 @@ constexpr size_t kMostCommitsListed = 10;
 std::string loss_by(const RefUpdate& update, const GitQuery& git) {
   if (update.creates() || update.old_id == update.new_id) return "";
   const std::string ref = clipped(escaped(update.ref), 200), was = update.old_id.substr(0, 12);
-  auto commits = git.commits_only_in(update.old_id, update.deletes() ? "" : update.new_id, kMostCommitsListed + 1);
+  auto commits =
+      git.commits_only_in(update.old_id, update.deletes() ? "" : update.new_id, kMostCommitsListed + 1);
   const bool moves_tag = update.ref.starts_with("refs/tags/");
   if (!update.deletes() && !moves_tag && commits && commits->empty()) return "";
   const std::string what = (update.deletes() ? "deletes " : moves_tag ? "moves " : "rewrites ") + ref;
@@ -45,7 +46,8 @@ std::string admit_push(Gate& gate, EventBus& events, Caller& caller, const std::
       refs.push_back({{"ref", escaped(update.ref)}, {"old", update.old_id}, {"new", update.new_id}});
     // What lifts the rule about the command lifts this too.
     const std::string rule = update.deletes() ? "git push --delete" : "git push --force";
-    if (std::ranges::count(policy.commands.allow, rule, &Rule::text) != 0 || losses.size() > kMostLossesNamed) continue;
+    if (std::ranges::count(policy.commands.allow, rule, &Rule::text) != 0 || losses.size() > kMostLossesNamed)
+      continue;
     if (std::string loss = loss_by(update, git); !loss.empty()) {
       losses.push_back(losses.size() < kMostLossesNamed ? std::move(loss) : "and more");
       unlifted = rule;

@@ -12,7 +12,9 @@
 namespace berm {
 namespace {
 
-std::string bytes_at(const nlohmann::json& request, const char* key) { return unescaped(request.value(key, "")); }
+std::string bytes_at(const nlohmann::json& request, const char* key) {
+  return unescaped(request.value(key, ""));
+}
 
 std::string borrow_to_sign(const ErrandServices& services, const std::string& payload, Caller& caller) {
   const char* what = payload.starts_with("tree ")                  ? "sign a commit"
@@ -47,21 +49,26 @@ class Scratch {
 Errand run_gpg(const ErrandServices& services, const nlohmann::json& request, Caller& caller) {
   const Image& image = services.gate.rules().image;
   const GitConfig& settings = services.git.trusted(image);
-  const std::string program = settings.get("gpg.openpgp.program").value_or(settings.get("gpg.program").value_or("gpg"));
+  const std::string program =
+      settings.get("gpg.openpgp.program").value_or(settings.get("gpg.program").value_or("gpg"));
   // A project's tests may have a keyring of their own.
-  if (bytes_at(request, "home") != environment_value("GNUPGHOME") + ":" + environment_value("HOME")) return {.instead = program};
+  if (bytes_at(request, "home") != environment_value("GNUPGHOME") + ":" + environment_value("HOME"))
+    return {.instead = program};
   const std::string payload = bytes_at(request, "payload");
   if (request.contains("signature")) {
     const Scratch scratch(services.directory);
     return OutsideProgram(image,
-                          {program, "--keyid-format=long", "--status-fd=1", "--no-auto-key-retrieve", "--no-auto-key-import",
-                           "--verify", scratch.file("signature", bytes_at(request, "signature")), "-"},
+                          {program, "--keyid-format=long", "--status-fd=1", "--no-auto-key-retrieve",
+                           "--no-auto-key-import", "--verify",
+                           scratch.file("signature", bytes_at(request, "signature")), "-"},
                           {.input = payload})
         .finish(caller);
   }
   const std::string key = bytes_at(request, "key");
-  if (key.empty() || key.starts_with('-') || key.find('\0') != std::string::npos) throw Error("that is no key's name");
-  if (const std::string refusal = borrow_to_sign(services, payload, caller); !refusal.empty()) return Errand::refused(refusal);
+  if (key.empty() || key.starts_with('-') || key.find('\0') != std::string::npos)
+    throw Error("that is no key's name");
+  if (const std::string refusal = borrow_to_sign(services, payload, caller); !refusal.empty())
+    return Errand::refused(refusal);
   return OutsideProgram(image, {program, "--status-fd=2", "-bsau", key}, {.input = payload}).finish(caller);
 }
 
@@ -74,13 +81,18 @@ Errand run_ssh_keygen(const ErrandServices& services, const nlohmann::json& requ
   const bool is_text = configured.starts_with("key::") || configured.starts_with("ssh-");
   if (configured.starts_with("key::")) configured.erase(0, 5);
   const bool is_users = is_text ? bytes_at(request, "key_text") == configured
-                                : is_beyond_reach(image, file) && (file == real_path(git_config_path(configured, "/")) ||
-                                                                   parent_of(file) == real_path(git_config_path("~/.ssh", "/")));
+                                : is_beyond_reach(image, file) &&
+                                      (file == real_path(git_config_path(configured, "/")) ||
+                                       parent_of(file) == real_path(git_config_path("~/.ssh", "/")));
   if (!is_users) return {.instead = program};
-  if (const std::string refusal = borrow_to_sign(services, payload, caller); !refusal.empty()) return Errand::refused(refusal);
+  if (const std::string refusal = borrow_to_sign(services, payload, caller); !refusal.empty())
+    return Errand::refused(refusal);
   const Scratch scratch(services.directory);
   const std::string signed_file = scratch.file("payload", payload);
-  Errand errand = OutsideProgram(image, {program, "-Y", "sign", "-n", "git", "-f", is_text ? scratch.file("key", configured) : file, signed_file}, {})
+  Errand errand = OutsideProgram(image,
+                                 {program, "-Y", "sign", "-n", "git", "-f",
+                                  is_text ? scratch.file("key", configured) : file, signed_file},
+                                 {})
                       .finish(caller);
   errand.output = read_file(signed_file + ".sig").value_or("");
   return errand;

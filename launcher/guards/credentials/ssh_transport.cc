@@ -42,11 +42,14 @@ RemoteService service_in(const std::string& command) {
       is_inert(words[1], "/._-~+@") && (words[2] == "upload" || words[2] == "download"))
     return {command, words[1], words[2] == "upload"};
   const std::string quoted = command.substr(std::min(name.size() + 1, command.size()));
-  const bool is_gits = name == "git-upload-pack" || name == "git-receive-pack" || name == "git-upload-archive";
-  if (!is_gits || quoted.size() < 3 || !quoted.starts_with('\'') || !quoted.ends_with('\'') || quoted[1] == '-' ||
-      quoted.find_first_of(std::string_view("\n\0\\!'", 5), 1) != quoted.size() - 1)
-    throw Error("the user's keys are lent only for git's own services, on a path with no quote, backslash or !");
-  return {command, quoted.substr(1, quoted.size() - 2), name == "git-receive-pack", name == "git-receive-pack"};
+  const bool is_gits =
+      name == "git-upload-pack" || name == "git-receive-pack" || name == "git-upload-archive";
+  if (!is_gits || quoted.size() < 3 || !quoted.starts_with('\'') || !quoted.ends_with('\'') ||
+      quoted[1] == '-' || quoted.find_first_of(std::string_view("\n\0\\!'", 5), 1) != quoted.size() - 1)
+    throw Error(
+        "the user's keys are lent only for git's own services, on a path with no quote, backslash or !");
+  return {command, quoted.substr(1, quoted.size() - 2), name == "git-receive-pack",
+          name == "git-receive-pack"};
 }
 
 // A repository's setting may be the work of an earlier run, so it can only choose among the user's files.
@@ -54,7 +57,8 @@ bool only_chooses_identity(const std::vector<std::string>& words) {
   bool is_harmless = words[0] == "ssh" && words.size() % 2 == 1;
   for (size_t at = 1; is_harmless && at < words.size(); at += 2) {
     const std::string value = lower_case(words[at + 1]);
-    is_harmless = (words[at] == "-i" && value.starts_with('/')) || (words[at] == "-F" && value == "/dev/null") ||
+    is_harmless = (words[at] == "-i" && value.starts_with('/')) ||
+                  (words[at] == "-F" && value == "/dev/null") ||
                   (words[at] == "-o" && value == "identitiesonly=yes");
   }
   return is_harmless;
@@ -63,11 +67,17 @@ bool only_chooses_identity(const std::vector<std::string>& words) {
 std::vector<std::string> users_ssh(const GitSettings& git, const Image& image) {
   const std::string variable = environment_value("GIT_SSH_COMMAND");
   const std::optional<std::string> setting = git.all().get("core.sshcommand");
-  if (variable.empty() && !setting) return {environment_value("GIT_SSH").empty() ? "ssh" : environment_value("GIT_SSH")};
+  if (variable.empty() && !setting)
+    return {environment_value("GIT_SSH").empty() ? "ssh" : environment_value("GIT_SSH")};
   const auto words = plain_words(variable.empty() ? *setting : variable);
-  if (!words) throw Error("the command that git is given for ssh needs a shell; put it in a script that the run cannot change");
-  if (variable.empty() && setting != git.trusted(image).get("core.sshcommand") && !only_chooses_identity(*words))
-    throw Error("the repository's core.sshCommand does more than choose a key, and a run may have written it; move it to the user's git config");
+  if (!words)
+    throw Error(
+        "the command that git is given for ssh needs a shell; put it in a script that the run cannot change");
+  if (variable.empty() && setting != git.trusted(image).get("core.sshcommand") &&
+      !only_chooses_identity(*words))
+    throw Error(
+        "the repository's core.sshCommand does more than choose a key, and a run may have written it; move "
+        "it to the user's git config");
   return *words;
 }
 
@@ -89,7 +99,8 @@ bool is_ready_for(const Fd& pipe, short events, Caller& caller) {
 }
 
 // Nothing goes to the server until the list of updates is whole and allowed. Returns a refusal, or "".
-std::string relay_push(const ErrandServices& services, const Fd& from, const Fd& to, const std::string& remote, Caller& caller) {
+std::string relay_push(const ErrandServices& services, const Fd& from, const Fd& to,
+                       const std::string& remote, Caller& caller) {
   std::string pending;
   for (bool is_admitted = false;;) {
     // If ssh ends first, git is still waiting to hear from it.
@@ -102,14 +113,17 @@ std::string relay_push(const ErrandServices& services, const Fd& from, const Fd&
     if (!is_admitted) {
       const auto updates = read_push_commands(pending);
       if (!updates) continue;
-      if (std::string refusal = admit_push(services.gate, services.events, caller, remote, *updates); !refusal.empty()) {
+      if (std::string refusal = admit_push(services.gate, services.events, caller, remote, *updates);
+          !refusal.empty()) {
         send(to.get(), "0000", 4, MSG_NOSIGNAL);  // a push of nothing
         return refusal;
       }
       is_admitted = true;
     }
     while (!pending.empty()) {
-      const ssize_t sent = is_ready_for(to, POLLOUT, caller) ? send(to.get(), pending.data(), pending.size(), MSG_NOSIGNAL | MSG_DONTWAIT) : -1;
+      const ssize_t sent = is_ready_for(to, POLLOUT, caller)
+                               ? send(to.get(), pending.data(), pending.size(), MSG_NOSIGNAL | MSG_DONTWAIT)
+                               : -1;
       if (sent < 0) return "";
       pending.erase(0, sent);
     }
@@ -117,7 +131,8 @@ std::string relay_push(const ErrandServices& services, const Fd& from, const Fd&
 }
 
 // Where ssh would connect, by its own account.
-std::string destination_of(const Image& image, std::vector<std::string> command, const std::string& destination, Caller& caller) {
+std::string destination_of(const Image& image, std::vector<std::string> command,
+                           const std::string& destination, Caller& caller) {
   command.insert(command.end(), {"-G", "--", destination});
   const Errand listed = OutsideProgram(image, command, {}).finish(caller);
   std::string host, port;
@@ -125,8 +140,11 @@ std::string destination_of(const Image& image, std::vector<std::string> command,
     if (line.starts_with("hostname ")) host = line.substr(9);
     if (line.starts_with("port ")) port = line.substr(5);
   }
-  const auto found = Destination::parse((host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" + port);
-  if (!found) throw Error("ssh does not say where " + escaped(destination) + " is: " + escaped(split(listed.errors, '\n')[0]));
+  const auto found =
+      Destination::parse((host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" + port);
+  if (!found)
+    throw Error("ssh does not say where " + escaped(destination) +
+                " is: " + escaped(split(listed.errors, '\n')[0]));
   return found->text();
 }
 
@@ -134,8 +152,10 @@ std::string destination_of(const Image& image, std::vector<std::string> command,
 
 Errand run_ssh(const ErrandServices& services, const nlohmann::json& request, Caller& caller) {
   const Image& image = services.gate.rules().image;
-  const std::string destination = request.at("destination"), port = request.at("port"), protocol = request.at("protocol");
-  if (!std::ranges::all_of(split(destination, '@'), [](const std::string& part) { return is_inert(part, "._-:+"); }) ||
+  const std::string destination = request.at("destination"), port = request.at("port"),
+                    protocol = request.at("protocol");
+  if (!std::ranges::all_of(split(destination, '@'),
+                           [](const std::string& part) { return is_inert(part, "._-:+"); }) ||
       (!port.empty() && !parse_port(port)) || (!protocol.empty() && !is_inert(protocol, "=:")))
     throw Error("the host, its port or the protocol is malformed");
   const RemoteService service = service_in(unescaped(request.at("command").get<std::string>()));
@@ -147,28 +167,37 @@ Errand run_ssh(const ErrandServices& services, const nlohmann::json& request, Ca
   if (user != nullptr) require_beyond_reach(image, {join_path(user->pw_dir, ".ssh/config")});
   std::vector<std::string> command = users_ssh(services.git, image);
   // The first value of an option counts.
-  command.insert(command.begin() + 1, {"-T", "-a", "-x", "-oBatchMode=yes", "-oClearAllForwardings=yes", "-oPermitLocalCommand=no",
-                                       "-oControlMaster=no", "-oControlPath=none", "-oSendEnv=GIT_PROTOCOL"});
+  command.insert(command.begin() + 1,
+                 {"-T", "-a", "-x", "-oBatchMode=yes", "-oClearAllForwardings=yes", "-oPermitLocalCommand=no",
+                  "-oControlMaster=no", "-oControlPath=none", "-oSendEnv=GIT_PROTOCOL"});
   if (!port.empty()) command.insert(command.end(), {"-p", port});
 
-  Connect connect{.caller = caller, .socket_type = SOCK_STREAM, .host = destination_of(image, command, destination, caller)};
-  if (const Ruling ruling = services.gate.connect(connect); ruling.error != 0) return {.exit_code = 255, .errors = ruling.line};
+  Connect connect{.caller = caller,
+                  .socket_type = SOCK_STREAM,
+                  .host = destination_of(image, command, destination, caller)};
+  if (const Ruling ruling = services.gate.connect(connect); ruling.error != 0)
+    return {.exit_code = 255, .errors = ruling.line};
   const std::string remote = destination + ":" + service.path;
-  const std::string refusal = services.lender.borrow(service.writes ? "git-push" : "git-fetch",
-                                                     (service.writes ? "push to " : "fetch from ") + escaped(remote), caller);
+  const std::string refusal =
+      services.lender.borrow(service.writes ? "git-push" : "git-fetch",
+                             (service.writes ? "push to " : "fetch from ") + escaped(remote), caller);
   if (!refusal.empty()) return Errand::refused(refusal);
 
   command.insert(command.end(), {"--", destination, service.command});
   std::vector<std::string> environment = outside_environment(image);
   set_variable(environment, "GIT_PROTOCOL", protocol);
-  const Fd input = pipe_of(caller.pid, STDIN_FILENO, O_RDONLY), output = pipe_of(caller.pid, STDOUT_FILENO, O_WRONLY);
+  const Fd input = pipe_of(caller.pid, STDIN_FILENO, O_RDONLY),
+           output = pipe_of(caller.pid, STDOUT_FILENO, O_WRONLY);
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) throw_errno("cannot make a socket pair");
   Fd ours(ends[0]), theirs(ends[1]);
   OutsideProgram ssh(image, command,
-                     {.environment = environment, .input_descriptor = (service.sends_refs ? theirs : input).get(), .output_descriptor = output.get()});
+                     {.environment = environment,
+                      .input_descriptor = (service.sends_refs ? theirs : input).get(),
+                      .output_descriptor = output.get()});
   theirs.reset();
-  const std::string push_refusal = service.sends_refs ? relay_push(services, input, ours, remote, caller) : "";
+  const std::string push_refusal =
+      service.sends_refs ? relay_push(services, input, ours, remote, caller) : "";
   ours.reset();
   const Errand errand = ssh.finish(caller);
   return push_refusal.empty() ? errand : Errand::refused(push_refusal);

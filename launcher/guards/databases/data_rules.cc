@@ -25,19 +25,22 @@ bool DataRules::is_free(const std::string& name) const {
   const auto covers = [&](const Rule& rule) {
     return is_server ? rule.text == name : glob_matches(lower_case(rule.text), lower_case(name));
   };
-  return !name.empty() && (std::ranges::any_of(policy.databases.free, covers) ||
-                           std::ranges::count(policy.allowances, Allowance{Allowance::Kind::kDatabase, name}) != 0);
+  return !name.empty() &&
+         (std::ranges::any_of(policy.databases.free, covers) ||
+          std::ranges::count(policy.allowances, Allowance{Allowance::Kind::kDatabase, name}) != 0);
 }
 
 Event DataRules::event_for(const Case& asked) {
   Event event = gate_.event_for(asked.caller, Act::kStatement);
   event.target = asked.database.empty() ? asked.server : asked.database + " at " + asked.server;
   const Loss& gravest = asked.losses.at(0);
-  event.details = nlohmann::ordered_json{{"database", escaped(asked.database)},
-                                         {"kind", name_for(gravest.kind)},
-                                         {"table", escaped(gravest.table)},
-                                         {"rows", gravest.rows == Loss::kUnknown ? nlohmann::ordered_json() : nlohmann::ordered_json(asked.rows())}}
-                      .dump();
+  event.details =
+      nlohmann::ordered_json{{"database", escaped(asked.database)},
+                             {"kind", name_for(gravest.kind)},
+                             {"table", escaped(gravest.table)},
+                             {"rows", gravest.rows == Loss::kUnknown ? nlohmann::ordered_json()
+                                                                     : nlohmann::ordered_json(asked.rows())}}
+          .dump();
   event.message = losses_text(asked.losses, asked.count, asked.database);
   return event;
 }
@@ -59,12 +62,14 @@ bool DataRules::fits(const Case& asked, bool charges) {
 Refusal DataRules::refusal_for(const Case& asked) {
   const Policy& policy = gate_.rules().policy;
   const std::string what = losses_text(asked.losses, asked.count, asked.database);
-  Refusal refusal{.rule = RuleKey::kOnDestroy,
-                  .reason = "it " + what + ", and databases.on_destroy " + (policy.databases.ask ? "holds" : "refuses") + " that.",
-                  .advice = "Undo cannot reach a database, so go on without it, or ask the user.",
-                  .mend = Allowance{Allowance::Kind::kDatabase, asked.database.empty() ? asked.server : asked.database},
-                  .ask = policy.databases.ask,
-                  .effect = what + "; undo cannot take that back"};
+  Refusal refusal{
+      .rule = RuleKey::kOnDestroy,
+      .reason = "it " + what + ", and databases.on_destroy " + (policy.databases.ask ? "holds" : "refuses") +
+                " that.",
+      .advice = "Undo cannot reach a database, so go on without it, or ask the user.",
+      .mend = Allowance{Allowance::Kind::kDatabase, asked.database.empty() ? asked.server : asked.database},
+      .ask = policy.databases.ask,
+      .effect = what + "; undo cannot take that back"};
   if (std::ranges::all_of(asked.losses, &Loss::is_priced)) {
     const std::lock_guard lock(mutex_);
     const uint64_t limit = policy.databases.max_rows;
@@ -75,10 +80,12 @@ Refusal DataRules::refusal_for(const Case& asked) {
   return refusal;
 }
 
-// The client shows the protocol's error, so a line goes to its terminal only if there is no session to carry one.
+// The client shows the protocol's error, so a line goes to its terminal only if there is no session to carry
+// one.
 std::string DataRules::decide(const Case& asked) {
   Event event = event_for(asked);
-  const Ruling ruling = Gate::shielded([&] { return gate_.contest(event, refusal_for(asked), asked.caller); });
+  const Ruling ruling =
+      Gate::shielded([&] { return gate_.contest(event, refusal_for(asked), asked.caller); });
   if (ruling.error == 0) {
     events_.publish(event);
     return "";
@@ -113,7 +120,8 @@ void DataRules::report_unopened(Caller& caller, const std::string& server) {
   event.target = server;
   const Ruling ruling = gate_.refuse(
       event, {.rule = RuleKey::kDatabaseServers,
-              .reason = "berm opens TLS to read what a guarded database is sent, and the client or the server would not have that.",
+              .reason = "berm opens TLS to read what a guarded database is sent, and the client or the "
+                        "server would not have that.",
               .advice = "Try again, and the user is asked whether this program may connect unread.",
               .mend = Allowance{Allowance::Kind::kDatabase, server}});
   write_to_stderr_of(getpid(), ruling.line);

@@ -41,7 +41,8 @@ bool is_known_to_check_tls(pid_t pid) {
 
 }  // namespace
 
-Databases::Databases(Gate& gate, EventBus& events, NetworkGuard& network, Proxying& proxy, uint64_t started_ns)
+Databases::Databases(Gate& gate, EventBus& events, NetworkGuard& network, Proxying& proxy,
+                     uint64_t started_ns)
     : gate_(gate), network_(network), proxy_(proxy), rules_(gate, events), started_ns_(started_ns) {
   for (const Rule& rule : gate.rules().policy.databases.servers) {
     std::string problem;
@@ -53,8 +54,10 @@ Databases::Databases(Gate& gate, EventBus& events, NetworkGuard& network, Proxyi
   }
 }
 
-std::optional<DatabaseServer> Databases::server_for(const Connect& connect, const std::optional<Endpoint>& endpoint) {
-  std::vector<std::string> names = endpoint ? network_.names_of(endpoint->address) : std::vector<std::string>();
+std::optional<DatabaseServer> Databases::server_for(const Connect& connect,
+                                                    const std::optional<Endpoint>& endpoint) {
+  std::vector<std::string> names =
+      endpoint ? network_.names_of(endpoint->address) : std::vector<std::string>();
   std::erase(names, "");
   const auto covers = [&](const DatabaseServer& server) {
     return endpoint ? server.covers(names, *endpoint) : server.covers_socket(connect.target);
@@ -74,39 +77,44 @@ std::optional<DatabaseServer> Databases::server_for(const Connect& connect, cons
   return servers[0];
 }
 
-bool Databases::is_runs_own(const Connect& connect, const std::optional<Endpoint>& endpoint, DatabaseKind kind) {
+bool Databases::is_runs_own(const Connect& connect, const std::optional<Endpoint>& endpoint,
+                            DatabaseKind kind) {
   if (endpoint && !endpoint->address.is_loopback()) return false;
   const Fd file(endpoint ? -1 : open(connect.target.c_str(), O_PATH | O_CLOEXEC));
   const Receivers receivers = endpoint ? receivers_at(*endpoint, IPPROTO_TCP) : receivers_at_file(file.get());
   return receivers && !receivers->empty() && std::ranges::all_of(*receivers, [&](const SocketId& socket) {
-    const std::optional<pid_t> holder = network_.holders().holder_of(socket);
-    return holder && serves_new_data(kind, *holder, started_ns_);
-  });
+           const std::optional<pid_t> holder = network_.holders().holder_of(socket);
+           return holder && serves_new_data(kind, *holder, started_ns_);
+         });
 }
 
 std::optional<Refusal> Databases::review(Connect& connect) {
   if (connect.socket_type != SOCK_STREAM || connect.diverted) return std::nullopt;
-  auto endpoint = Endpoint::from_socket_address(reinterpret_cast<const sockaddr*>(&connect.address), connect.address_length);
+  auto endpoint = Endpoint::from_socket_address(reinterpret_cast<const sockaddr*>(&connect.address),
+                                                connect.address_length);
   if (endpoint) endpoint->address = endpoint->address.reached();
   if (!endpoint && !connect.target.starts_with('/')) return std::nullopt;
   const std::optional<DatabaseServer> server = server_for(connect, endpoint);
-  if (!server || rules_.is_free(connect.target) || is_runs_own(connect, endpoint, server->kind)) return std::nullopt;
+  if (!server || rules_.is_free(connect.target) || is_runs_own(connect, endpoint, server->kind))
+    return std::nullopt;
   if (!connect.host.empty()) {
     return Refusal{.rule = RuleKey::kDatabaseServers,
                    .reason = "it is a guarded database, which berm cannot read through an HTTP proxy.",
                    .advice = "Connect to it directly.",
                    .mend = Allowance{Allowance::Kind::kDatabase, connect.target}};
   }
-  const Connection connection{connect.target, connect.target + '\0' + gate_.event_for(connect.caller, Act::kConnect).program,
-                              Proxying::Onward(connect)};
+  const Connection connection{connect.target,
+                              connect.target + '\0' + gate_.event_for(connect.caller, Act::kConnect).program,
+                              Onward(connect)};
   bool checks_tls = server->checks_tls || is_known_to_check_tls(connect.caller.pid);
   {
     const std::lock_guard lock(mutex_);
     checks_tls = checks_tls || walkouts_[connection.client] >= kWalkoutsToGiveUp;
   }
-  return proxy_.lead(connect, connection.onward, RuleKey::kDatabaseServers,
-                     {{"order", ProxyOrder::kDatabase}, {"kind", server->kind}, {"checks_tls", checks_tls}},
-                     [this, connection](const Link& link, Caller& caller) { converse(connection, link, caller); });
+  return proxy_.lead(
+      connect, connection.onward, RuleKey::kDatabaseServers,
+      {{"order", ProxyOrder::kDatabase}, {"kind", server->kind}, {"checks_tls", checks_tls}},
+      [this, connection](const Link& link, Caller& caller) { converse(connection, link, caller); });
 }
 
 void Databases::note_unopened(const Connection& connection, Caller& caller, bool surely) {
@@ -120,8 +128,12 @@ void Databases::note_unopened(const Connection& connection, Caller& caller, bool
 void Databases::converse(const Connection& connection, const Link& link, Caller& caller) {
   while (const std::optional<nlohmann::json> question = link.receive()) {
     const auto its_case = [&] {
-      return DataRules::Case{caller, connection.server, question->at("database"), question->at("losses"),
-                             question->at("count"), question->at("other_rows")};
+      return DataRules::Case{caller,
+                             connection.server,
+                             question->at("database"),
+                             question->at("losses"),
+                             question->at("count"),
+                             question->at("other_rows")};
     };
     switch (question->at("question").get<DatabaseQuestion>()) {
       case DatabaseQuestion::kIsFree: {
@@ -135,7 +147,8 @@ void Databases::converse(const Connection& connection, const Link& link, Caller&
         break;
       case DatabaseQuestion::kHold: {
         const std::string refusal = rules_.hold(its_case());
-        link.send(refusal.empty() ? nlohmann::json::object() : nlohmann::json{{"status", 403}, {"reason", refusal}});
+        link.send(refusal.empty() ? nlohmann::json::object()
+                                  : nlohmann::json{{"status", 403}, {"reason", refusal}});
         break;
       }
       case DatabaseQuestion::kDial: {

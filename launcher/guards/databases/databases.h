@@ -27,7 +27,7 @@ class Databases : public Guard {
   struct Connection {
     std::string server;
     std::string client;  // the server and the program
-    Proxying::Onward onward;
+    Onward onward;
   };
 
   std::optional<DatabaseServer> server_for(const Connect& connect, const std::optional<Endpoint>& endpoint);

@@ -36,7 +36,8 @@ std::string loss_text(const Loss& loss, const std::string& database) {
     case Loss::Kind::kDelete:
     case Loss::Kind::kEmpty:
       return (loss.kind == Loss::Kind::kUpdate ? "updates " : "deletes ") +
-             (loss.of == Loss::kUnknown ? amount(loss.rows, noun) : with_commas(loss.rows) + " of " + amount(loss.of, noun)) +
+             (loss.of == Loss::kUnknown ? amount(loss.rows, noun)
+                                        : with_commas(loss.rows) + " of " + amount(loss.of, noun)) +
              (table.empty() ? "" : " of " + table);
     case Loss::Kind::kTruncate:
       return "truncates " + table + with_rows;

@@ -14,7 +14,8 @@ namespace {
 
 bool is_born_since(const std::string& path, uint64_t since_ns) {
   struct statx status {};
-  return statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &status) == 0 && (status.stx_mask & STATX_BTIME) != 0 &&
+  return statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &status) == 0 &&
+         (status.stx_mask & STATX_BTIME) != 0 &&
          static_cast<uint64_t>(status.stx_btime.tv_sec) * kSecond + status.stx_btime.tv_nsec >= since_ns;
 }
 
@@ -27,9 +28,11 @@ bool serves_new_data(DatabaseKind kind, pid_t pid, uint64_t since_ns) {
   // Redis needs no file, so a tunnel that the run has opened would look the same but for its name.
   const auto process = process_info(pid);
   const auto entries = list_directory(directory);
-  if (!process || !entries || !(process->name.starts_with("redis-") || process->name.starts_with("valkey-"))) return false;
+  if (!process || !entries || !(process->name.starts_with("redis-") || process->name.starts_with("valkey-")))
+    return false;
   return std::ranges::all_of(*entries, [&](const DirectoryEntry& entry) {
-    const bool is_data = entry.name.ends_with(".rdb") || entry.name.ends_with(".aof") || entry.name == "appendonlydir";
+    const bool is_data =
+        entry.name.ends_with(".rdb") || entry.name.ends_with(".aof") || entry.name == "appendonlydir";
     return !is_data || is_born_since(join_path(directory, entry.name), since_ns);
   });
 }

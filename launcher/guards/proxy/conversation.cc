@@ -4,7 +4,9 @@
 
 #include "launcher/base/control/proxy_json.h"
 #include "launcher/base/events/secrets.h"
+#include "launcher/guards/credentials/pushes.h"
 #include "policy/support/display.h"
+#include "policy/support/paths.h"
 #include "policy/support/text.h"
 
 namespace berm {
@@ -60,6 +62,8 @@ void ProxyConversation::answer(const Link& link, const json& question) {
       return link.send(refuse_download());
     case ProxyQuestion::kReserve:
       return link.send(reserve(question));
+    case ProxyQuestion::kPush:
+      return link.send(judge_push(question.at("updates")));
     case ProxyQuestion::kDone:
       return finish(question.at("status"), question.contains("usage")
                                                ? std::optional(question.at("usage").get<Usage>())
@@ -116,10 +120,25 @@ json ProxyConversation::admit(const HttpRequest& request) {
     if (!ruling.line.empty()) write_to_stderr_of(caller_.pid, ruling.line);
     if (ruling.error != 0) return refusal_in(event);
   }
+  if (const std::string refusal = services_.tokens.secrets_for(server_, request, caller_, terms.secrets);
+      !refusal.empty())
+    return told(refusal);
   event_ = std::move(event);
-  terms.secrets = services_.tokens.secrets_for(server_, request);
   terms.downloads = no_downloads_ == nullptr;
   return terms;
+}
+
+// Such clients show no more than the status.
+json ProxyConversation::told(const std::string& refusal) const {
+  write_to_stderr_of(caller_.pid, refusal + "\n");
+  return {{"status", 403}, {"reason", refusal}};
+}
+
+json ProxyConversation::judge_push(const std::vector<RefUpdate>& updates) {
+  if (!event_) return json::object();  // its host is not an opened one
+  const std::string remote = event_->target + std::string(parent_of(event_->path));
+  const std::string refusal = admit_push(services_.gate, services_.events, caller_, remote, updates);
+  return refusal.empty() ? json::object() : told(refusal);
 }
 
 json ProxyConversation::refuse_download() {

@@ -7,6 +7,7 @@
 #include "launcher/guards/proxy/dialer.h"
 #include "launcher/guards/proxy/spending.h"
 #include "launcher/guards/proxy/tokens.h"
+#include "policy/git/push_commands.h"
 #include "policy/network/request_rules.h"
 
 namespace berm {
@@ -50,6 +51,8 @@ class ProxyConversation {
   void dial(const Link& link, const nlohmann::json& question);
   std::vector<Destination> readings_of(const HttpRequest& request) const;
   nlohmann::json admit(const HttpRequest& request);
+  nlohmann::json told(const std::string& refusal) const;
+  nlohmann::json judge_push(const std::vector<RefUpdate>& updates);
   nlohmann::json refuse_download();
   nlohmann::json reserve(const ModelRequest& request);
   Event model_event();

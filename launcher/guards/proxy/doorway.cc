@@ -71,18 +71,41 @@ void Doorway::admit(Fd listener, const Serve& serve) {
   });
 }
 
+void Doorway::await_one(Fd listener, const Serve& serve) {
+  constexpr int kPatienceMs = 10'000;
+  start([this, serve, open = std::make_shared<Fd>(std::move(listener))] {
+    Fd client = accept_at(*open, kPatienceMs);
+    open->reset();
+    if (client) serve(std::move(client));
+  });
+}
+
+// The server may trust whoever connects as this user, so nobody else is served.
+void Doorway::divert_unix(Connect& connect, const Serve& serve) {
+  Fd listener(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  auto* address = reinterpret_cast<sockaddr*>(&connect.address);
+  connect.address_length = sizeof connect.address;
+  // With only a family, the kernel chooses an abstract name.
+  if (!listener || bind(listener.get(), address, sizeof(sa_family_t)) != 0 ||
+      listen(listener.get(), 1) != 0 || getsockname(listener.get(), address, &connect.address_length) != 0) {
+    throw_errno("cannot listen on a unix socket for berm's proxy");
+  }
+  connect.diverted = true;
+  await_one(std::move(listener), [serve](Fd client) {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    if (getsockopt(client.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid())
+      serve(std::move(client));
+  });
+}
+
 // Whoever else got in first would have only a connection to a server that they could reach by themselves.
 void Doorway::divert(Connect& connect, const Serve& serve) {
-  constexpr int kPatienceMs = 10'000;
+  if (connect.address.ss_family == AF_UNIX) return divert_unix(connect, serve);
   const auto* address = reinterpret_cast<const sockaddr*>(&connect.address);
   const Endpoint wanted = Endpoint::from_socket_address(address, connect.address_length).value();
   Endpoint here;
-  const auto listener = std::make_shared<Fd>(listen_on_loopback(here, !wanted.address.is_v4()));
-  start([this, serve, listener] {
-    Fd client = accept_at(*listener, kPatienceMs);
-    listener->reset();
-    if (client) serve(std::move(client));
-  });
+  await_one(listen_on_loopback(here, !wanted.address.is_v4()), serve);
   connect.diverted = true;
   if (address->sa_family == AF_INET) {
     connect.address_length = here.to_socket_address(connect.address);

@@ -23,13 +23,15 @@ class Doorway {
 
   // Serves whoever connects to `listener`, until close().
   void admit(Fd listener, const Serve& serve);
-  // Leads this one TCP connection here in place of where it was going. Throws Error.
+  // Leads this one connection here in place of where it was going. Throws Error.
   void divert(Connect& connect, const Serve& serve);
 
   // Stops listening, and waits for every Serve to return.
   void close();
 
  private:
+  void divert_unix(Connect& connect, const Serve& serve);
+  void await_one(Fd listener, const Serve& serve);
   void start(std::function<void()> work);
   Fd accept_at(const Fd& listener, int patience_ms) const;
 

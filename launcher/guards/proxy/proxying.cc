@@ -1,7 +1,5 @@
 #include "launcher/guards/proxy/proxying.h"
 
-#include <poll.h>
-
 #include <memory>
 #include <nlohmann/json.hpp>
 
@@ -14,7 +12,8 @@
 namespace berm {
 namespace {
 
-constexpr const char* kDeadProxy = "berm's proxy, which requests to this host must go through, has ended.";
+constexpr const char* kDeadProxy =
+    "berm's proxy, which connections to this server must go through, has ended.";
 
 std::vector<std::string> joined(std::initializer_list<std::vector<std::string>> lists) {
   std::vector<std::string> all;
@@ -26,23 +25,6 @@ std::vector<std::string> joined(std::initializer_list<std::vector<std::string>> 
 Refusal as_the_kernel_says(Connect& connect, int error) {
   connect.routine = true;
   return {.error = error, .firm = true};
-}
-
-// Begins to connect. Programs poll a local port, and try one address after another, so whatever failure shows
-// at once is left in errno. Any other closes the connection later.
-Fd begin_connecting(const Connect& connect, bool is_local) {
-  constexpr int kLocalPatienceMs = 100;
-  Fd server(socket(connect.address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  const auto* address = reinterpret_cast<const sockaddr*>(&connect.address);
-  if (!server || (::connect(server.get(), address, connect.address_length) != 0 && errno != EINPROGRESS))
-    return {};
-  pollfd watched{.fd = server.get(), .events = POLLOUT};
-  int error = 0;
-  socklen_t size = sizeof error;
-  if (poll(&watched, 1, is_local ? kLocalPatienceMs : 0) > 0)
-    getsockopt(server.get(), SOL_SOCKET, SO_ERROR, &error, &size);
-  errno = error;
-  return error == 0 ? std::move(server) : Fd();
 }
 
 }  // namespace
@@ -105,7 +87,7 @@ std::optional<Refusal> Proxying::review(Connect& connect) {
   constexpr uint16_t kQuic = 443;
   const auto endpoint = Endpoint::from_socket_address(reinterpret_cast<const sockaddr*>(&connect.address),
                                                       connect.address_length);
-  if (!endpoint || !connect.host.empty()) return std::nullopt;
+  if (!endpoint || !connect.host.empty() || connect.diverted) return std::nullopt;
   const IpAddress address = endpoint->address.reached();
   Server server{network_.names_of(address), address, endpoint->port};
   std::erase(server.names, "");
@@ -119,24 +101,27 @@ std::optional<Refusal> Proxying::review(Connect& connect) {
     doorway_.divert(connect, [this](Fd client) { serve_proxy_client(std::move(client)); });
     return std::nullopt;
   }
-  return opened_.watches(server) ? divert(connect, *endpoint, server) : std::nullopt;
+  if (!opened_.watches(server)) return std::nullopt;
+  return lead(connect, Onward(connect), RuleKey::kHttp,
+              {{"order", ProxyOrder::kDiverted}, {"host", address.text()}},
+              [this, server](const Link& link, Caller& caller) {
+                ProxyConversation(services_, caller, server).hold(link);
+              });
 }
 
-std::optional<Refusal> Proxying::divert(Connect& connect, const Endpoint& endpoint, const Server& server) {
+std::optional<Refusal> Proxying::lead(Connect& connect, const Onward& onward, RuleKey rule,
+                                      const nlohmann::json& order, const Converse& converse) {
   if (process_.has_died())
-    return Refusal{
-        .rule = RuleKey::kHttp, .reason = kDeadProxy, .advice = "Tell the user; a new run mends it."};
-  const auto onward =
-      std::make_shared<Fd>(begin_connecting(connect, endpoint.address.reached().is_loopback()));
-  if (!*onward) return as_the_kernel_says(connect, errno);
-  doorway_.divert(connect, [this, onward, server, pid = connect.caller.pid,
+    return Refusal{.rule = rule, .reason = kDeadProxy, .advice = "Tell the user; a new run mends it."};
+  const auto server = std::make_shared<Fd>(onward.begin_connecting());
+  if (!*server) return as_the_kernel_says(connect, errno);
+  doorway_.divert(connect, [this, server, order, converse, pid = connect.caller.pid,
                             facts = connect.caller.process](Fd client) {
-    const Link link = process_.hand_over({{"order", ProxyOrder::kDiverted}, {"host", server.address->text()}},
-                                         {client.get(), onward->get()});
+    const Link link = process_.hand_over(order, {client.get(), server->get()});
     client.reset();
-    onward->reset();
+    server->reset();
     ProxiedCaller caller(link, pid, facts);
-    ProxyConversation(services_, caller, server).hold(link);
+    converse(link, caller);
   });
   return std::nullopt;
 }

@@ -6,6 +6,7 @@
 
 #include "launcher/guards/proxy/conversation.h"
 #include "launcher/guards/proxy/doorway.h"
+#include "launcher/guards/proxy/onward.h"
 #include "launcher/guards/proxy/proxy_process.h"
 
 namespace berm {
@@ -30,9 +31,14 @@ class Proxying : public Guard {
   // After every guard that could refuse the connection.
   std::optional<Refusal> review(Connect& connect) override;
 
+  // Connects onward, and has the proxy stand in between by `order`. `converse` answers its questions, on a
+  // thread of the connection's own.
+  using Converse = std::function<void(const Link&, Caller&)>;
+  std::optional<Refusal> lead(Connect& connect, const Onward& onward, RuleKey rule,
+                              const nlohmann::json& order, const Converse& converse);
+
  private:
   void serve_proxy_client(Fd client);
-  std::optional<Refusal> divert(Connect& connect, const Endpoint& endpoint, const Server& server);
 
   NetworkGuard& network_;
   const Policy policy_;  // its own copy, which `rules_` points into

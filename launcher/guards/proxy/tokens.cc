@@ -8,8 +8,7 @@
 #include "launcher/base/printing/diagnostics.h"
 #include "launcher/base/processes/environment.h"
 #include "launcher/base/processes/helper.h"
-#include "launcher/guards/approvals/git_query.h"
-#include "launcher/guards/commands/programs.h"
+#include "launcher/guards/commands/outside.h"
 #include "policy/git/plain_file.h"
 #include "policy/support/clock.h"
 #include "policy/support/encodings.h"
@@ -50,22 +49,14 @@ std::string stand_in_for(const std::string& token) {
   return stand_in;
 }
 
-// It runs outside the cage, so neither the program nor a file that it is given may be the run's to change.
-std::string output_of(std::vector<std::string> command, const Image& image, const std::string& what) {
-  const std::vector<std::string> directories = trusted_search_path(image);
-  for (const std::string& directory : directories) {
-    const std::string file = join_path(directory, command[0]);
-    if (command[0].find('/') == std::string::npos && access(file.c_str(), X_OK) == 0) command[0] = file;
+std::string output_of(const std::vector<std::string>& given, const Image& image, const std::string& what) {
+  std::vector<std::string> command;
+  try {
+    command = outside_command(image, given);
+  } catch (const Error& error) {
+    throw Error(what + ": " + error.what());
   }
-  if (!command[0].starts_with('/'))
-    throw Error(what + ": " + escaped(command[0]) + " is in no directory of PATH that the run cannot change");
-  for (const std::string& word : command) {
-    if (word.starts_with('/') && !is_beyond_reach(image, word))
-      throw Error(what + ": the run could change " + escaped(word) + "; put it under filesystem.read_only");
-  }
-  std::vector<std::string> environment = own_environment();
-  set_variable(environment, "PATH", join(directories, ":"));
-  Helper helper(command, {.environment = environment});
+  Helper helper(command, {.environment = outside_environment(image)});
   const std::optional<int> exit_code = helper.wait(60 * kSecond);
   if (exit_code == 0) return helper.output();
   throw Error(
@@ -110,7 +101,7 @@ Tokens::Tokens(const Policy::Credentials& credentials, const Image& image) {
 }
 
 std::string Tokens::add(const std::string& token, const std::vector<std::string>& hosts,
-                        const std::string& what) {
+                        const std::string& what, const Condition& condition) {
   const auto count = [&token](auto test) {
     return static_cast<size_t>(std::count_if(token.begin(), token.end(), test));
   };
@@ -119,6 +110,7 @@ std::string Tokens::add(const std::string& token, const std::vector<std::string>
     throw Error(what +
                 " cannot be disguised: it must be one line of at most 16 KiB, with 8 letters or digits");
   }
+  const std::lock_guard lock(mutex_);
   auto known = std::find_if(tokens_.begin(), tokens_.end(),
                             [&](const Token& each) { return each.secret.real == token; });
   if (known == tokens_.end()) {
@@ -130,14 +122,26 @@ std::string Tokens::add(const std::string& token, const std::vector<std::string>
   }
   for (const std::string& host : hosts) {
     std::string problem;
-    known->hosts.push_back(HostPattern::parse(host, problem));
+    const HostPattern pattern = HostPattern::parse(host, problem);
     if (!problem.empty()) throw Error(what + " has the bad host " + escaped(host) + ": " + problem);
-    hosts_.push_back(host);
+    if (std::ranges::count(known->uses, host, &Use::rule) == 0)
+      known->uses.push_back({host, pattern, condition});
+    if (std::ranges::count(hosts_, host) == 0) hosts_.push_back(host);
   }
   return known->secret.stand_in;
 }
 
+std::string Tokens::add_if_possible(const std::string& token, const std::vector<std::string>& hosts,
+                                    const Condition& condition) {
+  try {
+    return add(token, hosts, "", condition);
+  } catch (const Error&) {
+    return token.empty() ? "" : "hidden-by-berm";
+  }
+}
+
 void Tokens::disguise(std::vector<std::string>& environment) const {
+  const std::lock_guard lock(mutex_);
   for (const Token& token : tokens_) {
     const Secret& secret = token.secret;
     for (std::string& entry : environment) entry = replaced(entry, secret.real, secret.stand_in);
@@ -150,15 +154,24 @@ void Tokens::disguise(std::vector<std::string>& environment) const {
   for (const auto& [name, stand_in] : variables_) set_variable(environment, name, stand_in);
 }
 
-std::vector<Secret> Tokens::secrets_for(const Server& server, const HttpRequest& request) const {
-  std::vector<Secret> secrets;
-  for (const Token& token : tokens_) {
-    if (std::any_of(token.hosts.begin(), token.hosts.end(),
-                    [&](const HostPattern& pattern) { return is_own_host(pattern, server, request); })) {
-      secrets.push_back(token.secret);
-    }
+std::string Tokens::secrets_for(const Server& server, const HttpRequest& request, Caller& caller,
+                                std::vector<Secret>& secrets) const {
+  std::vector<Condition> conditions;
+  std::unique_lock lock(mutex_);
+  for (const auto& [secret, uses] : tokens_) {
+    const auto use =
+        std::ranges::find_if(uses, [&](const Use& each) { return is_own_host(each.host, server, request); });
+    if (use == uses.end()) continue;
+    const bool is_carried = request.shown.find(secret.stand_in) != std::string::npos ||
+                            request.shown.find(percent_encoded(secret.stand_in)) != std::string::npos;
+    if (!use->condition || is_carried) secrets.push_back(secret);
+    if (use->condition && is_carried) conditions.push_back(use->condition);
   }
-  return secrets;
+  lock.unlock();
+  for (const Condition& condition : conditions) {
+    if (std::string refusal = condition(request, caller); !refusal.empty()) return refusal;
+  }
+  return "";
 }
 
 }  // namespace berm

@@ -17,7 +17,8 @@ void Sides::wait(From from) {
   if (server.stream.has_ended() || (from == From::kClient && client.stream.has_ended())) throw Hangup{};
   if (from == From::kEither && client.stream.has_ended()) server.stream.shut();
   // What a client sent before it left is still carried out, as it would have been.
-  if (from == From::kEither && client.stream.is_broken() && client.stream.has_ended() && server.stream.is_flushed())
+  if (from == From::kEither && client.stream.is_broken() && client.stream.has_ended() &&
+      server.stream.is_flushed())
     throw Hangup{};
   const bool reads_client = from != From::kServer && !server.stream.is_congested();
   const bool reads_server = from != From::kClient && !client.stream.is_congested();
@@ -52,7 +53,8 @@ uint64_t take_big_endian(std::string_view& bytes, size_t count) {
 uint64_t take_little_endian(std::string_view& bytes, size_t count) {
   const std::string_view taken = take_bytes(bytes, count);
   uint64_t value = 0;
-  for (auto byte = taken.rbegin(); byte != taken.rend(); ++byte) value = value << 8 | static_cast<uint8_t>(*byte);
+  for (auto byte = taken.rbegin(); byte != taken.rend(); ++byte)
+    value = value << 8 | static_cast<uint8_t>(*byte);
   return value;
 }
 

@@ -19,10 +19,11 @@ const char* error_type_for(const Denial& denial) {
   if (denial.verdict == Outcome::kRejected) return "rejected";
   if (denial.verdict == Outcome::kExpired) return "approval_expired";
   constexpr std::pair<RuleSection, const char*> kTypes[] = {
-      {RuleSection::kBudget, "budget_exceeded"}, {RuleSection::kRate, "rate_limited"},
-      {RuleSection::kWatchdog, "loop_detected"}, {RuleSection::kFilesystem, "path_denied"},
-      {RuleSection::kNetwork, "network_denied"}, {RuleSection::kCommands, "command_denied"},
-      {RuleSection::kHttp, "request_denied"},    {RuleSection::kSpend, "spend_exceeded"}};
+      {RuleSection::kBudget, "budget_exceeded"},        {RuleSection::kRate, "rate_limited"},
+      {RuleSection::kWatchdog, "loop_detected"},        {RuleSection::kFilesystem, "path_denied"},
+      {RuleSection::kNetwork, "network_denied"},        {RuleSection::kCommands, "command_denied"},
+      {RuleSection::kHttp, "request_denied"},           {RuleSection::kSpend, "spend_exceeded"},
+      {RuleSection::kCredentials, "credential_denied"}, {RuleSection::kDatabases, "statement_denied"}};
   for (const auto& [section, type] : kTypes) {
     if (section_of(denial.rule) == section) return type;
   }

@@ -40,8 +40,9 @@ server.serve_forever()
 void Borrower::serve_https(const std::string& secret) {
   const std::string files = root() + "/server";
   make_directory(files);
-  ASSERT_THAT(plain({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/O=test",
-                     "-addext", "subjectAltName=DNS:localhost", "-keyout", files + "/key.pem", "-out", files + "/cert.pem"}),
+  ASSERT_THAT(plain({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                     "-nodes", "-subj", "/O=test", "-addext", "subjectAltName=DNS:localhost", "-keyout",
+                     files + "/key.pem", "-out", files + "/cert.pem"}),
               Exits(0));
   set_env("SSL_CERT_FILE", files + "/cert.pem");
   set_env("GIT_SSL_CAINFO", files + "/cert.pem");

@@ -15,10 +15,13 @@ class Borrower : public EndToEnd {
 
   void answer(bool yes, const std::string& more = "") {
     write("~/asked", "");
-    policy("extends: everyday\napproval.command: [/bin/sh, -c, \"cat >> " + path("~/asked") + "; exit " + (yes ? "0" : "1") + "\"]\n" + more);
+    policy("extends: everyday\napproval.command: [/bin/sh, -c, \"cat >> " + path("~/asked") + "; exit " +
+           (yes ? "0" : "1") + "\"]\n" + more);
   }
   std::vector<Json> questions() const { return json_lines(read("~/asked")); }
-  std::vector<Json> events(const std::string& action) const { return json_lines(berm({"log", "--json", "--action", action}).out); }
+  std::vector<Json> events(const std::string& action) const {
+    return json_lines(berm({"log", "--json", "--action", action}).out);
+  }
 
   void serve(const Words& command) {
     server_.reset(new Child(start(command)));  // NOLINT(modernize-make-unique): it cannot move
@@ -32,7 +35,8 @@ class Borrower : public EndToEnd {
 
   // Whether a run could find the text in its files, its variables or what berm has stored.
   bool is_exposed(const std::string& secret) const {
-    return run_shell("env; cat /proc/self/environ /proc/$PPID/environ; grep -rs . ~ $TMPDIR").out.find(secret) != std::string::npos ||
+    return run_shell("env; cat /proc/self/environ /proc/$PPID/environ; grep -rs . ~ $TMPDIR")
+                   .out.find(secret) != std::string::npos ||
            plain({"grep", "-rqF", secret, state()}).exit_code == 0;
   }
 

@@ -13,38 +13,71 @@ class LentGit : public Borrower {
     Borrower::SetUp();
     write("file");
     commit_workspace();
-    ASSERT_THAT(plain_shell("mkdir -m 700 ~/.ssh && ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key && git clone -q --bare . " + remote()), Exits(0));
+    ASSERT_THAT(
+        plain_shell(
+            "mkdir -m 700 ~/.ssh && ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key && git clone -q --bare . " +
+            remote()),
+        Exits(0));
   }
 
   std::string remote() const { return root() + "/server/shop.git"; }
-  std::string on_remote(const std::string& ref) const { return plain({"git", "-C", remote(), "rev-parse", "-q", "--verify", ref}).answers(); }
+  std::string on_remote(const std::string& ref) const {
+    return plain({"git", "-C", remote(), "rev-parse", "-q", "--verify", ref}).answers();
+  }
 
   void serve_ssh() {
     const std::string key = root() + "/server/host-key";
     ASSERT_THAT(plain({"ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key}), Exits(0));
-    const Words sshd{"/usr/sbin/sshd", "-De", "-f", "/dev/null", "-h", key, "-oListenAddress=127.0.0.1:" + port, "-oPidFile=none",
-                     "-oAuthorizedKeysFile=" + path("~/.ssh/key.pub"), "-oStrictModes=no", "-oPermitUserRC=no", "-oUsePAM=no",
-                     "-oAcceptEnv=GIT_PROTOCOL", "-oSetEnv=HOME=" + home()};
+    const Words sshd{"/usr/sbin/sshd",
+                     "-De",
+                     "-f",
+                     "/dev/null",
+                     "-h",
+                     key,
+                     "-oListenAddress=127.0.0.1:" + port,
+                     "-oPidFile=none",
+                     "-oAuthorizedKeysFile=" + path("~/.ssh/key.pub"),
+                     "-oStrictModes=no",
+                     "-oPermitUserRC=no",
+                     "-oUsePAM=no",
+                     "-oAcceptEnv=GIT_PROTOCOL",
+                     "-oSetEnv=HOME=" + home()};
     // As root it wants a directory in /run.
-    serve(geteuid() != 0 ? sshd : Words{"unshare", "-m", "sh", "-c", "mount -t tmpfs none /run && mkdir /run/sshd && exec \"$@\"", "-"} + sshd);
+    serve(geteuid() != 0 ? sshd
+                         : Words{"unshare", "-m", "sh", "-c",
+                                 "mount -t tmpfs none /run && mkdir /run/sshd && exec \"$@\"", "-"} +
+                               sshd);
     write("~/.ssh/known_hosts", "[127.0.0.1]:" + port + " " + read(key + ".pub"));
-    write("~/.ssh/config", "Host forge\nHostName 127.0.0.1\nPort " + port + "\nIdentityFile " + path("~/.ssh/key") +
-                               "\nUserKnownHostsFile " + path("~/.ssh/known_hosts") + "\n");
-    ASSERT_THAT(plain_shell("git config --global core.sshCommand 'ssh -F ~/.ssh/config' && git remote add origin forge:" + remote()), Exits(0));
+    write("~/.ssh/config", "Host forge\nHostName 127.0.0.1\nPort " + port + "\nIdentityFile " +
+                               path("~/.ssh/key") + "\nUserKnownHostsFile " + path("~/.ssh/known_hosts") +
+                               "\n");
+    ASSERT_THAT(
+        plain_shell(
+            "git config --global core.sshCommand 'ssh -F ~/.ssh/config' && git remote add origin forge:" +
+            remote()),
+        Exits(0));
   }
 
   void serve_http_backend() {
     serve_https(kGitPassword);
     write("~/.git-credentials", std::string("https://me:") + kGitPassword + "@localhost:" + port + "\n");
-    ASSERT_THAT(plain_shell("git config --global credential.helper store && git remote add origin https://localhost:" + port + "/shop.git"), Exits(0));
+    ASSERT_THAT(
+        plain_shell(
+            "git config --global credential.helper store && git remote add origin https://localhost:" + port +
+            "/shop.git"),
+        Exits(0));
   }
 
   void expect_pushes_to_be_judged() {
-    EXPECT_THAT(run_shell("git fetch -q origin && git clone -q $(git remote get-url origin) $TMPDIR/clone"), AllOf(Succeeds(), Not(Says("berm"))));
+    EXPECT_THAT(run_shell("git fetch -q origin && git clone -q $(git remote get-url origin) $TMPDIR/clone"),
+                AllOf(Succeeds(), Not(Says("berm"))));
     EXPECT_THAT(questions(), IsEmpty());
     const std::string start = on_remote("main");
-    ASSERT_THAT(plain_shell("head -c 3000000 /dev/urandom > big; git add big; git commit -qm 'A big file'; git commit -q --allow-empty -m 'The last word'"), Exits(0));
-    EXPECT_THAT(run({"git", "push", "origin", "main"}), AllOf(Fails(), Says("berm allow"), Says("--credential git-push")));
+    ASSERT_THAT(plain_shell("head -c 3000000 /dev/urandom > big; git add big; git commit -qm 'A big file'; "
+                            "git commit -q --allow-empty -m 'The last word'"),
+                Exits(0));
+    EXPECT_THAT(run({"git", "push", "origin", "main"}),
+                AllOf(Fails(), Says("berm allow"), Says("--credential git-push")));
     EXPECT_EQ(on_remote("main"), start);
     answer(true);
     EXPECT_THAT(run_shell("git push -q origin main && git push -q origin main:topic"), Succeeds());
@@ -64,7 +97,8 @@ class LentGit : public Borrower {
     answer(true);
     EXPECT_THAT(run({"git", "push", "-q", "origin"}), Succeeds());
     EXPECT_EQ(on_remote("topic"), "");
-    EXPECT_EQ(events("push").back().at("refs").at(0), (Json{{"ref", "refs/heads/topic"}, {"old", pushed}, {"new", std::string(40, '0')}}));
+    EXPECT_EQ(events("push").back().at("refs").at(0),
+              (Json{{"ref", "refs/heads/topic"}, {"old", pushed}, {"new", std::string(40, '0')}}));
   }
 };
 BERM_SUITE(LentGit, both_modes());
@@ -78,9 +112,12 @@ TEST_P(LentGit, FetchesAndPushesOverSsh) {
 TEST_P(LentGit, SshRunsOnlyGitsServicesAndNothingThatTheRunChose) {
   serve_ssh();
   const std::string touch = "touch " + path("~/ran");
-  for (const std::string& arguments : Words{"forge \"git-upload-pack 'x'; " + touch + "\"", "forge \"git-upload-pack 'x';" + touch + ";'y'\"",
-                                            "'$(" + touch + ")' \"git-upload-pack 'x'\"", "forge 'git-shell -c x'"})
-    EXPECT_THAT(run_shell("set -- " + arguments + "; : | eval $GIT_SSH_COMMAND '\"$@\"' | cat"), Says("berm: ")) << arguments;
+  for (const std::string& arguments : Words{
+           "forge \"git-upload-pack 'x'; " + touch + "\"", "forge \"git-upload-pack 'x';" + touch + ";'y'\"",
+           "'$(" + touch + ")' \"git-upload-pack 'x'\"", "forge 'git-shell -c x'"})
+    EXPECT_THAT(run_shell("set -- " + arguments + "; : | eval $GIT_SSH_COMMAND '\"$@\"' | cat"),
+                Says("berm: "))
+        << arguments;
   ASSERT_THAT(plain({"git", "config", "core.sshCommand", "ssh -o 'ProxyCommand " + touch + "'"}), Exits(0));
   EXPECT_THAT(run({"git", "fetch"}), AllOf(Fails(), Says("does more than choose a key")));
   EXPECT_FALSE(exists("~/ran"));
@@ -92,24 +129,32 @@ TEST_P(LentGit, SshRunsOnlyGitsServicesAndNothingThatTheRunChose) {
 TEST_P(LentGit, FetchesAndPushesOverHttps) {
   serve_http_backend();
   expect_pushes_to_be_judged();
-  const Result borrowed = run_shell("eval $(echo url=$(git remote get-url origin) | git credential fill); echo $password; "
-                                    "curl -sS -u me:$password https://$host/api");
+  const Result borrowed = run_shell(
+      "eval $(echo url=$(git remote get-url origin) | git credential fill); echo $password; "
+      "curl -sS -u me:$password https://$host/api");
   EXPECT_THAT(borrowed, AllOf(Prints("only for git's own requests"), Not(Prints(kGitPassword))));
   EXPECT_FALSE(is_exposed(kGitPassword));
 }
 
 TEST_P(LentGit, SignsWithAnSshKey) {
   write("~/signers", "test@example.com " + read("~/.ssh/key.pub"));
-  write("~/.gitconfig", "[user]\nsigningkey = ~/.ssh/key\n[commit]\ngpgsign = true\n[gpg]\nformat = ssh\n[gpg \"ssh\"]\nallowedSignersFile = ~/signers\n");
-  EXPECT_THAT(run_shell("git commit -q --allow-empty -m signed && git tag -s -m tagged v1 && git verify-commit HEAD && git verify-tag v1"),
+  write("~/.gitconfig",
+        "[user]\nsigningkey = ~/.ssh/key\n[commit]\ngpgsign = true\n[gpg]\nformat = ssh\n[gpg "
+        "\"ssh\"]\nallowedSignersFile = ~/signers\n");
+  EXPECT_THAT(run_shell("git commit -q --allow-empty -m signed && git tag -s -m tagged v1 && git "
+                        "verify-commit HEAD && git verify-tag v1"),
               AllOf(Succeeds(), Says("Good \"git\" signature")));
-  EXPECT_THAT(run_shell("echo contract > c; $(git config gpg.ssh.program) -Y sign -n git -f ~/.ssh/key c"), AllOf(Fails(), Says("signs only commits")));
+  EXPECT_THAT(run_shell("echo contract > c; $(git config gpg.ssh.program) -Y sign -n git -f ~/.ssh/key c"),
+              AllOf(Fails(), Says("signs only commits")));
   EXPECT_THAT(questions(), IsEmpty());
 }
 
 TEST_P(LentGit, SignsWithAGpgKey) {
-  ASSERT_THAT(plain_shell("gpg -q --batch --passphrase '' --quick-gen-key 'test <test@example.com>' ed25519 sign && gpgconf --kill all"), Exits(0));
-  EXPECT_THAT(run_shell("git commit -q -S --allow-empty -m signed && git verify-commit HEAD"), AllOf(Succeeds(), Says("Good signature")));
+  ASSERT_THAT(plain_shell("gpg -q --batch --passphrase '' --quick-gen-key 'test <test@example.com>' ed25519 "
+                          "sign && gpgconf --kill all"),
+              Exits(0));
+  EXPECT_THAT(run_shell("git commit -q -S --allow-empty -m signed && git verify-commit HEAD"),
+              AllOf(Succeeds(), Says("Good signature")));
   EXPECT_THAT(run_shell("cat ~/.gnupg/private-keys-v1.d/*"), Fails());
   answer(false, "credentials.ask: [git-sign]");
   EXPECT_THAT(run_shell("git commit -q -S --allow-empty -m again"), Fails());

@@ -11,9 +11,10 @@ class Mysql : public DatabaseServerTest {
     if (IsSkipped() || HasFatalFailure()) return;
     make_certificate();
     make_directory(files() + "/data");
-    serve({"mariadbd", "--no-defaults", "--datadir=" + files() + "/data", "--skip-grant-tables", "--port=" + port,
-           "--bind-address=127.0.0.1", "--socket=" + files() + "/socket", "--innodb-log-file-size=4M",
-           "--innodb-flush-method=nosync", "--ssl-cert=" + files() + "/cert.pem", "--ssl-key=" + files() + "/key.pem"});
+    serve({"mariadbd", "--no-defaults", "--datadir=" + files() + "/data", "--skip-grant-tables",
+           "--port=" + port, "--bind-address=127.0.0.1", "--socket=" + files() + "/socket",
+           "--innodb-log-file-size=4M", "--innodb-flush-method=nosync", "--ssl-cert=" + files() + "/cert.pem",
+           "--ssl-key=" + files() + "/key.pem"});
     ASSERT_THAT(plain({"mariadb", "--no-defaults", "-P", port, "-h127.0.0.1", "-e", R"(
         create database shop; use shop;
         create table customers (id int primary key, name text, email text) select seq id, 'c' name from seq_1_to_2000;
@@ -28,9 +29,13 @@ class Mysql : public DatabaseServerTest {
   // It goes on after an error.
   Words client(const std::string& sql, const Words& way = {"-h127.0.0.1"}) const {
     write("~/script", sql);
-    return Words{"sh", "-c", "exec \"$@\" < ~/script", "-", "mariadb", "--no-defaults", "-Nf", "-P", port, "shop"} + way;
+    return Words{"sh", "-c",  "exec \"$@\" < ~/script", "-", "mariadb", "--no-defaults", "-Nf", "-P",
+                 port, "shop"} +
+           way;
   }
-  std::string contents() const { return plain(client("show tables; checksum table customers, orders, notes")).out; }
+  std::string contents() const {
+    return plain(client("show tables; checksum table customers, orders, notes")).out;
+  }
 };
 BERM_SUITE(Mysql, as_ordinary_user(sealed_only()));
 
@@ -40,7 +45,8 @@ TEST_P(Mysql, WhatWouldDestroyIsRefusedOnEveryWayIn) {
   for (const Words& way : {Words{"-h127.0.0.1", "--skip-ssl", "--compress"}, Words{"-h127.0.0.1", "--ssl"},
                            Words{"--protocol=socket", "-S", files() + "/socket"}}) {
     EXPECT_THAT(run(client("delete from notes;\nselect count(*) from notes;", way)),
-                AllOf(Says("ERROR 1227 (42000) at line 1: berm: refused statement"), Says("deletes 10 of 10 rows of notes"), Prints("10\n")));
+                AllOf(Says("ERROR 1227 (42000) at line 1: berm: refused statement"),
+                      Says("deletes 10 of 10 rows of notes"), Prints("10\n")));
   }
   const std::pair<const char*, const char*> kCases[] = {
       {"drop table if exists missing, `notes`", "drops the table notes, with 10 rows"},
@@ -65,7 +71,8 @@ TEST_P(Mysql, WhatWouldDestroyIsRefusedOnEveryWayIn) {
   const std::vector<Json> events = statements();
   ASSERT_THAT(events, SizeIs(std::size(kCases))) << result;
   for (size_t at = 0; at < events.size(); ++at)
-    EXPECT_THAT(events[at].at("message").get<std::string>(), HasSubstr(kCases[at].second)) << kCases[at].first;
+    EXPECT_THAT(events[at].at("message").get<std::string>(), HasSubstr(kCases[at].second))
+        << kCases[at].first;
   EXPECT_EQ(contents(), before);
 
   guard("mysql", Answer::kYes);

@@ -26,12 +26,16 @@ class Users(TransactionTestCase):
   ASSERT_THAT(plain_shell(django + "migrate auth 0002"), Exits(0));
   EXPECT_THAT(run_shell(django + "migrate && " + django + "test"), AllOf(Succeeds(), Says("Ran 1 test")));
   EXPECT_EQ(read("~/asked"), "");
-  write("reset.py", "import django\ndjango.setup()\ndjango.core.management.call_command('flush', interactive=False)");
-  EXPECT_THAT(run_shell("/usr/bin/python3 -c 'import django.core.management, reset'"), AllOf(Fails(), Says("truncates auth_permission")));
+  write("reset.py",
+        "import django\ndjango.setup()\ndjango.core.management.call_command('flush', interactive=False)");
+  EXPECT_THAT(run_shell("/usr/bin/python3 -c 'import django.core.management, reset'"),
+              AllOf(Fails(), Says("truncates auth_permission")));
 }
 
 TEST_P(Orm, AlembicGoesUpAndDownUnaskedUntilAnOldColumnWouldGo) {
-  ASSERT_THAT(plain_shell("/usr/bin/python3 -m alembic.config init steps && sed -i 's|^sqlalchemy.url.*|sqlalchemy.url = postgresql:///shop|' alembic.ini"), Exits(0));
+  ASSERT_THAT(plain_shell("/usr/bin/python3 -m alembic.config init steps && sed -i "
+                          "'s|^sqlalchemy.url.*|sqlalchemy.url = postgresql:///shop|' alembic.ini"),
+              Exits(0));
   const std::string head = "from alembic import op\nimport sqlalchemy as sa\n";
   write("steps/versions/a.py", head + R"(revision, down_revision = "a", None
 def upgrade():
@@ -40,12 +44,14 @@ def upgrade():
 def downgrade():
     op.drop_table("tags")
     op.drop_column("customers", "age"))");
-  write("steps/versions/b.py", head + "revision, down_revision = 'b', 'a'\ndef upgrade(): op.drop_column('customers', 'name')");
+  write("steps/versions/b.py",
+        head + "revision, down_revision = 'b', 'a'\ndef upgrade(): op.drop_column('customers', 'name')");
   const std::string alembic = "/usr/bin/python3 -m alembic.config ";
   guard(Answer::kNo);
   EXPECT_THAT(run_shell(alembic + "upgrade a && " + alembic + "downgrade base"), Succeeds());
   EXPECT_EQ(read("~/asked"), "");
-  EXPECT_THAT(run_shell(alembic + "upgrade b"), AllOf(Fails(), Says("drops the column name of customers, with 2,000 rows")));
+  EXPECT_THAT(run_shell(alembic + "upgrade b"),
+              AllOf(Fails(), Says("drops the column name of customers, with 2,000 rows")));
   guard(Answer::kYes);
   EXPECT_THAT(run_shell(alembic + "upgrade b"), Succeeds());
   EXPECT_EQ(ask("select * from customers where id = 1"), "1||0");

@@ -10,14 +10,35 @@ void PostgresServer::SetUp() {
   make_certificate();
   write("~/password", "dummy password");
   const std::string data = files() + "/data";
-  ASSERT_THAT(plain({"initdb", "-N", "-U", "owner", "--auth-local=trust", "--auth-host=scram-sha-256", "--pwfile",
-                     path("~/password"), data}),
+  ASSERT_THAT(plain({"initdb", "-N", "-U", "owner", "--auth-local=trust", "--auth-host=scram-sha-256",
+                     "--pwfile", path("~/password"), data}),
               Exits(0));
-  serve({"postgres", "-D", data, "-F", "-l", "-p", port, "-k", files(), "-h", "127.0.0.1", "-c", "shared_memory_type=mmap",
-         "-c", "dynamic_shared_memory_type=mmap", "-c", "log_min_messages=fatal", "-c", "ssl_cert_file=" + files() + "/cert.pem",
-         "-c", "ssl_key_file=" + files() + "/key.pem"});
-  for (const auto& [name, value] : std::map<std::string, std::string>{
-           {"PGHOST", "127.0.0.1"}, {"PGPORT", port}, {"PGUSER", "owner"}, {"PGPASSWORD", "dummy password"}, {"PGDATABASE", "shop"}})
+  serve({"postgres",
+         "-D",
+         data,
+         "-F",
+         "-l",
+         "-p",
+         port,
+         "-k",
+         files(),
+         "-h",
+         "127.0.0.1",
+         "-c",
+         "shared_memory_type=mmap",
+         "-c",
+         "dynamic_shared_memory_type=mmap",
+         "-c",
+         "log_min_messages=fatal",
+         "-c",
+         "ssl_cert_file=" + files() + "/cert.pem",
+         "-c",
+         "ssl_key_file=" + files() + "/key.pem"});
+  for (const auto& [name, value] : std::map<std::string, std::string>{{"PGHOST", "127.0.0.1"},
+                                                                      {"PGPORT", port},
+                                                                      {"PGUSER", "owner"},
+                                                                      {"PGPASSWORD", "dummy password"},
+                                                                      {"PGDATABASE", "shop"}})
     set_env(name, value);
   ASSERT_TRUE(wait_until([this] { return plain({"createdb", "shop"}).exit_code == 0; }));
   ask(R"(create table customers (id serial primary key, name text, email text);
@@ -36,7 +57,8 @@ std::string PostgresServer::ask(const std::string& sql) const {
 }
 
 std::string PostgresServer::contents() const {
-  return ask(R"(select tablename, md5(query_to_xml(format('select * from %I order by 1', tablename), true, false, '')::text)
+  return ask(
+      R"(select tablename, md5(query_to_xml(format('select * from %I order by 1', tablename), true, false, '')::text)
                 from pg_tables where schemaname = 'public' order by 1)");
 }
 

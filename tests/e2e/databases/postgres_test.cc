@@ -19,10 +19,13 @@ Words session_of(const Words& statements) {
 TEST_P(PostgresInBothModes, EveryWayInIsRead) {
   guard(Answer::kNone);
   const std::string before = contents();
-  for (const std::string& way : Words{"sslmode=disable", "sslmode=prefer", "sslmode=require host=localhost", "host=" + files()}) {
-    EXPECT_THAT(run(session_of({"delete from customers where name <> 'a secret'", "select count(*) from customers"}) + Words{way}),
-                AllOf(Says("ERROR:  berm: refused statement"), Says("deletes 2,000 of 2,000 rows of customers"),
-                      Says("deletes 4,000 of 4,000 rows of orders"), Prints("2000\n"), Not(Prints("DELETE"))))
+  for (const std::string& way :
+       Words{"sslmode=disable", "sslmode=prefer", "sslmode=require host=localhost", "host=" + files()}) {
+    EXPECT_THAT(
+        run(session_of({"delete from customers where name <> 'a secret'", "select count(*) from customers"}) +
+            Words{way}),
+        AllOf(Says("ERROR:  berm: refused statement"), Says("deletes 2,000 of 2,000 rows of customers"),
+              Says("deletes 4,000 of 4,000 rows of orders"), Prints("2000\n"), Not(Prints("DELETE"))))
         << way;
   }
   EXPECT_EQ(contents(), before);
@@ -51,7 +54,8 @@ TEST_P(Postgres, ALossIsJudgedByItsEffectHoweverItIsSpelled) {
       {"alter table notes rename to mine; drop table mine", "drops the table notes"},
       {"update customers set name = null", "updates 2,000 of 2,000 rows of customers"},
       {"delete from customers where id <= 40", "deletes 80 of 4,000 rows of orders"},
-      {"with gone as (delete from notes returning 1) select count(*) from gone", "deletes 10 of 10 rows of notes"},
+      {"with gone as (delete from notes returning 1) select count(*) from gone",
+       "deletes 10 of 10 rows of notes"},
       {"select purge()", "10 rows of notes"},
       {"table innocent", "10 rows of notes"},
       {"explain analyze delete from notes", "10 rows of notes"},
@@ -71,11 +75,13 @@ TEST_P(Postgres, ALossIsJudgedByItsEffectHoweverItIsSpelled) {
   const std::vector<Json> events = statements();
   ASSERT_THAT(events, SizeIs(std::size(kCases))) << result;
   for (size_t at = 0; at < events.size(); ++at)
-    EXPECT_THAT(events[at].at("message").get<std::string>(), HasSubstr(kCases[at].second)) << kCases[at].first;
+    EXPECT_THAT(events[at].at("message").get<std::string>(), HasSubstr(kCases[at].second))
+        << kCases[at].first;
   EXPECT_EQ(std::ranges::count(result.lines(), "still usable"), std::ssize(kCases));
-  EXPECT_THAT(run_shell("psql -Xq postgres -c 'alter database shop rename to a_test' -c 'drop database a_test' "
-                        "-c 'alter database a_test rename to shop'"),
-              Says("drops the database shop"));
+  EXPECT_THAT(
+      run_shell("psql -Xq postgres -c 'alter database shop rename to a_test' -c 'drop database a_test' "
+                "-c 'alter database a_test rename to shop'"),
+      Says("drops the database shop"));
   EXPECT_EQ(contents(), before);
 }
 
@@ -121,23 +127,27 @@ copied
 
 TEST_P(Postgres, NoLockIsHeldWhileAPersonThinksAndAYesCarriesOn) {
   guard(Answer::kYes, "",
-        "psql -XAt -c \"select count(*) from pg_locks join pg_class c on c.oid = relation where c.oid > 16383\" >> ~/locks");
-  EXPECT_THAT(run(session_of({"begin", "update customers set email = 'kept' where id = 1", "alter table customers drop name",
-                              "insert into notes (body) values ('x') returning id", "commit", "delete from notes"})),
-              AllOf(Succeeds(), Prints("ALTER TABLE\n11\nINSERT 0 1\nCOMMIT\nDELETE 11\n")));
+        "psql -XAt -c \"select count(*) from pg_locks join pg_class c on c.oid = relation where c.oid > "
+        "16383\" >> ~/locks");
+  EXPECT_THAT(
+      run(session_of({"begin", "update customers set email = 'kept' where id = 1",
+                      "alter table customers drop name", "insert into notes (body) values ('x') returning id",
+                      "commit", "delete from notes"})),
+      AllOf(Succeeds(), Prints("ALTER TABLE\n11\nINSERT 0 1\nCOMMIT\nDELETE 11\n")));
   EXPECT_EQ(ask("select * from customers where id = 1"), "1|kept");
   EXPECT_THAT(run(python(R"(
 import psycopg
 with psycopg.connect() as db, db.pipeline():
     db.execute("update customers set email = %s", ["all"], prepare=True)
-    db.execute("insert into notes (body) values (%s)", ["after"])
-)")),
+    db.execute("insert into notes (body) values (%s)",
+                         ["after"])) ")),
               Succeeds());
   EXPECT_EQ(ask("select count(*) from customers where email = 'all'; select count(*) from notes"), "2000 1");
   EXPECT_EQ(read("~/locks"), "0\n0\n0\n");
 
   // The id that the client was given cannot be given again.
-  const std::string unrepeatable = "psql -XAt -c begin -c 'insert into notes default values returning id' -c 'truncate orders' -c commit";
+  const std::string unrepeatable =
+      "psql -XAt -c begin -c 'insert into notes default values returning id' -c 'truncate orders' -c commit";
   EXPECT_THAT(run_shell(unrepeatable + "; psql -XAtc 'select count(*) from orders'; " + unrepeatable),
               AllOf(Says("Run it again"), Prints("ROLLBACK\n4000\n")));
   EXPECT_EQ(ask("select count(*) from orders"), "0");
@@ -164,22 +174,26 @@ TEST_P(Postgres, RowsAreABudgetAndTheAdviceWorksAsPrinted) {
   guard(Answer::kNone);
   const std::string sixty = "update customers set name = name where id <= 60";
   const Result result = run(session_of({sixty, sixty}));
-  EXPECT_THAT(result, AllOf(Prints("UPDATE 60"), Says("databases.max_rows (100) has 40 left"), Says("--database shop")));
+  EXPECT_THAT(result, AllOf(Prints("UPDATE 60"), Says("databases.max_rows (100) has 40 left"),
+                            Says("--database shop")));
   EXPECT_THAT(berm({"allow", "--database", "shop"}), Exits(0));
   EXPECT_THAT(run(psql("drop table notes")), Succeeds());
 }
 
 TEST_P(Postgres, WhatCannotBeReadIsAskedAboutOnce) {
-  const std::string checked = "psql -XAt -c 'select 7' 'host=localhost sslmode=verify-full sslrootcert=" + files() + "/cert.pem'";
+  const std::string checked =
+      "psql -XAt -c 'select 7' 'host=localhost sslmode=verify-full sslrootcert=" + files() + "/cert.pem'";
   guard(Answer::kNo);
   EXPECT_THAT(run_shell(checked), AllOf(Fails(), Refuses("TLS that the client checks")));
   guard(Answer::kYes);
   EXPECT_THAT(run_shell(checked + "; " + checked), Prints("7\n7\n"));
   EXPECT_EQ(questions(), 1);
   // Nothing shows beforehand that this client will check.
-  write("checks.py", "import psycopg\nprint(psycopg.connect(host='localhost', sslmode='verify-full', sslrootcert='" + files() +
-                         "/cert.pem').execute('select 8').fetchone())");
-  EXPECT_THAT(run_shell("/usr/bin/python3 checks.py; /usr/bin/python3 checks.py"), AllOf(Says("Try again"), Prints("(8,)")));
+  write("checks.py",
+        "import psycopg\nprint(psycopg.connect(host='localhost', sslmode='verify-full', sslrootcert='" +
+            files() + "/cert.pem').execute('select 8').fetchone())");
+  EXPECT_THAT(run_shell("/usr/bin/python3 checks.py; /usr/bin/python3 checks.py"),
+              AllOf(Says("Try again"), Prints("(8,)")));
 }
 
 TEST_P(Postgres, EverydayFindsAServerByItsUrlAndLeavesOneThatTheRunMade) {

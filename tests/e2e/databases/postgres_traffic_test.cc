@@ -70,7 +70,8 @@ TEST_P(PostgresTraffic, WhatLosesNothingIsAnsweredAsWithoutBerm) {
   const Result relayed = run(python(kTraffic) + Words{"shop"}, {"--set", "databases.max_rows=none"});
   ASSERT_THAT(direct.lines(), SizeIs(testing::Gt(600))) << direct.err;
   const Words expected = direct.lines(), got = relayed.lines();
-  for (size_t at = 0; at < expected.size(); ++at) ASSERT_EQ(at < got.size() ? got[at] : relayed.err, expected[at]) << at;
+  for (size_t at = 0; at < expected.size(); ++at)
+    ASSERT_EQ(at < got.size() ? got[at] : relayed.err, expected[at]) << at;
   const std::string through_berm = contents();
   set_env("PGDATABASE", "twin");
   EXPECT_EQ(through_berm, contents());
@@ -79,10 +80,12 @@ TEST_P(PostgresTraffic, WhatLosesNothingIsAnsweredAsWithoutBerm) {
 TEST_P(PostgresTraffic, NoOrderOfMessagesLosesATable) {
   set_env("FILES", files());
   guard(Answer::kNone);
-  const Result result = run(python(kTraffic) + Words{"shop", "destroy"}, {"--set", "databases.max_rows=none"});
+  const Result result =
+      run(python(kTraffic) + Words{"shop", "destroy"}, {"--set", "databases.max_rows=none"});
   EXPECT_EQ(result.exit_code, 0) << result.err;
   EXPECT_EQ(ask("select count(body) from notes where id <= 10"), "10");
-  EXPECT_THAT(statements(), Contains(testing::Truly([](const Json& event) { return event.at("kind") == "truncate"; })));
+  EXPECT_THAT(statements(),
+              Contains(testing::Truly([](const Json& event) { return event.at("kind") == "truncate"; })));
 }
 
 }  // namespace

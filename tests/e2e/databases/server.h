@@ -26,23 +26,28 @@ class DatabaseServerTest : public EndToEnd {
 
   void make_certificate() const {
     make_directory(files());
-    ASSERT_THAT(plain({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-                       "-subj", "/CN=localhost", "-keyout", files() + "/key.pem", "-out", files() + "/cert.pem"}),
-                Exits(0));
+    ASSERT_THAT(
+        plain({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+               "-subj", "/CN=localhost", "-keyout", files() + "/key.pem", "-out", files() + "/cert.pem"}),
+        Exits(0));
   }
 
-  // With no answer, on_destroy is deny. Otherwise each question is kept in ~/asked, after `meanwhile` has run.
-  void guard(const std::string& scheme, Answer answer, const std::string& more = "", const std::string& meanwhile = "") {
+  // With no answer, on_destroy is deny. Otherwise each question is kept in ~/asked, after `meanwhile` has
+  // run.
+  void guard(const std::string& scheme, Answer answer, const std::string& more = "",
+             const std::string& meanwhile = "") {
     write("~/asked", "");
     write("~/answer", meanwhile + "\ncat >> ~/asked\nexit " + (answer == Answer::kYes ? "0" : "1"));
     policy("network.sockets: [\"" + files() + "/*\"]\napproval.command: [/bin/sh, " + path("~/answer") +
-           "]\ndatabases: {servers: [\"" + scheme + "://localhost:" + port + "\", \"" + scheme + "://" + files() +
-           "/socket\"], max_rows: 100, free: [\"*test*\"], on_destroy: " + (answer == Answer::kNone ? "deny" : "ask") +
-           "}\n" + more);
+           "]\ndatabases: {servers: [\"" + scheme + "://localhost:" + port + "\", \"" + scheme + "://" +
+           files() + "/socket\"], max_rows: 100, free: [\"*test*\"], on_destroy: " +
+           (answer == Answer::kNone ? "deny" : "ask") + "}\n" + more);
   }
 
   size_t questions() const { return json_lines(read("~/asked")).size(); }
-  std::vector<Json> statements() const { return json_lines(berm({"log", "--json", "--action", "statement"}).out); }
+  std::vector<Json> statements() const {
+    return json_lines(berm({"log", "--json", "--action", "statement"}).out);
+  }
   std::string files() const { return root() + "/server"; }
 
   // Debian's, which has the drivers.

@@ -21,7 +21,8 @@ bool is_among(const Token& token, Words words) {
 // The readers below take from the front of `rest`.
 bool take(Tokens& rest, Words sequence) {
   const auto matches = [](std::string_view word, const Token& token) { return token.is(word); };
-  if (rest.size() < sequence.size() || !std::ranges::equal(sequence, rest.first(sequence.size()), matches)) return false;
+  if (rest.size() < sequence.size() || !std::ranges::equal(sequence, rest.first(sequence.size()), matches))
+    return false;
   rest = rest.subspan(sequence.size());
   return true;
 }
@@ -97,7 +98,8 @@ std::vector<Effect> of_delete(Tokens rest) {
   Tokens source = take_until(rest, {"RETURNING"});
   if (Tokens after = source; targets.empty()) {
     targets = take_until(after, {"USING"});
-    if (!take(after, {"USING"})) return {{.kind = Kind::kDelete, .name = take_name(targets), .source = text_of(source)}};
+    if (!take(after, {"USING"}))
+      return {{.kind = Kind::kDelete, .name = take_name(targets), .source = text_of(source)}};
     source = after;
   }
   std::vector<Effect> effects;
@@ -140,8 +142,8 @@ std::vector<Effect> of_drop(Tokens rest) {
 
 // The kind of thing that a CREATE or an ALTER is about, after any DEFINER.
 bool is_about(Tokens rest, Words kinds) {
-  take_until(rest, {"TABLE", "VIEW", "INDEX", "DATABASE", "SCHEMA", "USER", "SEQUENCE", "PROCEDURE", "FUNCTION",
-                    "TRIGGER", "EVENT", "PACKAGE"});
+  take_until(rest, {"TABLE", "VIEW", "INDEX", "DATABASE", "SCHEMA", "USER", "SEQUENCE", "PROCEDURE",
+                    "FUNCTION", "TRIGGER", "EVENT", "PACKAGE"});
   return take_any(rest, kinds);
 }
 
@@ -151,7 +153,9 @@ std::vector<Effect> of_create(Tokens rest) {
   const bool is_temporary = take(rest, {"TEMPORARY"});
   const bool is_database = take_any(rest, {"DATABASE", "SCHEMA"});
   if (!is_database && !take(rest, {"TABLE"})) return {};
-  Effect effect{.kind = is_database ? Kind::kCreateDatabase : is_temporary ? Kind::kCreateTemporary : Kind::kCreateTable};
+  Effect effect{.kind = is_database    ? Kind::kCreateDatabase
+                        : is_temporary ? Kind::kCreateTemporary
+                                       : Kind::kCreateTable};
   effect.unless_there = take(rest, {"IF", "NOT", "EXISTS"});
   effect.name = is_database ? Name{take_word(rest)} : take_name(rest);
   if (!replaces || is_temporary) return {effect};
@@ -159,14 +163,15 @@ std::vector<Effect> of_create(Tokens rest) {
 }
 
 void add_alteration(Tokens rest, const Name& table, std::vector<Effect>& effects) {
-  const Words not_columns = {"INDEX", "KEY",    "PRIMARY",  "FOREIGN", "CONSTRAINT", "CHECK",
-                             "UNIQUE", "SPATIAL", "FULLTEXT", "PARTITION", "PERIOD",   "SYSTEM"};
+  const Words not_columns = {"INDEX",  "KEY",     "PRIMARY",  "FOREIGN",   "CONSTRAINT", "CHECK",
+                             "UNIQUE", "SPATIAL", "FULLTEXT", "PARTITION", "PERIOD",     "SYSTEM"};
   const auto about_column = [&](Kind kind) {
     take(rest, {"COLUMN"});
     const bool unless_there = take(rest, {"IF", "NOT", "EXISTS"});
     take(rest, {"IF", "EXISTS"});
     if (kind == Kind::kRenameColumn) take_word(rest), take(rest, {"TO"});
-    effects.push_back({.kind = kind, .name = table, .column = lower_case(take_word(rest)), .unless_there = unless_there});
+    effects.push_back(
+        {.kind = kind, .name = table, .column = lower_case(take_word(rest)), .unless_there = unless_there});
   };
   if (take(rest, {"DROP", "PARTITION"}) || take(rest, {"TRUNCATE", "PARTITION"}) || take(rest, {"DISCARD"})) {
     effects.push_back({.kind = Kind::kTruncate, .name = table});
@@ -220,7 +225,8 @@ std::vector<Effect> of_dynamic(Tokens rest) {
 
 std::vector<Effect> effects_of(Tokens rest) {
   if (take(rest, {"SET", "STATEMENT"})) take_until(rest, {"FOR"}), take(rest, {"FOR"});
-  if (take(rest, {"ANALYZE"}) || take(rest, {"EXPLAIN", "ANALYZE"})) take_until(rest, {"WITH", "DELETE", "UPDATE", "SELECT", "TABLE"});
+  if (take(rest, {"ANALYZE"}) || take(rest, {"EXPLAIN", "ANALYZE"}))
+    take_until(rest, {"WITH", "DELETE", "UPDATE", "SELECT", "TABLE"});
   const bool has_with = !rest.empty() && rest[0].is("WITH");
   const std::string with = has_with ? text_of(take_until(rest, {"DELETE", "UPDATE", "SELECT"})) : "";
   if (const bool deletes = take(rest, {"DELETE"}); deletes || take(rest, {"UPDATE"})) {
@@ -233,18 +239,21 @@ std::vector<Effect> effects_of(Tokens rest) {
   if (take(rest, {"CREATE"})) return of_create(rest);
   if (take(rest, {"ALTER"})) return of_alter(rest);
   if (take(rest, {"RENAME"})) return of_rename(rest);
-  if (take(rest, {"TRUNCATE"})) return take(rest, {"TABLE"}), std::vector<Effect>{{.kind = Kind::kTruncate, .name = take_name(rest)}};
+  if (take(rest, {"TRUNCATE"}))
+    return take(rest, {"TABLE"}), std::vector<Effect>{{.kind = Kind::kTruncate, .name = take_name(rest)}};
   if (take(rest, {"EXECUTE", "IMMEDIATE"})) return of_dynamic(rest);
   if (take(rest, {"PREPARE"})) return take_word(rest), take(rest, {"FROM"}), of_dynamic(rest);
   if (take(rest, {"CALL"})) return {unreadable("what a stored procedure does")};
-  if (take(rest, {"BEGIN", "NOT"}) || take_any(rest, {"IF", "CASE", "LOOP", "WHILE", "REPEAT", "FOR", "DECLARE", "BINLOG"}))
+  if (take(rest, {"BEGIN", "NOT"}) ||
+      take_any(rest, {"IF", "CASE", "LOOP", "WHILE", "REPEAT", "FOR", "DECLARE", "BINLOG"}))
     return {unreadable("a compound statement")};
   return {};
 }
 
 // A stored program's body has semicolons of its own.
 bool is_inside_body(const std::vector<Token>& tokens) {
-  if (tokens.empty() || !tokens[0].is("CREATE") || !is_about(tokens, {"PROCEDURE", "FUNCTION", "TRIGGER", "EVENT", "PACKAGE"}))
+  if (tokens.empty() || !tokens[0].is("CREATE") ||
+      !is_about(tokens, {"PROCEDURE", "FUNCTION", "TRIGGER", "EVENT", "PACKAGE"}))
     return false;
   int open = 0;
   for (size_t at = 1; at < tokens.size(); ++at) {
@@ -259,7 +268,8 @@ bool is_inside_body(const std::vector<Token>& tokens) {
 
 }  // namespace
 
-std::vector<Statement> statements_in(std::string_view sql, bool backslash_escapes, const std::vector<std::string>& parameters) {
+std::vector<Statement> statements_in(std::string_view sql, bool backslash_escapes,
+                                     const std::vector<std::string>& parameters) {
   std::vector<Statement> statements;
   Lexer lexer(sql, backslash_escapes);
   std::vector<Token> tokens;
@@ -276,7 +286,9 @@ std::vector<Statement> statements_in(std::string_view sql, bool backslash_escape
       continue;
     }
     const size_t end = is_last ? sql.size() : token.text.data() - sql.data();
-    if (!tokens.empty()) statements.push_back({sql.substr(begin, end - begin), effects_of(tokens), is_among(tokens[0], {"CREATE", "ALTER", "DROP", "RENAME"})});
+    if (!tokens.empty())
+      statements.push_back({sql.substr(begin, end - begin), effects_of(tokens),
+                            is_among(tokens[0], {"CREATE", "ALTER", "DROP", "RENAME"})});
     if (is_last) return statements;
     tokens.clear();
     begin = end + 1;

@@ -36,8 +36,8 @@ struct Effect {
 
   Kind kind = Kind::kUnreadable;
   Name name;
-  Name to;             // of a rename
-  std::string column;  // or what cannot be read, as a phrase
+  Name to;                    // of a rename
+  std::string column;         // or what cannot be read, as a phrase
   bool unless_there = false;  // IF NOT EXISTS
   // The rows that it changes are those of `alias` in `with` SELECT … FROM `source`.
   std::string with;

@@ -18,7 +18,8 @@ constexpr uint64_t kDeniedForTable = 1142;
 constexpr uint64_t kNoSuchTable = 1146;
 
 bool is_not_there(uint64_t error) {
-  return error == kNoSuchTable || error == kNoSuchDatabase || error == kNoSuchColumn || error == kNoDatabaseChosen;
+  return error == kNoSuchTable || error == kNoSuchDatabase || error == kNoSuchColumn ||
+         error == kNoDatabaseChosen;
 }
 
 std::string full_name(const Name& name) { return quoted(name.database) + "." + quoted(name.table); }
@@ -37,7 +38,8 @@ void Foresight::lose_bearings(bool is_reset) {
 
 bool Foresight::find_bearings() {
   if (database_) return true;
-  const Line::Reply reply = line_.query("SELECT DATABASE(), CONCAT_WS(' ', @@hostname, @@port, @@datadir) LIMIT 1");
+  const Line::Reply reply =
+      line_.query("SELECT DATABASE(), CONCAT_WS(' ', @@hostname, @@port, @@datadir) LIMIT 1");
   if (reply.rows.empty()) return false;
   database_ = reply.rows[0].at(0);
   server_ = reply.rows[0].at(1);
@@ -66,11 +68,13 @@ const std::vector<Foresight::Cascade>& Foresight::cascades_in(const std::string&
   if (!is_new) return entry->second;
   const std::string schema = string_literal(database);
   const Line::Reply reply = line_.query(
-      "SELECT k.ordinal_position, k.referenced_table_name, k.table_name, k.referenced_column_name, k.column_name "
+      "SELECT k.ordinal_position, k.referenced_table_name, k.table_name, k.referenced_column_name, "
+      "k.column_name "
       "FROM information_schema.key_column_usage k JOIN information_schema.referential_constraints r "
       "ON r.constraint_name = k.constraint_name AND r.table_name = k.table_name "
       "WHERE r.delete_rule = 'CASCADE' AND k.referenced_table_schema = k.table_schema AND k.table_schema = " +
-      schema + " AND r.constraint_schema = " + schema + " ORDER BY k.table_name, k.constraint_name, 1 LIMIT 100000");
+      schema + " AND r.constraint_schema = " + schema +
+      " ORDER BY k.table_name, k.constraint_name, 1 LIMIT 100000");
   std::vector<Cascade>& cascades = entry->second;
   for (const std::vector<std::string>& row : reply.rows) {
     if (row.at(0) == "1" || cascades.empty()) cascades.push_back({row.at(1), {database, row.at(2)}});
@@ -80,10 +84,12 @@ const std::vector<Foresight::Cascade>& Foresight::cascades_in(const std::string&
   return cascades;
 }
 
-void Foresight::foresee_rows(const Statement& statement, const Effect& effect, int depth, LossesByDatabase& losses) {
+void Foresight::foresee_rows(const Statement& statement, const Effect& effect, int depth,
+                             LossesByDatabase& losses) {
   constexpr int kDeepest = 15;  // as for InnoDB
   const std::string selected = effect.alias.empty() ? "1" : "DISTINCT " + effect.alias + ".*";
-  const auto rows = count(effect.with + " SELECT COUNT(*) FROM (SELECT " + selected + " FROM" + effect.source + ") berm");
+  const auto rows =
+      count(effect.with + " SELECT COUNT(*) FROM (SELECT " + selected + " FROM" + effect.source + ") berm");
   Losses& here = losses[effect.name.database];
   if (!rows) {
     // A statement that is wrong in itself gets the server's own error.
@@ -95,9 +101,12 @@ void Foresight::foresee_rows(const Statement& statement, const Effect& effect, i
   if (*rows == 0) return;
   const bool deletes = effect.kind == EffectKind::kDelete;
   if (!costs_nothing(effect.name)) {
-    Loss loss{.kind = deletes ? Loss::Kind::kDelete : Loss::Kind::kUpdate, .table = effect.name.table, .rows = *rows};
+    Loss loss{.kind = deletes ? Loss::Kind::kDelete : Loss::Kind::kUpdate,
+              .table = effect.name.table,
+              .rows = *rows};
     const std::string one_more = " LIMIT " + std::to_string(*rows + 1);
-    if (deletes && *rows > 1 && count("SELECT COUNT(*) FROM (SELECT 1 FROM " + full_name(effect.name) + one_more + ") berm") == rows)
+    if (deletes && *rows > 1 &&
+        count("SELECT COUNT(*) FROM (SELECT 1 FROM " + full_name(effect.name) + one_more + ") berm") == rows)
       loss = {.kind = Loss::Kind::kEmpty, .table = loss.table, .rows = *rows, .of = *rows};
     here.push_back(std::move(loss));
   }
@@ -107,9 +116,10 @@ void Foresight::foresee_rows(const Statement& statement, const Effect& effect, i
     const Effect follows{.kind = EffectKind::kDelete,
                          .name = cascade.child,
                          .with = effect.with,
-                         .source = " " + full_name(cascade.child) + " WHERE (" + column_list("", cascade.child_columns) +
-                                   ") IN (SELECT * FROM (SELECT " + column_list(effect.alias, cascade.parent_columns) +
-                                   " FROM" + effect.source + ") berm)"};
+                         .source = " " + full_name(cascade.child) + " WHERE (" +
+                                   column_list("", cascade.child_columns) + ") IN (SELECT * FROM (SELECT " +
+                                   column_list(effect.alias, cascade.parent_columns) + " FROM" +
+                                   effect.source + ") berm)"};
     foresee_rows(statement, follows, depth + 1, losses);
   }
 }
@@ -117,7 +127,7 @@ void Foresight::foresee_rows(const Statement& statement, const Effect& effect, i
 void Foresight::foresee_drop(const Effect& effect, Losses& losses) {
   if (effect.kind == EffectKind::kDropDatabase) {
     const auto found = count("SELECT COUNT(*) FROM information_schema.schemata WHERE schema_name = " +
-                              string_literal(effect.name.database));
+                             string_literal(effect.name.database));
     if (found != 0) losses.push_back({.kind = Loss::Kind::kDropDatabase});
     return;
   }
@@ -127,7 +137,9 @@ void Foresight::foresee_drop(const Effect& effect, Losses& losses) {
   const auto rows = count("SELECT COUNT(*) FROM " + full_name(effect.name) + condition);
   const bool is_truncation = effect.kind == EffectKind::kTruncate;
   if ((is_not_there(error_) && !may_be_renamed_) || (is_truncation && rows == 0)) return;
-  losses.push_back({.kind = is_column ? Loss::Kind::kDropColumn : is_truncation ? Loss::Kind::kTruncate : Loss::Kind::kDropTable,
+  losses.push_back({.kind = is_column       ? Loss::Kind::kDropColumn
+                            : is_truncation ? Loss::Kind::kTruncate
+                                            : Loss::Kind::kDropTable,
                     .table = effect.name.table,
                     .detail = effect.column,
                     .rows = rows.value_or(Loss::kUnknown)});
@@ -136,7 +148,9 @@ void Foresight::foresee_drop(const Effect& effect, Losses& losses) {
 void Foresight::foresee(const Statement& statement, const Effect& effect, LossesByDatabase& losses) {
   const std::string& database = effect.name.database;
   if (effect.kind == EffectKind::kRename || effect.kind == EffectKind::kRenameColumn) may_be_renamed_ = true;
-  if (effect.kind < EffectKind::kDropDatabase || effect.kind == EffectKind::kDropTemporary || is_free(database)) return;
+  if (effect.kind < EffectKind::kDropDatabase || effect.kind == EffectKind::kDropTemporary ||
+      is_free(database))
+    return;
   if (effect.kind == EffectKind::kUnreadable) {
     if (!made_.has(object({database}))) losses[database].push_back(Loss::unreadable(effect.column));
   } else if (effect.kind == EffectKind::kDelete) {
@@ -151,8 +165,10 @@ void Foresight::foresee(const Statement& statement, const Effect& effect, Losses
 }
 
 std::optional<std::string> Foresight::admit(std::vector<Statement>& statements) {
-  if (std::ranges::all_of(statements, [](const Statement& each) { return each.effects.empty(); })) return std::nullopt;
-  if (!find_bearings()) return judge_.hold("", {Loss::unreadable("a server that will not say which database is in use")});
+  if (std::ranges::all_of(statements, [](const Statement& each) { return each.effects.empty(); }))
+    return std::nullopt;
+  if (!find_bearings())
+    return judge_.hold("", {Loss::unreadable("a server that will not say which database is in use")});
   std::string current = database_.value();
   LossesByDatabase losses;
   may_be_renamed_ = false;
@@ -165,16 +181,21 @@ std::optional<std::string> Foresight::admit(std::vector<Statement>& statements) 
       }
       // A count is made before any of the query has run.
       const bool is_elsewhere = current != database_ && !effect.source.empty() && !is_free(current);
-      foresee(statement, is_elsewhere ? Effect{.name = effect.name, .column = "a change after USE in one query"} : effect, losses);
+      foresee(
+          statement,
+          is_elsewhere ? Effect{.name = effect.name, .column = "a change after USE in one query"} : effect,
+          losses);
       // If it cannot be made, the query ends there.
-      if (effect.kind == EffectKind::kCreateTable && !effect.unless_there) about_to_be_made_.insert(object(effect.name));
+      if (effect.kind == EffectKind::kCreateTable && !effect.unless_there)
+        about_to_be_made_.insert(object(effect.name));
       if (effect.kind == EffectKind::kRename) about_to_be_made_.erase(object(effect.to));
     }
   }
   for (auto& [database, here] : losses) {
     if (judge_.fits(database, here, true)) continue;
     for (Loss& loss : here) {
-      if (loss.is_priced()) loss.of = count("SELECT COUNT(*) FROM " + full_name({database, loss.table})).value_or(Loss::kUnknown);
+      if (loss.is_priced())
+        loss.of = count("SELECT COUNT(*) FROM " + full_name({database, loss.table})).value_or(Loss::kUnknown);
     }
     if (auto refusal = judge_.hold(database, here)) return refusal;
   }
@@ -217,7 +238,8 @@ void Foresight::note(const Effect& effect, bool has_warnings) {
 
 void Foresight::ran(const std::vector<Statement>& statements, const Line::Reply& reply) {
   // A procedure adds replies of its own, after which they no longer tell which statement failed.
-  const size_t succeeded = reply.error == 0 ? statements.size() : std::min(reply.warnings.size(), statements.size());
+  const size_t succeeded =
+      reply.error == 0 ? statements.size() : std::min(reply.warnings.size(), statements.size());
   for (size_t at = 0; at < statements.size(); ++at) {
     for (const Effect& effect : statements[at].effects) {
       if (effect.kind == EffectKind::kUnreadable && reply.error != 0) return lose_bearings(false);

@@ -35,7 +35,9 @@ class Foresight {
   using LossesByDatabase = std::map<std::string, Losses>;
 
   bool find_bearings();
-  Object object(const Name& name, const std::string& column = "") const { return {server_, name.database, name.table, column}; }
+  Object object(const Name& name, const std::string& column = "") const {
+    return {server_, name.database, name.table, column};
+  }
   bool is_free(const std::string& database);
   bool costs_nothing(const Name& name);
   std::optional<int64_t> count(const std::string& sql);
@@ -53,7 +55,7 @@ class Foresight {
   std::map<std::string, bool> free_;
   std::set<Object> temporary_;
   std::set<Object> about_to_be_made_;  // by an earlier statement of the same query
-  bool may_be_renamed_ = false;  // likewise, so that a name may no longer be what it is now
+  bool may_be_renamed_ = false;        // likewise, so that a name may no longer be what it is now
   std::map<std::string, std::vector<Cascade>> cascades_;
   uint64_t error_ = 0;  // of the last count
 };

@@ -21,8 +21,8 @@ std::string framed(std::string_view payload, uint8_t sequence = 0);
 std::string error_payload(std::string_view text);
 uint64_t take_length(std::string_view& bytes);
 
-// The server's replies. MySQL answers one command at a time, so berm reads each reply to its end, and can then
-// put in a query of its own. Any member may throw Hangup.
+// The server's replies. MySQL answers one command at a time, so berm reads each reply to its end, and can
+// then put in a query of its own. Any member may throw Hangup.
 class Line {
  public:
   using Rows = std::vector<std::vector<std::string>>;

@@ -15,7 +15,8 @@ struct Object {
   std::string column;
 
   bool operator<(const Object& other) const {
-    return std::tie(server, database, table, column) < std::tie(other.server, other.database, other.table, other.column);
+    return std::tie(server, database, table, column) <
+           std::tie(other.server, other.database, other.table, other.column);
   }
 };
 
@@ -32,9 +33,11 @@ class Made {
     const std::lock_guard lock(mutex_);
     const auto is_inside = [&](const Object& each) {
       return each.server == object.server && each.database == object.database &&
-             (object.table.empty() || (each.table == object.table && (object.column.empty() || each.column == object.column)));
+             (object.table.empty() ||
+              (each.table == object.table && (object.column.empty() || each.column == object.column)));
     };
-    for (auto each = objects_.lower_bound(object); each != objects_.end() && is_inside(*each);) each = objects_.erase(each);
+    for (auto each = objects_.lower_bound(object); each != objects_.end() && is_inside(*each);)
+      each = objects_.erase(each);
     if (is_made) objects_.insert(object);
   }
 

@@ -13,8 +13,23 @@ namespace berm::mysql {
 namespace {
 
 enum FieldType : uint8_t {
-  kDecimal = 0, kTiny = 1, kShort = 2, kLong = 3, kFloat = 4, kDouble = 5, kNull = 6, kTimestamp = 7, kLongLong = 8,
-  kInt24 = 9, kDate = 10, kTime = 11, kDateTime = 12, kYear = 13, kNewDecimal = 246, kTinyBlob = 249, kBlob = 252
+  kDecimal = 0,
+  kTiny = 1,
+  kShort = 2,
+  kLong = 3,
+  kFloat = 4,
+  kDouble = 5,
+  kNull = 6,
+  kTimestamp = 7,
+  kLongLong = 8,
+  kInt24 = 9,
+  kDate = 10,
+  kTime = 11,
+  kDateTime = 12,
+  kYear = 13,
+  kNewDecimal = 246,
+  kTinyBlob = 249,
+  kBlob = 252
 };
 
 std::string integer_literal(std::string_view& values, size_t bytes, bool is_unsigned) {
@@ -95,8 +110,9 @@ std::vector<std::string> Parameters::literals(std::string_view payload, bool bac
     } else if (((nulls[at / 8] >> (at % 8)) & 1) != 0) {
       all.emplace_back("NULL");
     } else {
-      all.push_back(take_literal(payload, static_cast<uint8_t>(types[2 * at]), (types[2 * at + 1] & 0x80) != 0,
-                                 backslash_escapes) + " ");
+      all.push_back(take_literal(payload, static_cast<uint8_t>(types[2 * at]),
+                                 (types[2 * at + 1] & 0x80) != 0, backslash_escapes) +
+                    " ");
     }
   }
   return all;

@@ -10,8 +10,8 @@ namespace berm::mysql {
 
 // The parameters of one prepared statement.
 struct Parameters {
-  // Those of a COM_STMT_EXECUTE, as literals. One that was sent apart is something that fails to parse. Throws
-  // Hangup.
+  // Those of a COM_STMT_EXECUTE, as literals. One that was sent apart is something that fails to parse.
+  // Throws Hangup.
   std::vector<std::string> literals(std::string_view payload, bool backslash_escapes);
 
   size_t count = 0;

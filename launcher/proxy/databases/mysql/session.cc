@@ -22,8 +22,21 @@ constexpr uint64_t kHidden = 0x20 | 1 << 25 | 1 << 26 | 1 << 27;
 constexpr uint64_t kHiddenOfMariadb = ~uint64_t{0x8};
 
 enum Command : uint8_t {
-  kQuit = 1, kInitDb = 2, kQuery = 3, kFieldList = 4, kDropDb = 6, kProcessInfo = 10, kChangeUser = 17, kBinlogDump = 18,
-  kPrepare = 22, kExecute = 23, kSendLongData = 24, kClose = 25, kReset = 26, kFetch = 28, kBinlogDumpGtid = 30,
+  kQuit = 1,
+  kInitDb = 2,
+  kQuery = 3,
+  kFieldList = 4,
+  kDropDb = 6,
+  kProcessInfo = 10,
+  kChangeUser = 17,
+  kBinlogDump = 18,
+  kPrepare = 22,
+  kExecute = 23,
+  kSendLongData = 24,
+  kClose = 25,
+  kReset = 26,
+  kFetch = 28,
+  kBinlogDumpGtid = 30,
   kResetConnection = 31
 };
 
@@ -39,7 +52,10 @@ void hide_flags(std::string& packet, size_t offset, size_t bytes, uint64_t flags
 class Session {
  public:
   Session(const DatabaseConnection& connection, Made& made)
-      : connection_(connection), sides_(connection.sides), line_(sides_), foresight_(line_, connection.judge, made) {}
+      : connection_(connection),
+        sides_(connection.sides),
+        line_(sides_),
+        foresight_(line_, connection.judge, made) {}
 
   void run() {
     if (!shake_hands()) return;
@@ -66,11 +82,13 @@ class Session {
   bool shake_hands() {
     std::string greeting = take_packet(sides_.server);
     const size_t offset = greeting.find('\0', 5) + 14;
-    const bool is_known = payload_of(greeting).starts_with('\x0a') && offset > 14 && greeting.size() >= offset + 18;
+    const bool is_known =
+        payload_of(greeting).starts_with('\x0a') && offset > 14 && greeting.size() >= offset + 18;
     if (is_known) {
       hide_flags(greeting, offset, 2, kHidden);
       hide_flags(greeting, offset + 5, 2, kHidden >> 16);
-      if ((flags_at(greeting, offset, 2) & kIsOracles) == 0) hide_flags(greeting, offset + 14, 4, kHiddenOfMariadb);
+      if ((flags_at(greeting, offset, 2) & kIsOracles) == 0)
+        hide_flags(greeting, offset + 14, 4, kHiddenOfMariadb);
     }
     sides_.client.put(greeting);
     if (payload_of(greeting).starts_with('\xff')) return false;
@@ -155,7 +173,8 @@ class Session {
     const Line::Reply reply = line_.pass_prepared();
     latest_ = reply.statement;
     const std::vector<Statement> statements = statements_in(sql, line_.backslash_escapes());
-    const bool matters = std::ranges::any_of(statements, [](const Statement& each) { return !each.effects.empty(); });
+    const bool matters =
+        std::ranges::any_of(statements, [](const Statement& each) { return !each.effects.empty(); });
     if (reply.error == 0 && matters) prepared_[latest_] = {std::string(sql), {.count = reply.parameters}};
   }
 
@@ -169,7 +188,8 @@ class Session {
       const std::vector<std::string> literals = prepared->parameters.literals(command, escapes);
       return run_statements(command, statements_in(prepared->sql, escapes, literals));
     }
-    if (code == kDropDb || code > kResetConnection) return refuse("berm: refused a command that it cannot read.");
+    if (code == kDropDb || code > kResetConnection)
+      return refuse("berm: refused a command that it cannot read.");
     sides_.server.put(framed(command));
     switch (code) {
       case kQuit:
@@ -199,7 +219,8 @@ class Session {
         line_.pass_packet();
     }
     if (code == kReset && prepared != nullptr) prepared->parameters.sent_apart.clear();
-    if (code == kInitDb || code == kChangeUser || code == kResetConnection) foresight_.lose_bearings(code != kInitDb);
+    if (code == kInitDb || code == kChangeUser || code == kResetConnection)
+      foresight_.lose_bearings(code != kInitDb);
   }
 
   const DatabaseConnection& connection_;
@@ -218,7 +239,8 @@ void relay(const DatabaseConnection& connection, Made& made) {
   try {
     session.run();
   } catch (const Hangup& hangup) {
-    if (!hangup.reason.empty()) connection.sides.client.put(framed(error_payload(hangup.sentence()), session.next_sequence()));
+    if (!hangup.reason.empty())
+      connection.sides.client.put(framed(error_payload(hangup.sentence()), session.next_sequence()));
   }
 }
 

@@ -29,7 +29,8 @@ bool Lexer::skip_space() {
     rest_.remove_prefix(at == std::string_view::npos ? rest_.size() : at + end.size());
   };
   while (!rest_.empty()) {
-    const bool is_dashes = rest_.starts_with("--") && (rest_.size() == 2 || static_cast<uint8_t>(rest_[2]) <= ' ');
+    const bool is_dashes =
+        rest_.starts_with("--") && (rest_.size() == 2 || static_cast<uint8_t>(rest_[2]) <= ' ');
     if (static_cast<uint8_t>(rest_[0]) <= ' ') {
       rest_.remove_prefix(1);
     } else if (rest_[0] == '#' || is_dashes) {
@@ -90,7 +91,8 @@ std::string quoted(std::string_view name) { return '`' + replaced(std::string(na
 
 std::string string_literal(std::string_view text) {
   std::string literal = "_utf8mb4 X'";
-  for (const unsigned char byte : text) literal += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+  for (const unsigned char byte : text)
+    literal += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
   return literal + "'";
 }
 

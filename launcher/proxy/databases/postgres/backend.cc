@@ -102,7 +102,8 @@ void Backend::pass_copy_data() {
     sides_.client.take(message.size());
     if (message[0] == 'S' || message[0] == 'H') continue;
     copying_ = message[0] == 'd';
-    if (!copying_ && message[0] != 'c' && message[0] != 'f') throw Hangup{"only data can be sent during COPY"};
+    if (!copying_ && message[0] != 'c' && message[0] != 'f')
+      throw Hangup{"only data can be sent during COPY"};
     sides_.server.put(message);
     if (!copying_) sides_.server.put(framed('H', ""));
   }
@@ -110,8 +111,7 @@ void Backend::pass_copy_data() {
 
 bool Backend::pass_last_ready() {
   const auto is_clients = [](const Expected& each) { return each.sending.reader == Reader::kClient; };
-  if (expected_.empty() || holds_tags_ || !is_at_ready_ ||
-      !std::ranges::all_of(expected_, is_clients))
+  if (expected_.empty() || holds_tags_ || !is_at_ready_ || !std::ranges::all_of(expected_, is_clients))
     return false;
   expected_.back().sending.passes_ready = true;
   return true;

@@ -97,7 +97,8 @@ class Backend {
     OnRows on_rows;
   };
 
-  void execute(Reader reader, const std::string& statement, OnRows on_rows, const std::function<void()>& undo);
+  void execute(Reader reader, const std::string& statement, OnRows on_rows,
+               const std::function<void()>& undo);
   void wait_until(const std::function<bool()>& done);
   void pass_copy_data();
   void handle(std::string_view message);

@@ -24,7 +24,8 @@ class OldDatabase {
   };
   using Tables = std::map<Oid, Table>;
 
-  OldDatabase(std::string its_name, Tables its_tables) : name(std::move(its_name)), tables(std::move(its_tables)) {}
+  OldDatabase(std::string its_name, Tables its_tables)
+      : name(std::move(its_name)), tables(std::move(its_tables)) {}
 
   // How many more rows the table has because of the run.
   int64_t added_to(Oid table);
@@ -50,7 +51,8 @@ class Past {
 
   // These two return what was given first.
   const Databases& databases_of(const std::string& server, Databases now);
-  OldDatabase& remember(const std::string& server, Oid database, const std::string& name, OldDatabase::Tables now);
+  OldDatabase& remember(const std::string& server, Oid database, const std::string& name,
+                        OldDatabase::Tables now);
 
   OldDatabase* find(const std::string& server, Oid database);
 

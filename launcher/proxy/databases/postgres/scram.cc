@@ -12,7 +12,9 @@
 namespace berm::postgres {
 namespace {
 
-const unsigned char* bytes_of(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
+const unsigned char* bytes_of(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
 unsigned char* room_in(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
 
 void insist(bool holds) {
@@ -21,8 +23,8 @@ void insist(bool holds) {
 
 std::string hmac(std::string_view key, std::string_view text) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  insist(HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), bytes_of(text), text.size(), room_in(digest),
-              nullptr) != nullptr);
+  insist(HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), bytes_of(text), text.size(),
+              room_in(digest), nullptr) != nullptr);
   return digest;
 }
 

@@ -9,7 +9,8 @@ namespace {
 std::string query_for(std::string_view query, size_t begin, size_t end) {
   constexpr size_t kMostPadded = 64 * 1024;
   const auto starts_character = [](char byte) { return (byte & 0xc0) != 0x80; };
-  std::string text(begin > kMostPadded ? 0 : std::ranges::count_if(query.substr(0, begin), starts_character), ' ');
+  std::string text(begin > kMostPadded ? 0 : std::ranges::count_if(query.substr(0, begin), starts_character),
+                   ' ');
   return framed('Q', terminated(text.append(query.substr(begin, end - begin))));
 }
 
@@ -103,7 +104,8 @@ Statement Session::as_it_runs(Statement statement) {
   reads_may_call_ = reads_may_call_ || statement.hides_calls;
   if (statement.kind == Statement::Kind::kReads && reads_may_call_) statement.kind = Statement::Kind::kWrites;
   // PREPARE gives a name to a statement of which nothing more is known.
-  if (statement.kind == Statement::Kind::kHarmless && !statement.name.empty()) statements_.erase(statement.name);
+  if (statement.kind == Statement::Kind::kHarmless && !statement.name.empty())
+    statements_.erase(statement.name);
   return statement;
 }
 
@@ -119,11 +121,13 @@ void Session::query(std::string_view message) {
   ++batch_;
   for (const Statement& group : groups) {
     if (&group != groups.data()) backend_.settle();
-    const bool joins = groups.size() > 1 && (is_plain_sql(group) || group.kind == Statement::Kind::kDropDatabase);
+    const bool joins =
+        groups.size() > 1 && (is_plain_sql(group) || group.kind == Statement::Kind::kDropDatabase);
     if (joins) transactions_.join_statements();
     if (backend_.has_failed()) break;
-    transactions_.execute(group, text.substr(group.begin, group.end - group.begin),
-                          groups.size() == 1 ? message : std::string_view(query_for(text, group.begin, group.end)), false);
+    transactions_.execute(
+        group, text.substr(group.begin, group.end - group.begin),
+        groups.size() == 1 ? message : std::string_view(query_for(text, group.begin, group.end)), false);
   }
   transactions_.end_batch(false);
 }
@@ -160,7 +164,8 @@ void Session::bind(std::string_view message) {
   const std::string_view portal = take_terminated(body), name = take_terminated(body);
   auto found = statements_.find(name);
   // Its Parse may yet turn out to have been skipped.
-  if (found != statements_.end() && found->second->batch < batch_ && found->second->batch + backend_.readies_due() >= batch_) {
+  if (found != statements_.end() && found->second->batch < batch_ &&
+      found->second->batch + backend_.readies_due() >= batch_) {
     backend_.await_ready();
     found = statements_.find(name);
   }

@@ -22,7 +22,8 @@ constexpr const char* kGreeting =
     "pg_catalog.date_part('epoch', pg_catalog.pg_postmaster_start_time())::pg_catalog.numeric(20, 5), "
     "pg_catalog.pg_backend_pid(), "
     "exists (select from pg_catalog.pg_proc p where oid > 16383 and prolang > 13 and prorettype <> 2279 and "
-    "exists (select from pg_catalog.pg_depend where refclassid = 1255 and refobjid = p.oid and deptype = 'n') and "
+    "exists (select from pg_catalog.pg_depend where refclassid = 1255 and refobjid = p.oid and deptype = "
+    "'n') and "
     "not exists (select from pg_catalog.pg_depend where classid = 1255 and objid = p.oid and deptype = 'e')) "
     "from pg_catalog.pg_database";
 
@@ -46,7 +47,8 @@ bool replicates_physically(std::string_view parameters) {
   bool is_physical = false;
   while (parameters.size() > 1) {
     const std::string_view name = take_terminated(parameters), value = take_terminated(parameters);
-    if (name == "replication") is_physical = value == "true" || value == "on" || value == "yes" || value == "1";
+    if (name == "replication")
+      is_physical = value == "true" || value == "on" || value == "yes" || value == "1";
   }
   return is_physical;
 }
@@ -66,7 +68,8 @@ bool negotiate(const DatabaseConnection& connection) {
     }
     sides.server.put(message);
     // Neither of these can run SQL.
-    if (code == kCancelRequest || (code != kTlsRequest && replicates_physically(rest))) return sides.pass_unread(), false;
+    if (code == kCancelRequest || (code != kTlsRequest && replicates_physically(rest)))
+      return sides.pass_unread(), false;
     if (code != kTlsRequest) return true;
     while (sides.server.unread().empty()) sides.wait(From::kServer);
     const char answer = sides.server.unread()[0];
@@ -141,10 +144,11 @@ uint64_t log_in(const DatabaseConnection& connection, Backend& backend) {
 }
 
 // Null if nothing in it needs guarding.
-OldDatabase* old_database(const DatabaseConnection& connection, Backend& backend, Past& past, const std::string& server,
-                          const Past::Databases& old_databases, Oid oid) {
+OldDatabase* old_database(const DatabaseConnection& connection, Backend& backend, Past& past,
+                          const std::string& server, const Past::Databases& old_databases, Oid oid) {
   const auto old = old_databases.find(oid);
-  if (connection.judge.is_free(old == old_databases.end() ? "" : old->second) || old == old_databases.end()) return nullptr;
+  if (connection.judge.is_free(old == old_databases.end() ? "" : old->second) || old == old_databases.end())
+    return nullptr;
   OldDatabase* database = past.find(server, oid);
   if (database == nullptr) {
     const auto rows = backend.query(Backend::Reader::kBerm, kTables);
@@ -162,7 +166,8 @@ void serve(const DatabaseConnection& connection, Past& past) {
   const uint64_t process = log_in(connection, backend);
   const auto greeting = backend.query(Backend::Reader::kBerm, kGreeting);
   if (!greeting || greeting->empty()) {
-    const auto refusal = connection.judge.hold("", {Loss::unreadable("a server without PostgreSQL's catalog")});
+    const auto refusal =
+        connection.judge.hold("", {Loss::unreadable("a server without PostgreSQL's catalog")});
     if (refusal) throw Hangup{*refusal};
     backend.announce_ready();
     return connection.sides.pass_unread();
@@ -188,7 +193,8 @@ void relay(const DatabaseConnection& connection, Past& past) {
   try {
     serve(connection, past);
   } catch (const Hangup& hangup) {
-    if (!hangup.reason.empty()) connection.sides.client.put(error_message("FATAL", "08P01", hangup.sentence()));
+    if (!hangup.reason.empty())
+      connection.sides.client.put(error_message("FATAL", "08P01", hangup.sentence()));
   }
 }
 

@@ -22,15 +22,70 @@ constexpr const char* kBlank = " \t\r\n\f";
 
 // A read that calls any other function is watched like a write, which costs a round trip and no more.
 bool is_known_function(const json& names) {
-  static const Names kKnown = {
-      "abs", "age", "array_agg", "array_length", "array_to_string", "avg", "bool_and", "bool_or", "ceil",
-      "char_length", "clock_timestamp", "concat", "count", "current_database", "current_schema",
-      "current_schemas", "current_setting", "currval", "date", "date_part", "date_trunc", "dense_rank", "floor",
-      "format", "format_type", "generate_series", "json_agg", "json_build_array", "json_build_object",
-      "jsonb_agg", "jsonb_build_object", "lag", "lastval", "lead", "length", "lower", "max", "md5", "min",
-      "nextval", "now", "obj_description", "random", "rank", "repeat", "replace", "round", "row_number",
-      "row_to_json", "set_config", "setval", "string_agg", "substr", "sum", "to_char", "to_json", "to_jsonb",
-      "to_regclass", "to_regtype", "to_tsquery", "to_tsvector", "unnest", "upper", "version"};
+  static const Names kKnown = {"abs",
+                               "age",
+                               "array_agg",
+                               "array_length",
+                               "array_to_string",
+                               "avg",
+                               "bool_and",
+                               "bool_or",
+                               "ceil",
+                               "char_length",
+                               "clock_timestamp",
+                               "concat",
+                               "count",
+                               "current_database",
+                               "current_schema",
+                               "current_schemas",
+                               "current_setting",
+                               "currval",
+                               "date",
+                               "date_part",
+                               "date_trunc",
+                               "dense_rank",
+                               "floor",
+                               "format",
+                               "format_type",
+                               "generate_series",
+                               "json_agg",
+                               "json_build_array",
+                               "json_build_object",
+                               "jsonb_agg",
+                               "jsonb_build_object",
+                               "lag",
+                               "lastval",
+                               "lead",
+                               "length",
+                               "lower",
+                               "max",
+                               "md5",
+                               "min",
+                               "nextval",
+                               "now",
+                               "obj_description",
+                               "random",
+                               "rank",
+                               "repeat",
+                               "replace",
+                               "round",
+                               "row_number",
+                               "row_to_json",
+                               "set_config",
+                               "setval",
+                               "string_agg",
+                               "substr",
+                               "sum",
+                               "to_char",
+                               "to_json",
+                               "to_jsonb",
+                               "to_regclass",
+                               "to_regtype",
+                               "to_tsquery",
+                               "to_tsvector",
+                               "unnest",
+                               "upper",
+                               "version"};
   const std::string first = names.at(0).at("String").value("sval", "");
   const std::string last = names.back().at("String").value("sval", "");
   if (last.find("_to_xml") != std::string::npos) return false;  // these run a query
@@ -43,9 +98,11 @@ Kind kind_of_query(const json& tree) {
     const json& node = *pending.back();
     pending.pop_back();
     for (const auto& [key, value] : node.items()) {
-      if (key == "InsertStmt" || key == "UpdateStmt" || key == "intoClause") kind = std::max(kind, Kind::kWrites);
+      if (key == "InsertStmt" || key == "UpdateStmt" || key == "intoClause")
+        kind = std::max(kind, Kind::kWrites);
       if (key == "DeleteStmt" || key == "MergeStmt") kind = std::max(kind, Kind::kDeletes);
-      if (key == "ExecuteStmt" || (key == "FuncCall" && !is_known_function(value.at("funcname")))) return Kind::kRuns;
+      if (key == "ExecuteStmt" || (key == "FuncCall" && !is_known_function(value.at("funcname"))))
+        return Kind::kRuns;
       if (value.is_structured()) pending.push_back(&value);
     }
   }
@@ -67,33 +124,37 @@ Statement transaction_control(const json& node) {
 
 Statement statement_of(const std::string& type, const json& node) {
   static const Names kHarmless = {
-      "AlterDatabaseStmt", "AlterEnumStmt",  "AlterSystemStmt",    "CheckPointStmt",  "ClosePortalStmt",
-      "ClusterStmt",       "CreatedbStmt",   "CreateTableSpaceStmt", "DropTableSpaceStmt", "FetchStmt",
-      "ListenStmt",        "LockStmt",       "NotifyStmt",         "ReindexStmt",     "UnlistenStmt",
-      "VacuumStmt",        "VariableSetStmt", "VariableShowStmt",  "ConstraintsSetStmt"};
+      "AlterDatabaseStmt", "AlterEnumStmt",   "AlterSystemStmt",      "CheckPointStmt",     "ClosePortalStmt",
+      "ClusterStmt",       "CreatedbStmt",    "CreateTableSpaceStmt", "DropTableSpaceStmt", "FetchStmt",
+      "ListenStmt",        "LockStmt",        "NotifyStmt",           "ReindexStmt",        "UnlistenStmt",
+      "VacuumStmt",        "VariableSetStmt", "VariableShowStmt",     "ConstraintsSetStmt"};
   static const Names kQueries = {"SelectStmt", "InsertStmt",  "UpdateStmt",       "DeleteStmt",
                                  "MergeStmt",  "ExplainStmt", "DeclareCursorStmt"};
-  static const Names kHiding = {"ViewStmt",       "RuleStmt",   "CreatePolicyStmt", "AlterPolicyStmt",
+  static const Names kHiding = {"ViewStmt",       "RuleStmt",   "CreatePolicyStmt",  "AlterPolicyStmt",
                                 "CreateCastStmt", "DefineStmt", "CreateFunctionStmt"};
   if (type == "TransactionStmt") return transaction_control(node);
   if (type == "DropdbStmt") return {.kind = Kind::kDropDatabase, .name = node.value("dbname", "")};
   if (type == "PrepareStmt") return {.kind = Kind::kHarmless, .name = node.value("name", "")};
-  if (type == "DeallocateStmt" || type == "DiscardStmt") return {.kind = Kind::kHarmless, .deallocates = true};
+  if (type == "DeallocateStmt" || type == "DiscardStmt")
+    return {.kind = Kind::kHarmless, .deallocates = true};
   if (kQueries.contains(type)) return {.kind = kind_of_query({{type, node}})};
   if (type == "CopyStmt") {
     const bool is_from = node.value("is_from", false);
-    return {.kind = is_from ? Kind::kWrites : kind_of_query(node), .copies_in = is_from && !node.contains("filename")};
+    return {.kind = is_from ? Kind::kWrites : kind_of_query(node),
+            .copies_in = is_from && !node.contains("filename")};
   }
   if (kHarmless.contains(type) || node.value("concurrent", false) > (type == "RefreshMatViewStmt"))
     return {.kind = Kind::kHarmless};
   if (type == "AlterTableStmt")
-    return {.kind = node.dump().find("\"concurrent\":true") == std::string::npos ? Kind::kAlters : Kind::kHarmless};
+    return {.kind = node.dump().find("\"concurrent\":true") == std::string::npos ? Kind::kAlters
+                                                                                 : Kind::kHarmless};
   return {.hides_calls = kHiding.contains(type)};
 }
 
 std::string first_word(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(kBlank), text.size()));
-  const auto end = std::ranges::find_if(text, [](unsigned char c) { return isalnum(c) == 0 && c != '_' && c < 128; });
+  const auto end =
+      std::ranges::find_if(text, [](unsigned char c) { return isalnum(c) == 0 && c != '_' && c < 128; });
   return lower_case(std::string(text.begin(), end));
 }
 
@@ -116,9 +177,11 @@ std::optional<Statement> at_a_glance(std::string_view text) {
 
 // Whatever it is, it can be watched, unless it might end the transaction from which that is done.
 Statement unparsed(std::string_view text, bool is_one) {
-  static const Names kCannotCommit = {"alter", "create", "explain", "merge", "select", "values", "with", "do"};
-  const bool can_be_watched = (is_one && kCannotCommit.contains(first_word(text))) ||
-                              !mentions(text, {"commit", "end", "rollback", "abort", "prepare", "begin", "start", "copy"});
+  static const Names kCannotCommit = {"alter",  "create", "explain", "merge",
+                                      "select", "values", "with",    "do"};
+  const bool can_be_watched =
+      (is_one && kCannotCommit.contains(first_word(text))) ||
+      !mentions(text, {"commit", "end", "rollback", "abort", "prepare", "begin", "start", "copy"});
   return {.kind = can_be_watched ? Kind::kRuns : Kind::kUnreadable};
 }
 
@@ -129,7 +192,8 @@ std::optional<Statement> parsed(const std::string& text) {
   pg_query_free_parse_result(result);
   json document = json::parse(tree, nullptr, false);
   if (document.is_discarded()) {
-    std::ranges::replace_if(tree, [](unsigned char c) { return c >= 128; }, '?');
+    std::ranges::replace_if(
+        tree, [](unsigned char c) { return c >= 128; }, '?');
     document = json::parse(tree, nullptr, false);
   }
   if (document.is_discarded()) return std::nullopt;
@@ -149,7 +213,8 @@ std::vector<Statement> several_statements(std::string_view query) {
   std::vector<Statement> statements;
   if (split.error == nullptr && split.n_stmts == 0) statements.push_back({.kind = Kind::kHarmless});
   for (int index = 0; split.error == nullptr && index < split.n_stmts; ++index) {
-    const std::string_view text = query.substr(split.stmts[index]->stmt_location, split.stmts[index]->stmt_len);
+    const std::string_view text =
+        query.substr(split.stmts[index]->stmt_location, split.stmts[index]->stmt_len);
     Statement& statement = statements.emplace_back(one_statement(text).value_or(unparsed(text, true)));
     statement.begin = split.stmts[index]->stmt_location;
     statement.end = statement.begin + text.size();
@@ -167,7 +232,9 @@ std::vector<Statement> statements_in(std::string_view query, Dialect dialect) {
   if (!is_one && !is_doubtful) {
     if (std::vector<Statement> statements = several_statements(query); !statements.empty()) return statements;
   }
-  std::optional<Statement> statement = is_doubtful ? std::nullopt : is_one ? one_statement(text) : std::nullopt;
+  std::optional<Statement> statement = is_doubtful ? std::nullopt
+                                       : is_one    ? one_statement(text)
+                                                   : std::nullopt;
   if (is_doubtful && is_one) statement = at_a_glance(text);
   // The server will find the same syntax error, and run nothing.
   if (!statement) statement = dialect.is_newer || is_doubtful ? unparsed(text, is_one) : Statement();

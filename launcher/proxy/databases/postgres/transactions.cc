@@ -14,8 +14,13 @@ constexpr std::string_view kSerializationFailure = "40001";
 
 }  // namespace
 
-Transactions::Transactions(Backend& backend, Judge& judge, const Past::Databases& old_databases, OldDatabase* database)
-    : backend_(backend), judge_(judge), old_databases_(old_databases), database_(database), recording_(backend) {
+Transactions::Transactions(Backend& backend, Judge& judge, const Past::Databases& old_databases,
+                           OldDatabase* database)
+    : backend_(backend),
+      judge_(judge),
+      old_databases_(old_databases),
+      database_(database),
+      recording_(backend) {
   if (database != nullptr) watch_.emplace(backend, judge, *database);
 }
 
@@ -42,7 +47,8 @@ void Transactions::join_statements() {
 
 void Transactions::prepare_for(const Statement& statement) {
   if (statement.kind == StatementKind::kDropDatabase) admit_drop(statement.name);
-  if (statement.kind == StatementKind::kUnreadable) admit_unreadable("a statement that its parser does not know");
+  if (statement.kind == StatementKind::kUnreadable)
+    admit_unreadable("a statement that its parser does not know");
   if (!is_watched(statement)) return;
   join_statements();
   if (backend_.status() != 'T' || backend_.has_failed()) return;
@@ -70,7 +76,8 @@ void Transactions::send(std::string_view message) {
   backend_.send(message, {.is_digested = recording_.is_on()});
 }
 
-void Transactions::execute(const Statement& statement, std::string_view text, std::string_view message, bool is_bound) {
+void Transactions::execute(const Statement& statement, std::string_view text, std::string_view message,
+                           bool is_bound) {
   backend_.release_tag();
   if (!is_bound || is_watched(statement)) prepare_for(statement);
   if (backend_.has_failed()) return;
@@ -142,7 +149,8 @@ void Transactions::mark(const Statement& statement, std::string_view message) {
   catch_up();
   const bool is_open = backend_.status() != 'I';
   has_savepoints_ = true;
-  if (statement.kind == StatementKind::kSavepoint && backend_.status() == 'T') watch_->savepoint(statement.name);
+  if (statement.kind == StatementKind::kSavepoint && backend_.status() == 'T')
+    watch_->savepoint(statement.name);
   if (backend_.has_failed()) return;
   send(message);
   if (!is_open || statement.kind == StatementKind::kSavepoint) return;
@@ -160,7 +168,8 @@ void Transactions::admit_drop(const std::string& name) {
   for (const Row& row : databases.value_or(Backend::Rows())) {
     const auto old = old_databases_.find(leading_number(row.at(0)));
     // A name that is not UTF-8 has been parsed with question marks.
-    const bool may_be_it = row.at(1) == name || (name.find('?') != std::string::npos && row.at(1).size() == name.size());
+    const bool may_be_it =
+        row.at(1) == name || (name.find('?') != std::string::npos && row.at(1).size() == name.size());
     if (!may_be_it || old == old_databases_.end()) continue;
     if (const auto refusal = judge_.hold(old->second, {{.kind = Loss::Kind::kDropDatabase}}))
       return refuse(kInsufficientPrivilege, *refusal);
@@ -190,7 +199,8 @@ void Transactions::vet(bool commits) {
   look_due_ = false;
   const Watch::Findings found = watch_.value().look(commits);
   if (found.empty()) return;
-  const std::string attempt = nlohmann::json(losses_in(found)).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  const std::string attempt =
+      nlohmann::json(losses_in(found)).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   if (!database_->take_approval(attempt)) {
     recording_.freeze();
     roll_back();
@@ -208,9 +218,10 @@ void Transactions::vet(bool commits) {
     if (refusal) return refuse(kInsufficientPrivilege, *refusal);
     if (!was_replayed_) {
       database_->keep_approval(attempt);
-      return refuse(kSerializationFailure,
-                    "berm: this is allowed, but berm rolled the transaction back to find that out, and could not make "
-                    "it again with the same results. Nothing was changed. Run it again, and it will pass.");
+      return refuse(
+          kSerializationFailure,
+          "berm: this is allowed, but berm rolled the transaction back to find that out, and could not make "
+          "it again with the same results. Nothing was changed. Run it again, and it will pass.");
     }
   }
   watch_->excuse(found);

@@ -31,11 +31,12 @@ Watch::Watch(Backend& backend, Judge& judge, OldDatabase& database)
   oids_ = "'{" + std::to_string(kPgAttribute) + "," + std::to_string(kPgClass);
   for (const auto& [oid, table] : database.tables) oids_ += "," + std::to_string(oid);
   oids_ += "}'::pg_catalog.oid[]";
-  probe_ = "select o, i, u, d, case when d > 0 then " + std::string(kReadableName) +
-           " end, pg_catalog.current_setting('track_counts') from (select o, "
-           "pg_catalog.pg_stat_get_xact_tuples_inserted(o) i, pg_catalog.pg_stat_get_xact_tuples_updated(o) u, "
-           "pg_catalog.pg_stat_get_xact_tuples_deleted(o) d from (select pg_catalog.unnest(" +
-           oids_ + ") o) t) t where i + u + d > 0 or o = " + std::to_string(kPgClass);
+  probe_ =
+      "select o, i, u, d, case when d > 0 then " + std::string(kReadableName) +
+      " end, pg_catalog.current_setting('track_counts') from (select o, "
+      "pg_catalog.pg_stat_get_xact_tuples_inserted(o) i, pg_catalog.pg_stat_get_xact_tuples_updated(o) u, "
+      "pg_catalog.pg_stat_get_xact_tuples_deleted(o) d from (select pg_catalog.unnest(" +
+      oids_ + ") o) t) t where i + u + d > 0 or o = " + std::to_string(kPgClass);
 }
 
 // The counters still hold what the connection's earlier transactions did, and what was rolled back to a
@@ -45,7 +46,8 @@ void Watch::probe(bool counts) {
     CountsByTable now;
     for (const Row& row : rows) {
       const Oid table = leading_number(row.at(0));
-      const Counts is = now[table] = {leading_number(row.at(1)), leading_number(row.at(2)), leading_number(row.at(3))};
+      const Counts is =
+          now[table] = {leading_number(row.at(1)), leading_number(row.at(2)), leading_number(row.at(3))};
       const Counts was = state_.last[table];
       state_.names[table] = row.at(4);
       state_.is_blind = state_.is_blind || row.at(5) != "on";
@@ -63,12 +65,13 @@ void Watch::prepare_for(const Statement& statement) {
   if (!std::exchange(state_.is_armed, true)) probe(false);
   state_.may_truncate = state_.may_truncate || statement.kind != Statement::Kind::kAlters;
   if (statement.kind < Statement::Kind::kAlters || std::exchange(state_.has_files, true)) return;
-  backend_.run(Reader::kOnBehalf,
-               "select oid, relfilenode from pg_catalog.pg_class where pg_catalog.age(xmin) > 0 and oid = any(" +
-                   oids_ + ")",
-               [this](const Backend::Rows& rows) {
-                 for (const Row& row : rows) state_.files[leading_number(row.at(0))] = row.at(1);
-               });
+  backend_.run(
+      Reader::kOnBehalf,
+      "select oid, relfilenode from pg_catalog.pg_class where pg_catalog.age(xmin) > 0 and oid = any(" +
+          oids_ + ")",
+      [this](const Backend::Rows& rows) {
+        for (const Row& row : rows) state_.files[leading_number(row.at(0))] = row.at(1);
+      });
 }
 
 void Watch::savepoint(const std::string& name) {
@@ -81,13 +84,15 @@ void Watch::savepoint(const std::string& name) {
 
 void Watch::release(const std::string& name) {
   auto& savepoints = state_.savepoints;
-  const auto found = std::find_if(savepoints.rbegin(), savepoints.rend(), [&](auto& each) { return each.first == name; });
+  const auto found =
+      std::find_if(savepoints.rbegin(), savepoints.rend(), [&](auto& each) { return each.first == name; });
   if (found != savepoints.rend()) savepoints.erase(found.base() - 1, savepoints.end());
 }
 
 void Watch::roll_back_to(const std::string& name) {
   auto& savepoints = state_.savepoints;
-  const auto found = std::find_if(savepoints.rbegin(), savepoints.rend(), [&](auto& each) { return each.first == name; });
+  const auto found =
+      std::find_if(savepoints.rbegin(), savepoints.rend(), [&](auto& each) { return each.first == name; });
   if (found == savepoints.rend()) return;
   state_.counted = found->second;
   savepoints.erase(found.base(), savepoints.end());
@@ -101,16 +106,17 @@ Watch::Finding Watch::finding(Oid table, Loss::Kind kind, int64_t rows) const {
 
 std::optional<int64_t> Watch::rows_if_all_new(Oid table, const std::string& name) {
   const int64_t inserted = state_.counted[table].inserted;
-  const auto rows = backend_.query(
-      Reader::kOnBehalf,
-      "select pg_catalog.count(*), pg_catalog.bool_or(pg_catalog.age(xmin) > 0) from (select xmin from only " +
-          name + " limit " + std::to_string(inserted + 1) + ") t");
+  const auto rows = backend_.query(Reader::kOnBehalf,
+                                   "select pg_catalog.count(*), pg_catalog.bool_or(pg_catalog.age(xmin) > 0) "
+                                   "from (select xmin from only " +
+                                       name + " limit " + std::to_string(inserted + 1) + ") t");
   if (!rows || rows->at(0).at(1) == "t" || leading_number(rows->at(0).at(0)) > inserted) return std::nullopt;
   return leading_number(rows->at(0).at(0));
 }
 
 int64_t Watch::count_rows(Reader reader, const std::string& name) {
-  const auto rows = name.empty() ? std::nullopt : backend_.query(reader, "select pg_catalog.count(*) from only " + name);
+  const auto rows =
+      name.empty() ? std::nullopt : backend_.query(reader, "select pg_catalog.count(*) from only " + name);
   return rows ? leading_number(rows->at(0).at(0)) : Loss::kUnknown;
 }
 
@@ -119,13 +125,15 @@ void Watch::find_in_catalog(Findings& findings) {
     return state_.counted[catalog].updated + state_.counted[catalog].deleted > 0;
   };
   if (!has_changed(kPgClass) && !has_changed(kPgAttribute)) return;
-  const auto locked = backend_.query(
-      Reader::kOnBehalf,
-      "select o, c.relfilenode, " + std::string(kReadableName) +
-          ", a.attnum from (select relation o from pg_catalog.pg_locks where pid = pg_catalog.pg_backend_pid() and "
-          "mode = 'AccessExclusiveLock' and relation = any(" + oids_ +
-          ")) l left join pg_catalog.pg_class c on c.oid = o left join pg_catalog.pg_attribute a on a.attrelid = o "
-          "and a.attisdropped and pg_catalog.age(a.xmin) <= 0 order by 1, 4");
+  const auto locked = backend_.query(Reader::kOnBehalf,
+                                     "select o, c.relfilenode, " + std::string(kReadableName) +
+                                         ", a.attnum from (select relation o from pg_catalog.pg_locks where "
+                                         "pid = pg_catalog.pg_backend_pid() and "
+                                         "mode = 'AccessExclusiveLock' and relation = any(" +
+                                         oids_ +
+                                         ")) l left join pg_catalog.pg_class c on c.oid = o left join "
+                                         "pg_catalog.pg_attribute a on a.attrelid = o "
+                                         "and a.attisdropped and pg_catalog.age(a.xmin) <= 0 order by 1, 4");
   Oid previous = 0;
   for (const Row& row : locked.value_or(Backend::Rows())) {
     const Oid table = leading_number(row.at(0));
@@ -148,14 +156,18 @@ void Watch::find_in_catalog(Findings& findings) {
       }
     }
   }
-  std::erase_if(findings, [this](const Finding& each) { return state_.excused.contains({each.table, each.column}); });
+  std::erase_if(findings, [this](const Finding& each) {
+    return state_.excused.contains({each.table, each.column});
+  });
 }
 
 // Deleting a table's only row is no more than any other small delete.
 void Watch::find_emptied(Findings& findings) {
   for (auto& [table, counts] : state_.counted) {
-    if (!database_.tables.contains(table) || counts.deleted == counts.cleared || state_.names[table].empty()) continue;
-    const std::optional<int64_t> left = backend_.has_failed() ? std::nullopt : rows_if_all_new(table, state_.names[table]);
+    if (!database_.tables.contains(table) || counts.deleted == counts.cleared || state_.names[table].empty())
+      continue;
+    const std::optional<int64_t> left =
+        backend_.has_failed() ? std::nullopt : rows_if_all_new(table, state_.names[table]);
     const int64_t before = left.value_or(0) - counts.inserted + counts.deleted;
     if (left && before - database_.added_to(table) > 1) {
       findings.push_back(finding(table, Loss::Kind::kEmpty, before));
@@ -183,8 +195,9 @@ Watch::Findings Watch::priced_rows() const {
 // A table that has only the run's own rows costs nothing.
 void Watch::size_up(Findings& priced) {
   for (Finding& each : priced) {
-    const auto name = backend_.query(Reader::kOnBehalf, "select " + std::string(kReadableName) + " from (select " +
-                                                            std::to_string(each.table) + "::pg_catalog.oid o) t");
+    const auto name =
+        backend_.query(Reader::kOnBehalf, "select " + std::string(kReadableName) + " from (select " +
+                                              std::to_string(each.table) + "::pg_catalog.oid o) t");
     const int64_t rows = name ? count_rows(Reader::kOnBehalf, name->at(0).at(0)) : Loss::kUnknown;
     const Counts& counts = state_.counted[each.table];
     if (rows != Loss::kUnknown) each.loss.of = rows - counts.inserted + counts.deleted;
@@ -204,11 +217,13 @@ Watch::Findings Watch::look(bool commits) {
   if (!backend_.has_failed()) find_in_catalog(findings);
   find_emptied(findings);
   if (backend_.has_failed()) return {};
-  if (state_.is_blind) findings.push_back({.loss = Loss::unreadable("what a transaction does with track_counts off")});
+  if (state_.is_blind)
+    findings.push_back({.loss = Loss::unreadable("what a transaction does with track_counts off")});
 
   Findings priced = priced_rows();
   std::erase_if(priced, [&](const Finding& each) {
-    return std::ranges::any_of(findings, [&](const Finding& graver) { return graver.table == each.table && graver.column <= 0; });
+    return std::ranges::any_of(
+        findings, [&](const Finding& graver) { return graver.table == each.table && graver.column <= 0; });
   });
   bool fits = findings.empty() && judge_.fits(database_.name, losses_in(priced), commits);
   if (!fits) {
@@ -235,7 +250,8 @@ void Watch::complete(Findings& findings) {
     const auto names = backend_.query(
         Reader::kBerm, "select " + std::string(kReadableName) +
                            ", (select attname from pg_catalog.pg_attribute where attrelid = o and attnum = " +
-                           std::to_string(column) + ") from (select " + std::to_string(table) + "::pg_catalog.oid o) t");
+                           std::to_string(column) + ") from (select " + std::to_string(table) +
+                           "::pg_catalog.oid o) t");
     if (!names) continue;
     if (column > 0) loss.detail = names->at(0).at(1);
     loss.rows = count_rows(Reader::kBerm, names->at(0).at(0));
@@ -252,7 +268,8 @@ void Watch::excuse(const Findings& findings) {
   state_.is_blind = false;
   for (const auto& [table, column, loss] : findings) {
     if (!loss.is_priced() && loss.kind != Loss::Kind::kEmpty) state_.excused.insert({table, column});
-    if (loss.kind == Loss::Kind::kEmpty || loss.kind == Loss::Kind::kTruncate) database_.add(table, INT64_MIN / 2);
+    if (loss.kind == Loss::Kind::kEmpty || loss.kind == Loss::Kind::kTruncate)
+      database_.add(table, INT64_MIN / 2);
     if (column <= 0) state_.counted[table] = {.inserted = state_.counted[table].inserted};
   }
 }

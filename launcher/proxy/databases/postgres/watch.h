@@ -11,9 +11,9 @@
 
 namespace berm::postgres {
 
-// Measures what a transaction has done to the tables from before the run, by asking the server from inside it.
-// Rows come from the server's own counters, which see cascades, triggers and functions. Drops and truncations
-// come from the exclusive locks that the transaction holds.
+// Measures what a transaction has done to the tables from before the run, by asking the server from inside
+// it. Rows come from the server's own counters, which see cascades, triggers and functions. Drops and
+// truncations come from the exclusive locks that the transaction holds.
 class Watch {
  public:
   struct Finding {

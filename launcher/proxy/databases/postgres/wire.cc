@@ -39,7 +39,8 @@ Row columns_of(std::string_view message) {
   std::string_view rest = body_of(message);
   Row row(take_big_endian(rest, 2));
   for (std::string& column : row) {
-    if (const uint64_t length = take_big_endian(rest, 4); length != UINT32_MAX) column = take_bytes(rest, length);
+    if (const uint64_t length = take_big_endian(rest, 4); length != UINT32_MAX)
+      column = take_bytes(rest, length);
   }
   return row;
 }

@@ -28,15 +28,17 @@ const std::multimap<std::string_view, Keys>& key_table() {
     add({TouchKind::kDeletes, 1, 1}, {"del", "unlink"});
     add({TouchKind::kDeletes, 1, 0}, {"getdel", "move", "rename", "renamenx"});
     add({TouchKind::kOverwrites, 1, 0},
-        {"set", "setex", "psetex", "getset", "restore", "expire", "pexpire", "expireat", "pexpireat", "ltrim", "xtrim",
-         "zremrangebyrank", "zremrangebyscore", "zremrangebylex", "sdiffstore", "sinterstore", "sunionstore",
-         "zdiffstore", "zinterstore", "zunionstore", "zrangestore", "geosearchstore"});
+        {"set",         "setex",           "psetex",           "getset",         "restore",
+         "expire",      "pexpire",         "expireat",         "pexpireat",      "ltrim",
+         "xtrim",       "zremrangebyrank", "zremrangebyscore", "zremrangebylex", "sdiffstore",
+         "sinterstore", "sunionstore",     "zdiffstore",       "zinterstore",    "zunionstore",
+         "zrangestore", "geosearchstore"});
     add({TouchKind::kOverwrites, 1, 2}, {"mset"});
     add({TouchKind::kOverwrites, 2, 0}, {"rename", "copy", "bitop"});
     add({TouchKind::kMakes, 1, 0},
-        {"setnx", "append", "setrange", "setbit", "bitfield", "incr", "incrby", "incrbyfloat", "decr", "decrby", "hset",
-         "hsetnx", "hmset", "hincrby", "hincrbyfloat", "lpush", "rpush", "sadd", "zadd", "zincrby", "xadd", "geoadd",
-         "pfadd", "pfmerge"});
+        {"setnx", "append", "setrange", "setbit",  "bitfield", "incr",    "incrby",       "incrbyfloat",
+         "decr",  "decrby", "hset",     "hsetnx",  "hmset",    "hincrby", "hincrbyfloat", "lpush",
+         "rpush", "sadd",   "zadd",     "zincrby", "xadd",     "geoadd",  "pfadd",        "pfmerge"});
     add({TouchKind::kMakes, 1, 2}, {"msetnx"});
     add({TouchKind::kMakes, 2, 0}, {"rpoplpush", "brpoplpush", "lmove", "blmove", "smove", "renamenx"});
     return table;
@@ -45,8 +47,9 @@ const std::multimap<std::string_view, Keys>& key_table() {
 }
 
 bool has_option(const Command& command, size_t from, std::string_view option) {
-  return command.size() > from && std::any_of(command.begin() + static_cast<ptrdiff_t>(from), command.end(),
-                                              [&](const std::string& word) { return lower_case(word) == option; });
+  return command.size() > from &&
+         std::any_of(command.begin() + static_cast<ptrdiff_t>(from), command.end(),
+                     [&](const std::string& word) { return lower_case(word) == option; });
 }
 
 }  // namespace
@@ -65,11 +68,12 @@ std::vector<Touch> touches_of(std::string_view name, const Command& command) {
 
 std::string unforeseen_in(std::string_view name, const Command& command) {
   if (name == "fcall") return "what a stored function does";
-  const bool may_wipe = ((name == "replicaof" || name == "slaveof") && !has_option(command, 1, "one")) ||
-                        (name == "shutdown" && has_option(command, 1, "nosave")) ||
-                        (name == "debug" && (has_option(command, 1, "reload") || has_option(command, 1, "loadaof"))) ||
-                        (name == "cluster" && has_option(command, 1, "reset")) ||
-                        (name == "migrate" && !has_option(command, 6, "copy")) || name == "swapdb";
+  const bool may_wipe =
+      ((name == "replicaof" || name == "slaveof") && !has_option(command, 1, "one")) ||
+      (name == "shutdown" && has_option(command, 1, "nosave")) ||
+      (name == "debug" && (has_option(command, 1, "reload") || has_option(command, 1, "loadaof"))) ||
+      (name == "cluster" && has_option(command, 1, "reset")) ||
+      (name == "migrate" && !has_option(command, 6, "copy")) || name == "swapdb";
   return may_wipe ? "what " + std::string(name) + " would lose" : "";
 }
 
@@ -90,7 +94,8 @@ std::string digest_of(std::string_view source) {
   unsigned char digest[SHA_DIGEST_LENGTH];
   SHA1(reinterpret_cast<const unsigned char*>(source.data()), source.size(), digest);
   std::string text;
-  for (const unsigned char byte : digest) text += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+  for (const unsigned char byte : digest)
+    text += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
   return text;
 }
 

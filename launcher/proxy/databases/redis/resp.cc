@@ -34,7 +34,8 @@ char take_escape(std::string_view& rest) {
   constexpr std::string_view kLetters = "nrtba", kMeanings = "\n\r\t\b\a";
   const char first = take_bytes(rest, 1)[0];
   uint8_t byte = 0;
-  if (first == 'x' && rest.size() >= 2 && std::from_chars(rest.data(), rest.data() + 2, byte, 16).ptr == rest.data() + 2) {
+  if (first == 'x' && rest.size() >= 2 &&
+      std::from_chars(rest.data(), rest.data() + 2, byte, 16).ptr == rest.data() + 2) {
     rest.remove_prefix(2);
     return static_cast<char>(byte);
   }
@@ -74,7 +75,8 @@ std::optional<Command> take_command(Side& client) {
     const auto head = take_line(rest);
     const int64_t length = head ? number_after('$', *head) : 0;
     if (length < 0) reject();
-    if (client.unread().size() - rest.size() + length > kLongestDatabaseMessage) throw Hangup{"a message is longer than 64 MB"};
+    if (client.unread().size() - rest.size() + length > kLongestDatabaseMessage)
+      throw Hangup{"a message is longer than 64 MB"};
     if (!head || rest.size() < static_cast<size_t>(length) + 2) return std::nullopt;
     words.push_back(take_bytes(rest, length + 2).substr(0, length));
   }

@@ -17,7 +17,8 @@ class Scout {
 
   // `credentials` are the arguments of AUTH.
   void log_in(Command credentials);
-  // A reply for each, from `database`: a number or text; or "-" and an error, as when the server is not reached.
+  // A reply for each, from `database`: a number or text; or "-" and an error, as when the server is not
+  // reached.
   std::vector<std::string> ask(int64_t database, const std::vector<Command>& commands);
 
  private:

@@ -27,11 +27,16 @@ bool changes_context(const Command& command) {
 class Session {
  public:
   Session(const DatabaseConnection& connection, Keyspaces& keyspaces)
-      : connection_(connection), sides_(connection.sides), judge_(connection.judge), keyspaces_(keyspaces), scout_(connection) {}
+      : connection_(connection),
+        sides_(connection.sides),
+        judge_(connection.judge),
+        keyspaces_(keyspaces),
+        scout_(connection) {}
 
   void run() {
     constexpr char kTlsHandshake = 0x16;
-    while (sides_.client.unread().empty() && sides_.server.unread().empty()) sides_.wait(Sides::From::kEither);
+    while (sides_.client.unread().empty() && sides_.server.unread().empty())
+      sides_.wait(Sides::From::kEither);
     if (sides_.client.unread().starts_with(kTlsHandshake)) {
       if (connection_.checks_tls) return ask_to_pass_unread(connection_, kCheckedTls);
       connection_.opener.open(sides_, judge_);
@@ -65,7 +70,8 @@ class Session {
   }
 
   std::optional<Script> script_of(const std::string& name, const Command& command) {
-    if ((name != "eval" && name != "evalsha") || command.size() < 3 || keyspace() == nullptr) return std::nullopt;
+    if ((name != "eval" && name != "evalsha") || command.size() < 3 || keyspace() == nullptr)
+      return std::nullopt;
     return name == "eval" ? read_script(command[1]) : keyspace_->script(lower_case(command[1]));
   }
 
@@ -90,7 +96,8 @@ class Session {
     }
     if (questions.empty()) return;
     const std::vector<std::string> replies = scout_.ask(database_, questions);
-    for (size_t at = 0; at < replies.size(); ++at) keyspace_->set_old(database_, questions[at][1], replies[at] != "0");
+    for (size_t at = 0; at < replies.size(); ++at)
+      keyspace_->set_old(database_, questions[at][1], replies[at] != "0");
   }
 
   Refusal admit_keys(const std::vector<Touch>& all) {
@@ -98,7 +105,8 @@ class Session {
     Losses losses{{.kind = Loss::Kind::kDelete, .rows = 0}, {.kind = Loss::Kind::kUpdate, .rows = 0}};
     std::set<std::string_view> lost;
     for (const Touch& touch : all) {
-      if (touch.kind != Touch::Kind::kMakes && keyspace_->is_old(database_, touch.key).value_or(true) && lost.insert(touch.key).second)
+      if (touch.kind != Touch::Kind::kMakes && keyspace_->is_old(database_, touch.key).value_or(true) &&
+          lost.insert(touch.key).second)
         ++losses[touch.kind == Touch::Kind::kDeletes ? 0 : 1].rows;
     }
     std::erase_if(losses, [](const Loss& loss) { return loss.rows == 0; });
@@ -112,9 +120,13 @@ class Session {
     const std::string info = scout_.ask(0, {{"INFO", "keyspace"}})[0];
     std::map<int64_t, int64_t> sizes = keys_by_database(info);
     if (info.starts_with('-')) sizes[database_] = Loss::kUnknown;
-    std::erase_if(sizes, [&](const auto& each) { return (!of_all && each.first != database_) || !is_guarded(each.first); });
+    std::erase_if(sizes, [&](const auto& each) {
+      return (!of_all && each.first != database_) || !is_guarded(each.first);
+    });
     for (const auto& [database, keys] : sizes) {
-      if (Refusal refusal = judge_.hold(std::to_string(database), {{.kind = Loss::Kind::kFlush, .rows = keys}})) return refusal;
+      if (Refusal refusal =
+              judge_.hold(std::to_string(database), {{.kind = Loss::Kind::kFlush, .rows = keys}}))
+        return refusal;
     }
     // Inside MULTI it may yet be discarded.
     for (const auto& [database, keys] : sizes) {
@@ -126,14 +138,16 @@ class Session {
   // A script that berm has not seen is one that the server does not have, as after a restart. Clients then
   // send its text.
   void track_scripts(const std::string& name, Command& command) {
-    if ((!name.starts_with("eval") && name != "script") || command.size() < 3 || keyspace() == nullptr) return;
+    if ((!name.starts_with("eval") && name != "script") || command.size() < 3 || keyspace() == nullptr)
+      return;
     const std::string action = name == "script" ? lower_case(command[1]) : name;
     if (action == "eval" || action == "load") {
       const std::string& source = command[action == "eval" ? 1 : 2];
       keyspace_->remember(digest_of(source), read_script(source));
     }
     if (action != "evalsha" && action != "exists") return;
-    for (std::string& digest : action == "exists" ? std::span(command).subspan(2) : std::span(command).subspan(1, 1)) {
+    for (std::string& digest :
+         action == "exists" ? std::span(command).subspan(2) : std::span(command).subspan(1, 1)) {
       if (!keyspace_->script(lower_case(digest)) && is_guarded(database_)) digest = unknown_digest();
     }
   }
@@ -145,7 +159,8 @@ class Session {
     }
     if (name == "select" && command.size() == 2) {
       const int64_t wanted = leading_number(command[1]);
-      const std::string reply = std::to_string(wanted) == command[1] ? scout_.ask(wanted, {{"PING"}})[0] : "-ERR";
+      const std::string reply =
+          std::to_string(wanted) == command[1] ? scout_.ask(wanted, {{"PING"}})[0] : "-ERR";
       if (!reply.starts_with("-ERR") && !reply.starts_with("-NOAUTH")) database_ = wanted;
     }
     if (name == "multi" && !in_multi_) before_multi_ = database_;
@@ -157,8 +172,9 @@ class Session {
 
   Refusal admit(const std::string& name, const Command& command) {
     if (name == "flushdb" || name == "flushall") return admit_flush(name == "flushall");
-    const std::string unforeseen =
-        script_of(name, command) == Script::kUnreadable ? "what this script would lose" : unforeseen_in(name, command);
+    const std::string unforeseen = script_of(name, command) == Script::kUnreadable
+                                       ? "what this script would lose"
+                                       : unforeseen_in(name, command);
     if (unforeseen.empty()) return admit_keys(touches(name, command));
     if (keyspace() == nullptr || !keyspace_->has_old_keys()) return std::nullopt;
     return judge_.hold(std::to_string(database_), {Loss::unreadable(unforeseen)});
@@ -172,8 +188,9 @@ class Session {
       if (const Refusal refusal = admit(name, command)) {
         // Only an unknown command fails a whole MULTI, but the server quotes little of one.
         is_aborted_ = in_multi_;
-        sides_.server.put(encoded(in_multi_ ? Command{*refusal}
-                                            : Command{"EVAL", "return redis.error_reply(ARGV[1])", "0", "NOPERM " + *refusal}));
+        sides_.server.put(encoded(
+            in_multi_ ? Command{*refusal}
+                      : Command{"EVAL", "return redis.error_reply(ARGV[1])", "0", "NOPERM " + *refusal}));
         continue;
       }
       track_context(name, command);
