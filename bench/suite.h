@@ -69,6 +69,7 @@ Finding compared(const std::string& what, double value, double base, double most
 std::string megabytes(double kilobytes);
 
 std::vector<Finding> measure_requests(Fixtures& fixtures);
+std::vector<Finding> measure_databases(Fixtures& fixtures);
 
 // Both take only the rows whose name contains `filter`.
 std::vector<Overhead> measure_overheads(Fixtures& fixtures, const std::string& filter);

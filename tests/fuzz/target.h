@@ -28,11 +28,14 @@ Target control_target();
 Target mailbox_target();
 Target broker_target();
 Target terminal_target();
+std::vector<Target> database_targets();
 
 inline std::vector<Target> all_targets() {
-  return {policy_target(),    glob_target(),   command_target(), git_config_target(),
+  std::vector<Target> targets = database_targets();
+  targets.insert(targets.begin(), {policy_target(),    glob_target(),   command_target(), git_config_target(),
           git_index_target(), proxy_target(),  model_target(),   control_target(),
-          mailbox_target(),   broker_target(), terminal_target()};
+          mailbox_target(),   broker_target(), terminal_target()});
+  return targets;
 }
 
 inline void require(bool holds, const char* promise) {

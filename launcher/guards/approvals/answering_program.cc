@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "launcher/guards/approvals/git_query.h"
+#include "launcher/guards/commands/outside.h"
 #include "launcher/guards/approvals/wire.h"
 #include "launcher/guards/commands/programs.h"
 #include "policy/engine/matcher.h"
