@@ -177,7 +177,8 @@ std::vector<Finding> measure_limits(Fixtures& fixtures, const std::string& filte
                                                                          {"undo", undo},
                                                                          {"memory", memory},
                                                                          {"scale", scale},
-                                                                         {"requests", measure_requests}, {"databases", measure_databases}};
+                                                                         {"requests", measure_requests},
+                                                                         {"databases", measure_databases}};
   Findings all;
   for (const auto& [name, group] : kGroups) {
     if (std::string(name).find(filter) == std::string::npos) continue;

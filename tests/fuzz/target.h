@@ -32,9 +32,9 @@ std::vector<Target> database_targets();
 
 inline std::vector<Target> all_targets() {
   std::vector<Target> targets = database_targets();
-  targets.insert(targets.begin(), {policy_target(),    glob_target(),   command_target(), git_config_target(),
-          git_index_target(), proxy_target(),  model_target(),   control_target(),
-          mailbox_target(),   broker_target(), terminal_target()});
+  targets.insert(targets.begin(), {policy_target(), glob_target(), command_target(), git_config_target(),
+                                   git_index_target(), proxy_target(), model_target(), control_target(),
+                                   mailbox_target(), broker_target(), terminal_target()});
   return targets;
 }
 

@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "launcher/guards/commands/outside.h"
 #include "launcher/guards/approvals/wire.h"
+#include "launcher/guards/commands/outside.h"
 #include "launcher/guards/commands/programs.h"
 #include "policy/engine/matcher.h"
 #include "policy/image/compiled_image.h"

@@ -86,7 +86,7 @@ Name table_called(const Name& alias, Tokens tables) {
 Effect change_of_several(Kind kind, const Name& alias, Tokens tables, const std::string& source) {
   return {.kind = kind,
           .name = table_called(alias, tables),
-          .alias = (alias.database.empty() ? "" : quoted(alias.database) + ".") + quoted(alias.table),
+          .alias = (alias.database.empty() ? "" : backticked(alias.database) + ".") + backticked(alias.table),
           .source = source};
 }
 

@@ -22,10 +22,10 @@ bool is_not_there(uint64_t error) {
          error == kNoDatabaseChosen;
 }
 
-std::string full_name(const Name& name) { return quoted(name.database) + "." + quoted(name.table); }
+std::string full_name(const Name& name) { return backticked(name.database) + "." + backticked(name.table); }
 
 std::string column_list(const std::string& alias, std::vector<std::string> columns) {
-  for (std::string& column : columns) column = (alias.empty() ? "" : alias + ".") + quoted(column);
+  for (std::string& column : columns) column = (alias.empty() ? "" : alias + ".") + backticked(column);
   return join(columns, ", ");
 }
 
@@ -133,7 +133,7 @@ void Foresight::foresee_drop(const Effect& effect, Losses& losses) {
   }
   const bool is_column = effect.kind == EffectKind::kDropColumn;
   if (is_column && made_.has(object(effect.name, effect.column))) return;
-  const std::string condition = is_column ? " WHERE TRUE OR " + quoted(effect.column) + " IS NULL" : "";
+  const std::string condition = is_column ? " WHERE TRUE OR " + backticked(effect.column) + " IS NULL" : "";
   const auto rows = count("SELECT COUNT(*) FROM " + full_name(effect.name) + condition);
   const bool is_truncation = effect.kind == EffectKind::kTruncate;
   if ((is_not_there(error_) && !may_be_renamed_) || (is_truncation && rows == 0)) return;

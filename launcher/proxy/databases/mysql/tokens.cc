@@ -87,7 +87,7 @@ Token Lexer::next() {
   return token;
 }
 
-std::string quoted(std::string_view name) { return '`' + replaced(std::string(name), "`", "``") + '`'; }
+std::string backticked(std::string_view name) { return '`' + replaced(std::string(name), "`", "``") + '`'; }
 
 std::string string_literal(std::string_view text) {
   std::string literal = "_utf8mb4 X'";

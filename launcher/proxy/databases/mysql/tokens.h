@@ -41,7 +41,7 @@ class Lexer {
 };
 
 // A name in backticks.
-std::string quoted(std::string_view name);
+std::string backticked(std::string_view name);
 // A string that reads the same in every mode of the server.
 std::string string_literal(std::string_view text);
 
