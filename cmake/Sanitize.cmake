@@ -9,6 +9,11 @@ add_compile_options(-O0 -g1 -w -fsanitize=${BERM_SANITIZE} -fno-sanitize-recover
 # berm also runs inside a run, where its library is loaded before any shared runtime could be.
 add_link_options(-fsanitize=${BERM_SANITIZE} -static-libasan -static-libubsan -static-libtsan)
 
+# For the launcher's layers. The ordinary build does without, so that it notices a missing include.
+file(CONFIGURE OUTPUT empty.cc CONTENT "")
+add_library(sanitized_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
+target_precompile_headers(sanitized_headers PRIVATE <condition_variable> <deque> <nlohmann/json.hpp> <set> <thread>)
+
 # The tests clear the environment, so berm carries the sanitizers' options itself.
 function(berm_sanitize_launcher target)
   target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests/sanitizer_options.c)

@@ -21,6 +21,8 @@ units() {
 }
 
 cmake/check_layers.sh
+# -Wodr speaks only at a link with LTO. A name that two headers define is an error where they meet.
+find policy launcher -name '*.h' -printf '#include "%p"\n' | c++ -std=gnu++20 -fsyntax-only -I. -x c++ -
 sources -name '*.cc' -o -name '*.h' -o -name '*.c' | xargs -0 -r clang-format --dry-run --Werror
 sources -name '*.sh' -o -name dev -o -path .ci/run | xargs -0 -r shellcheck
 sources -name '*.py' | xargs -0 -r flake8 --max-line-length 120
