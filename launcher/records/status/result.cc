@@ -111,8 +111,6 @@ void to_json(Json& json, const RunResult& result) {
   for (const Denial& denial : result.denied) json["denied"].push_back(json_of(denial));
 }
 
-std::string result_json(const RunResult& result) { return dump(result); }
-
 std::string status_json(const RunStatus& status) {
   Json json = static_cast<const RunResult&>(status);
   json["denied"] = json_of(status.denied);

@@ -60,7 +60,6 @@ struct RunStatus : RunResult {
 void to_json(nlohmann::ordered_json& json, const RunResult& result);
 
 // These give one line of JSON without the newline.
-std::string result_json(const RunResult& result);
 std::string status_json(const RunStatus& status);
 std::string denial_json(const Denial& denial, const std::string& suggestion);
 

@@ -83,7 +83,9 @@ TEST_P(WholeCommands, TheProgramItselfIsWholeOrNothing) {
 
 TEST_P(WholeCommands, ACommandThatOutlivedItsTurnIsLeft) {
   Child agent = start(wrapped(stand_in()));
-  tell(agent, "setsid sh -c 'until [ -e go ]; do sleep 0.02; done; find src -type f -delete' & sleep 0.1");
+  tell(agent,
+       "setsid sh -c ': > $TMPDIR/up; until [ -e go ]; do sleep 0.02; done; find src -type f -delete' & "
+       "until [ -e $TMPDIR/up ]; do sleep 0.02; done");
   ASSERT_TRUE(wait_until([&] { return events("command").size() == 1; }));
   prompt(agent, "go on");
   write("go");
