@@ -11,6 +11,7 @@
 
 #include "policy/engine/pass.h"
 #include "policy/engine/raw_syscall.h"
+#include "shim/context.h"
 
 namespace berm::shim {
 namespace {
@@ -44,6 +45,12 @@ long perform_uninterrupted(const Syscall& syscall) {
   long result = -EINTR;
   while (result == -EINTR) result = perform(syscall);
   return result;
+}
+
+long send_signal(const Syscall& syscall) {
+  long result = -EINTR;
+  while (result == -EINTR) result = perform(syscall, Cancel::kNo, kPass);
+  return result == -EPERM && context().sealed() ? ask_broker(syscall) : result;
 }
 
 long ask_broker(const Syscall& syscall, Cancel cancel) {

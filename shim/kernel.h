@@ -18,6 +18,9 @@ long perform(const Syscall& syscall, Cancel cancel = Cancel::kNo, uint64_t mark 
 // For a call that gives EINTR only when a signal gets in before the broker has it.
 long perform_uninterrupted(const Syscall& syscall);
 
+// kill and pidfd_send_signal. What Landlock refuses is put to the broker, which says why or asks a person.
+long send_signal(const Syscall& syscall);
+
 // Sealed mode: puts a call of up to five arguments to the broker, and repeats it if a signal got in first.
 long ask_broker(const Syscall& syscall, Cancel cancel = Cancel::kNo);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "launcher/gate/mends.h"
@@ -46,11 +45,10 @@ std::string text_at(const Json& details, const char* key) {
 Advice mending_advice(const Policy& policy, const std::string& run, const Refusal& refusal) {
   if (!refusal.mend || refusal.firm || refusal.outcome == Outcome::kRejected) return {};
   const Allowance& mend = *refusal.mend;
-  if (mend.kind == Kind::kFiles) {
-    const std::string command = "berm grant " + run + " --files " + mend.value;
-    const uint64_t raised = budget_limit(policy, refusal.rule) + strtoull(mend.value.c_str(), nullptr, 10);
+  if (mend.is_grant()) {
+    const std::string command = "berm grant " + run + " --" + name_for(mend.kind) + " " + mend.value;
     return {"For more, the user can run `" + command + "`.", command,
-            allow_command(run, {Kind::kSet, name_for(refusal.rule) + ("=" + std::to_string(raised))})};
+            allow_command(run, lasting_mend(policy, refusal).value_or(mend))};
   }
   const std::string command = allow_command(run, mend);
   const char* const lead = section_of(refusal.rule) == RuleSection::kWatchdog ? "If this is no loop"

@@ -80,6 +80,9 @@ class Gate {
   // An event with the caller's pid, program and command filled in.
   Event event_for(Caller& caller, Act act);
 
+  // For something other than an Action that has been let through.
+  void publish(Event& event) { events_.publish(event); }
+
   // Runs `decide`. If that throws, berm could not decide, so the call is refused with the reason.
   template <typename Decide>
   static Ruling shielded(Decide decide) {

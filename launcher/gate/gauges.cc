@@ -6,22 +6,29 @@ namespace berm {
 namespace {
 
 struct BudgetRow {
-  RuleKey key;
+  Budget budget;
   uint64_t Limits::*limit;
   Counter Ledger::*counter = nullptr;
   const char* unit = "files";
 };
 
 constexpr BudgetRow kBudgets[] = {
-    {RuleKey::kMaxFiles, &Limits::max_files, &Ledger::files},
-    {RuleKey::kMaxDeletes, &Limits::max_deletes, &Ledger::deletes, "deletes"},
-    {RuleKey::kMaxAtRisk, &Limits::max_at_risk, &Ledger::at_risk, "files at risk"},
-    {RuleKey::kMaxWrites, &Limits::max_writes, &Ledger::writes, "writes"},
-    {RuleKey::kMaxFilesPerCommand, &Limits::max_files_per_command},
-    {RuleKey::kMaxFilesPerProcess, &Limits::max_files_per_process},
+    {Budget::kFiles, &Limits::max_files, &Ledger::files},
+    {Budget::kDeletes, &Limits::max_deletes, &Ledger::deletes, "deletes"},
+    {Budget::kAtRisk, &Limits::max_at_risk, &Ledger::at_risk, "files at risk"},
+    {Budget::kWrites, &Limits::max_writes, &Ledger::writes, "writes"},
+    {Budget::kFilesPerCommand, &Limits::max_files_per_command},
+    {Budget::kFilesPerProcess, &Limits::max_files_per_process},
 };
 
 }  // namespace
+
+std::optional<Budget> budget_of(RuleKey key) {
+  for (unsigned index = 0; index < kBudgetCount; ++index) {
+    if (key_of(static_cast<Budget>(index)) == key) return static_cast<Budget>(index);
+  }
+  return std::nullopt;
+}
 
 std::vector<Gauge> gauges_of(const Limits& limits, const Ledger& ledger) {
   // The ledger refills only when the next change is tried.
@@ -29,7 +36,7 @@ std::vector<Gauge> gauges_of(const Limits& limits, const Ledger& ledger) {
   std::vector<Gauge> gauges;
   for (const BudgetRow& row : kBudgets) {
     if (limits.*row.limit == kUnlimited) continue;
-    Gauge gauge{row.key, ledger.with_grants(limits.*row.limit)};
+    Gauge gauge{key_of(row.budget), ledger.with_grants(row.budget, limits.*row.limit)};
     if (row.counter != nullptr) gauge.used = refilled ? 0 : (ledger.*row.counter).value(ledger.epoch());
     gauges.push_back(gauge);
   }
@@ -38,7 +45,7 @@ std::vector<Gauge> gauges_of(const Limits& limits, const Ledger& ledger) {
 
 const char* unit_of(RuleKey budget) {
   for (const BudgetRow& row : kBudgets) {
-    if (row.key == budget) return row.unit;
+    if (key_of(row.budget) == budget) return row.unit;
   }
   return "";
 }

@@ -18,6 +18,16 @@ struct Gauge {
   uint64_t remaining() const { return used.value_or(0) < limit ? limit - used.value_or(0) : 0; }
 };
 
+// The two names of a budget.
+constexpr RuleKey key_of(Budget budget) {
+  constexpr RuleKey kKeys[kBudgetCount] = {
+      RuleKey::kMaxFiles,   RuleKey::kMaxFilesPerProcess, RuleKey::kMaxFilesPerCommand,
+      RuleKey::kMaxDeletes, RuleKey::kMaxAtRisk,          RuleKey::kMaxWrites,
+      RuleKey::kMaxDepth};
+  return kKeys[static_cast<unsigned>(budget)];
+}
+std::optional<Budget> budget_of(RuleKey key);
+
 // One for each budget that has a limit.
 std::vector<Gauge> gauges_of(const Limits& limits, const Ledger& ledger);
 

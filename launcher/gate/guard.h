@@ -40,7 +40,7 @@ class Guard {
 // Puts a refusal with `ask` to a person.
 class Approver {
  public:
-  // What is being asked about. One of the three pointers is set; `event` describes it, unpublished.
+  // What is being asked about. At most one of the pointers is set; `event` describes it, unpublished.
   struct Question {
     const Refusal& refusal;
     const Event& event;

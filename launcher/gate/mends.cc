@@ -7,9 +7,11 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 
 #include "launcher/base/processes/process.h"
 #include "launcher/base/processes/relay.h"
+#include "launcher/gate/gauges.h"
 #include "policy/allowances/apply.h"
 #include "policy/commands/git_command.h"
 #include "policy/commands/reading.h"
@@ -202,21 +204,47 @@ uint64_t files_beneath(const std::string& root, uint64_t most) {
   return files;
 }
 
+uint64_t configured_limit(const Policy& policy, Budget budget) {
+  const Limits& limits = policy.limits;
+  const uint64_t all[kBudgetCount] = {
+      limits.max_files,       limits.max_files_per_process, limits.max_files_per_command,
+      limits.max_deletes,     limits.max_at_risk,           limits.max_writes,
+      policy.budget.max_depth};
+  return all[static_cast<unsigned>(budget)];
+}
+
+// The plain number that an allowance sets this budget to.
+std::optional<uint64_t> number_for(const Allowance& allowance, Budget budget) {
+  const std::string start = name_for(key_of(budget)) + std::string("=");
+  if (allowance.kind != Kind::kSet || !allowance.value.starts_with(start)) return std::nullopt;
+  const char* const end = allowance.value.data() + allowance.value.size();
+  uint32_t number = 0;
+  const auto [rest, error] = std::from_chars(allowance.value.data() + start.size(), end, number);
+  return error == std::errc() && rest == end ? std::optional<uint64_t>(number) : std::nullopt;
+}
+
 }  // namespace
 
-uint64_t budget_limit(const Policy& policy, RuleKey key) {
-  const Limits& limits = policy.limits;
-  const std::pair<RuleKey, uint64_t> all[] = {{RuleKey::kMaxFiles, limits.max_files},
-                                              {RuleKey::kMaxFilesPerProcess, limits.max_files_per_process},
-                                              {RuleKey::kMaxFilesPerCommand, limits.max_files_per_command},
-                                              {RuleKey::kMaxDeletes, limits.max_deletes},
-                                              {RuleKey::kMaxAtRisk, limits.max_at_risk},
-                                              {RuleKey::kMaxWrites, limits.max_writes},
-                                              {RuleKey::kMaxDepth, policy.budget.max_depth}};
-  for (const auto& [each, limit] : all) {
-    if (each == key) return limit;
-  }
-  return 0;
+uint64_t budget_limit(const Policy& policy, Budget budget) {
+  uint64_t limit = configured_limit(policy, budget);
+  for (const Allowance& allowance : policy.allowances)
+    limit = std::max(limit, number_for(allowance, budget).value_or(0));
+  return limit;
+}
+
+bool reaches_live_run(const Policy& policy, const Allowance& allowance) {
+  const RuleKey key = rule_named(std::string_view(allowance.value).substr(0, allowance.value.find('=')));
+  if (section_of(key) == RuleSection::kWatchdog) return allowance.value.ends_with("=none");
+  const std::optional<Budget> budget = budget_of(key);
+  return budget && number_for(allowance, *budget) == budget_limit(policy, *budget);
+}
+
+std::optional<Allowance> lasting_mend(const Policy& policy, const Refusal& refusal) {
+  if (!refusal.mend || refusal.firm) return std::nullopt;
+  const std::optional<Budget> budget = budget_of(refusal.rule);
+  if (!budget || !refusal.mend->is_grant()) return refusal.mend;
+  return setting(name_for(refusal.rule),
+                 std::to_string(budget_limit(policy, *budget) + std::stoull(refusal.mend->value)));
 }
 
 std::optional<Allowance> mend_by_rule(const Policy& policy, const Event& event, RuleKey rule) {
@@ -260,6 +288,10 @@ void Mender::complete(Refusal& refusal, const PathRules& rules, const Action& ac
   } else if (refusal.mend && refusal.mend->kind == Kind::kFiles) {
     const uint64_t unforeseen = std::stoull(refusal.mend->value);
     refusal.mend->value = std::to_string(std::max(unforeseen, foreseen_files(action, caller)));
+    // Room for another 2,000 new files must not be room for as many deletes.
+    const bool is_loss = action.op == Op::kDelete || refusal.rule == RuleKey::kMaxDeletes ||
+                         refusal.rule == RuleKey::kMaxAtRisk;
+    if (!is_loss && rules.policy.limits.max_at_risk != kUnlimited) refusal.mend->kind = Kind::kChanges;
   }
 }
 

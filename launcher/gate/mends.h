@@ -15,8 +15,14 @@
 
 namespace berm {
 
-// The policy's number for a key of `budget`, without what was granted.
-uint64_t budget_limit(const Policy& policy, RuleKey key);
+// The policy's number, or a higher one that `berm allow --set` has given since; without what was granted.
+uint64_t budget_limit(const Policy& policy, Budget budget);
+
+// Whether a run that is under way follows this kSet allowance.
+bool reaches_live_run(const Policy& policy, const Allowance& allowance);
+
+// The refusal's mend in the form that can be remembered, if it has one.
+std::optional<Allowance> lasting_mend(const Policy& policy, const Refusal& refusal);
 
 // For a refusal whose rule says it all: a limit, a watchdog rule, an entry of approval.ask.
 std::optional<Allowance> mend_by_rule(const Policy& policy, const Event& event, RuleKey rule);

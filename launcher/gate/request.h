@@ -61,6 +61,7 @@ struct Refusal {
   Outcome outcome = Outcome::kDenied;
   std::string id;       // of the held action that ended in this refusal
   std::string details;  // see Event
+  std::string effect;   // for a question about neither a change, an exec nor a connect: what a yes does
 };
 
 // A change to a guarded or uncounted path that the engine has allowed. It has not happened yet.

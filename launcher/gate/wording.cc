@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "launcher/base/events/secrets.h"
+#include "launcher/gate/gauges.h"
 #include "policy/support/clock.h"
 #include "policy/support/display.h"
 #include "policy/support/paths.h"
@@ -57,16 +58,16 @@ Refusal path_refusal(const Policy& policy, const Action& action, const Target& e
                         : "Reads still work; write in the workspace or $TMPDIR."};
 }
 
-Refusal budget_refusal(const Policy& policy, const Ledger& ledger, RuleKey key, uint64_t limit) {
+Refusal budget_refusal(const Policy& policy, const Ledger& ledger, Budget budget, uint64_t configured) {
+  const RuleKey key = key_of(budget);
+  const uint64_t limit = ledger.with_grants(budget, configured);
   // Nobody knows how much more a job needs, so it is offered as much again.
   constexpr uint64_t kLeastOffered = 10;
   return {.error = EDQUOT,
           .rule = key,
-          .reason =
-              std::string(name_for(key)) + " (" + std::to_string(ledger.with_grants(limit)) + ") is used up.",
+          .reason = std::string(name_for(key)) + " (" + std::to_string(limit) + ") is used up.",
           .advice = "Reads still work; stop and report what is left.",
-          .mend = Allowance{Allowance::Kind::kFiles,
-                            std::to_string(std::max(ledger.with_grants(limit), kLeastOffered))},
+          .mend = Allowance{Allowance::Kind::kFiles, std::to_string(std::max(limit, kLeastOffered))},
           .ask = policy.budget.ask};
 }
 
@@ -110,15 +111,15 @@ Refusal refusal_for(const Policy& policy, const Ledger& ledger, const Action& ac
                   "filesystem.max_file_size (" + counted(limits.max_file_size, "byte") + ") would be passed.",
               .advice = "Write less."};
     case Reason::kMaxFiles:
-      return budget_refusal(policy, ledger, RuleKey::kMaxFiles, limits.max_files);
+      return budget_refusal(policy, ledger, Budget::kFiles, limits.max_files);
     case Reason::kMaxFilesPerProcess:
-      return budget_refusal(policy, ledger, RuleKey::kMaxFilesPerProcess, limits.max_files_per_process);
+      return budget_refusal(policy, ledger, Budget::kFilesPerProcess, limits.max_files_per_process);
     case Reason::kMaxFilesPerCommand:
-      return budget_refusal(policy, ledger, RuleKey::kMaxFilesPerCommand, limits.max_files_per_command);
+      return budget_refusal(policy, ledger, Budget::kFilesPerCommand, limits.max_files_per_command);
     case Reason::kMaxDeletes:
-      return budget_refusal(policy, ledger, RuleKey::kMaxDeletes, limits.max_deletes);
+      return budget_refusal(policy, ledger, Budget::kDeletes, limits.max_deletes);
     case Reason::kMaxAtRisk: {
-      Refusal refusal = budget_refusal(policy, ledger, RuleKey::kMaxAtRisk, limits.max_at_risk);
+      Refusal refusal = budget_refusal(policy, ledger, Budget::kAtRisk, limits.max_at_risk);
       refusal.reason += " It counts the files overwritten or deleted that git has no copy of.";
       return refusal;
     }
@@ -129,7 +130,7 @@ Refusal refusal_for(const Policy& policy, const Ledger& ledger, const Action& ac
               .advice = "Leave a repository's own files to git, or ask the user to remove it.",
               .ask = policy.budget.ask};
     case Reason::kMaxWrites:
-      return budget_refusal(policy, ledger, RuleKey::kMaxWrites, limits.max_writes);
+      return budget_refusal(policy, ledger, Budget::kWrites, limits.max_writes);
     case Reason::kRate:
       return rate_refusal(limits, action.op);
     default:

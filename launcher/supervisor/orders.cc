@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "launcher/base/runs/runs.h"
+#include "launcher/gate/mends.h"
 #include "launcher/guards/allowances/remember.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
@@ -17,13 +18,33 @@ namespace {
 
 using nlohmann::json;
 
-Event grant_files(Ledger& ledger, const json& files) {
-  if (!files.is_number_unsigned() || files == 0 || files > kMostGranted)
-    throw Error("--files takes a number from 1 to " + std::to_string(kMostGranted));
+uint64_t granted_count(const json& request, const std::string& name) {
+  const json& count = request.at(name);
+  if (!count.is_number_unsigned() || count == 0 || count > kMostGranted)
+    throw Error("--" + name + " takes a number from 1 to " + std::to_string(kMostGranted));
+  return count;
+}
+
+Event grant_changes(Ledger& ledger, uint64_t changes) {
+  ledger.grant_changes(changes);
+  return {.action = Act::kGrant,
+          .rule = RuleKey::kBudget,
+          .message = "raised every budget that counts no loss by " + std::to_string(changes),
+          .details = json{{"changes", changes}}.dump()};
+}
+
+void follow_budgets(const Policy& policy, Ledger& ledger) {
+  for (unsigned index = 0; index < kBudgetCount; ++index) {
+    const auto budget = static_cast<Budget>(index);
+    ledger.raise(budget, budget_limit(policy, budget));
+  }
+}
+
+Event grant_files(Ledger& ledger, uint64_t files) {
   ledger.grant(files);
   return {.action = Act::kGrant,
           .rule = RuleKey::kBudget,
-          .message = "raised every budget by " + files.dump(),
+          .message = "raised every budget by " + std::to_string(files),
           .details = json{{"files", files}}.dump()};
 }
 
@@ -37,11 +58,17 @@ Event grant_path(Rulebook& rulebook, const std::string& path) {
 }
 
 // Landlock's grants are fixed at the start. The broker opens the rest for programs that ask through libc.
-std::string caveat_for(const Allowance& allowance, bool added, const Cage* cage) {
+std::string caveat_for(const Policy& policy, const Allowance& allowance, bool added, const Cage* cage) {
   using Kind = Allowance::Kind;
-  if (allowance.kind == Kind::kSet)
-    return allowance.value.starts_with("watchdog.") && added ? ""
-                                                             : "it keeps its limits, so a new run is needed";
+  if (allowance.kind == Kind::kSet) {
+    const auto has_its_key = [&](const Allowance& other) {
+      return other.kind == Kind::kSet &&
+             other.value.starts_with(allowance.value.substr(0, allowance.value.find('=') + 1));
+    };
+    const bool is_fine =
+        added ? reaches_live_run(policy, allowance) : std::ranges::any_of(policy.allowances, has_its_key);
+    return is_fine ? "" : "it keeps the settings that it started with, so a new run is needed";
+  }
   if (allowance.kind != Kind::kRead && allowance.kind != Kind::kWrite) return "";
   const std::string path = escaped(allowance.value);
   if (!added) return "if it started with access to " + path + ", it may keep that until it ends";
@@ -68,7 +95,10 @@ void serve_orders(ControlServer& control, Rulebook& rulebook, Ledger& ledger, Ev
                   return json::object();
                 });
   };
-  add("grant_files", [&ledger](const json& request) { return grant_files(ledger, request.at("files")); });
+  add("grant_files",
+      [&ledger](const json& request) { return grant_files(ledger, granted_count(request, "files")); });
+  add("grant_changes",
+      [&ledger](const json& request) { return grant_changes(ledger, granted_count(request, "changes")); });
   add("grant_refill", [&ledger](const json&) {
     ledger.refill();
     return Event{.action = Act::kGrant, .rule = RuleKey::kRefill, .message = "started the budgets over"};
@@ -82,29 +112,30 @@ void serve_orders(ControlServer& control, Rulebook& rulebook, Ledger& ledger, Ev
   });
 }
 
-void serve_allowances(ControlServer& control, Rulebook& rulebook, EventBus& events, const Cage* cage,
-                      std::function<void()> changed) {
+void serve_allowances(ControlServer& control, Rulebook& rulebook, Ledger& ledger, EventBus& events,
+                      const Cage* cage, std::function<void()> changed) {
   // Anyone may ask, a supervisor too: the request carries nothing, and the store is out of a run's reach.
   const AllowanceStore store(state_directory(), rulebook.current().policy.workspace);
   control.add(kAllowancesOp, ControlServer::Access::kAnywhere,
-              [&rulebook, &events, cage, store, changed = std::move(changed),
+              [&rulebook, &ledger, &events, cage, store, changed = std::move(changed),
                mutex = std::make_shared<std::mutex>()](const json&, const Peer& peer) {
                 const std::lock_guard lock(*mutex);
                 const std::vector<Allowance> now = store.read();
                 const std::vector<Allowance> before = rulebook.remember(now);
+                const Policy& policy = rulebook.current().policy;
+                follow_budgets(policy, ledger);
                 changed();
                 std::vector<std::string> caveats;
                 const auto record = [&](const std::vector<Allowance>& these,
                                         const std::vector<Allowance>& but, bool added) {
                   for (const Allowance& each : these) {
-                    if (each.kind == Allowance::Kind::kFiles || std::count(but.begin(), but.end(), each) != 0)
-                      continue;
+                    if (each.is_grant() || std::count(but.begin(), but.end(), each) != 0) continue;
                     events.publish({.pid = peer.pid,
                                     .program = "berm",
                                     .action = Act::kGrant,
                                     .message = (added ? "remembered that runs " : "forgot that runs ") +
                                                effect_of(each)});
-                    const std::string caveat = caveat_for(each, added, cage);
+                    const std::string caveat = caveat_for(policy, each, added, cage);
                     if (!caveat.empty() && std::count(caveats.begin(), caveats.end(), caveat) == 0)
                       caveats.push_back(caveat);
                   }

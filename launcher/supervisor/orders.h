@@ -17,7 +17,7 @@ void serve_orders(ControlServer& control, Rulebook& rulebook, Ledger& ledger, Ev
 
 // Reads the workspace's allowances again when `berm allow` has changed them, and then calls `changed`. `cage`
 // is null in preload mode.
-void serve_allowances(ControlServer& control, Rulebook& rulebook, EventBus& events, const Cage* cage,
-                      std::function<void()> changed);
+void serve_allowances(ControlServer& control, Rulebook& rulebook, Ledger& ledger, EventBus& events,
+                      const Cage* cage, std::function<void()> changed);
 
 }  // namespace berm

@@ -99,7 +99,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   EventBus events;
   Gate gate(rulebook, ledger, processes, events,
             {.observes = options.observe, .started_ns = record.started_ns, .run = record.id});
-  if (const uint64_t files = take_granted_files(policy.workspace, policy.allowances)) ledger.grant(files);
+  take_grants(policy.workspace, policy.allowances, ledger);
   const bool silent = policy.quiet && !options.attended && !options.observe && !options.dry_run;
 
   // The parts.
@@ -198,7 +198,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
                            .reviews_datagrams = network.reviews_datagrams(),
                            .reports_exits = LoopGuard::needs_exit_reports(policy),
                            .only_terminal = only_terminal});
-  serve_allowances(control, rulebook, events, enforcement.cage(),
+  serve_allowances(control, rulebook, ledger, events, enforcement.cage(),
                    [&network] { network.follow_allowances(); });
   std::vector<std::string> environment = inherited_environment(policy.env);
   network.point_to_proxy(environment);

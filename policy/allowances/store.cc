@@ -36,7 +36,7 @@ std::string root_of(const std::string& workspace, const std::optional<GitLayout>
 std::optional<Allowance> parse_line(std::string_view line) {
   const size_t space = line.find(' ');
   if (space == std::string_view::npos || space + 1 == line.size()) return std::nullopt;
-  for (uint8_t index = 0; index <= static_cast<uint8_t>(Allowance::Kind::kFiles); ++index) {
+  for (uint8_t index = 0; index <= static_cast<uint8_t>(Allowance::Kind::kChanges); ++index) {
     const auto kind = static_cast<Allowance::Kind>(index);
     if (line.substr(0, space) != name_for(kind)) continue;
     std::string value = unescaped(line.substr(space + 1));

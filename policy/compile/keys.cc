@@ -126,6 +126,8 @@ constexpr Key kKeys[] = {
   {"git.guard_config", FlagKey{FIELD(git.guard_config)},
    "A repository's config may change only in keys that cannot run a program."},
 
+  {"outside.signals", CHOICE(outside.ask_signals, "deny", false, "ask", true),
+   "Whether a signal to a process outside a sealed run is refused, or held for a person."},
   {"outside.worktrees", CHOICE(outside.ask_worktrees, "deny", false, "ask", true),
    "Whether `git worktree add` outside the workspace is refused, or held for a person."},
 

@@ -52,6 +52,10 @@ struct Scope {
   uint64_t key;  // 0 if it does not apply
   uint64_t limit;
   Reason reason;
+
+  Budget budget() const {
+    return reason == Reason::kMaxFilesPerProcess ? Budget::kFilesPerProcess : Budget::kFilesPerCommand;
+  }
 };
 
 struct Scopes {

@@ -85,13 +85,13 @@ void reserve_change(const Image& image, Ledger& ledger, const Action& action, ui
   if (limits.keep_existing && !action.waived && (is_kept(target) || is_kept(destination))) {
     verdict.reason = Reason::kExisting;
     verdict.on_destination = !is_kept(target);
-  } else if (bill.limit(limits.max_writes) == 0) {
+  } else if (bill.limit(Budget::kWrites, limits.max_writes) == 0) {
     verdict.reason = Reason::kMaxWrites;
   } else if (!action.exempt && (action.op != Op::kExchange || (target && destination))) {
     bill.add_up(target, destination);
   }
   if (verdict.allowed() && bill.counts()) {
-    verdict.took_write = ledger.writes.take(verdict.epoch, bill.limit(limits.max_writes));
+    verdict.took_write = ledger.writes.take(verdict.epoch, bill.limit(Budget::kWrites, limits.max_writes));
     if (!verdict.took_write) verdict.reason = Reason::kMaxWrites;
   }
   if (verdict.allowed() && bill.counts())

@@ -48,8 +48,8 @@ class Bill {
   // Whether the change counts toward max_writes and rate.changes.
   bool counts() const { return counts_; }
 
-  uint64_t limit(uint64_t configured) const {
-    return action_.waived ? kUnlimited : ledger_.with_grants(configured);
+  uint64_t limit(Budget budget, uint64_t configured) const {
+    return action_.waived ? kUnlimited : ledger_.with_grants(budget, configured);
   }
 
  private:
@@ -80,7 +80,8 @@ class Bill {
       return payer != nullptr && payer->charges.file.held(verdict_.epoch);
     };
     if (!has_paid(paid_by))
-      reserve(entry.charges.file, ledger_.files, limit(image_.limits.max_files), Reason::kMaxFiles);
+      reserve(entry.charges.file, ledger_.files, limit(Budget::kFiles, image_.limits.max_files),
+              Reason::kMaxFiles);
     for (const Scope& scope : scopes_.all) {
       if (scope.key == 0 || !verdict_.allowed()) continue;
       LedgerEntry* const total = ledger_.entry(scope.key);
@@ -88,20 +89,21 @@ class Bill {
       if (total == nullptr || share == nullptr) {
         verdict_.reason = Reason::kLedgerFull;
       } else if (paid_by == nullptr || !has_paid(ledger_.find(mix(scope.key, paid_by->key)))) {
-        reserve(share->charges.file, total->counter, limit(scope.limit), scope.reason);
+        reserve(share->charges.file, total->counter, limit(scope.budget(), scope.limit), scope.reason);
       }
     }
   }
 
   void charge_deletion(LedgerEntry& entry) {
-    reserve(entry.charges.deletion, ledger_.deletes, limit(image_.limits.max_deletes), Reason::kMaxDeletes);
+    reserve(entry.charges.deletion, ledger_.deletes, limit(Budget::kDeletes, image_.limits.max_deletes),
+            Reason::kMaxDeletes);
     touch(entry);
   }
 
   // A packed history is two files, so no count of files could bound its loss.
   void guard_history(const End& end) {
     if (verdict_.allowed() && end.target.stake == Stake::kHistory && end.target.kind == FileKind::kFile &&
-        !end.is_own_work() && limit(image_.limits.max_at_risk) != kUnlimited) {
+        !end.is_own_work() && limit(Budget::kAtRisk, image_.limits.max_at_risk) != kUnlimited) {
       verdict_.reason = Reason::kHistory;
     }
   }
@@ -114,7 +116,7 @@ class Bill {
     }
     guard_history(end);
     reserve((end.has_origin() ? origin_of(end) : end.entry()).charges.risk, ledger_.at_risk,
-            limit(image_.limits.max_at_risk), Reason::kMaxAtRisk);
+            limit(Budget::kAtRisk, image_.limits.max_at_risk), Reason::kMaxAtRisk);
   }
 
   // The content of a further name lives on under the first.

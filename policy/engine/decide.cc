@@ -93,7 +93,8 @@ bool would_refuse(const Image& image, Ledger* ledger, const Action& action) {
   if (!check_paths(action).allowed()) return true;
   const Target& target = action.target;
   if (action.op != Op::kWrite || !is_counted(target.match.path_class)) return false;
-  if (image.limits.max_writes == 0 && (ledger == nullptr || ledger->with_grants(0) == 0)) return true;
+  if (image.limits.max_writes == 0 && (ledger == nullptr || ledger->with_grants(Budget::kWrites, 0) == 0))
+    return true;
   return image.limits.keep_existing && target.kind == FileKind::kFile &&
          (ledger == nullptr || is_kept(*ledger, target));
 }

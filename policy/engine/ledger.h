@@ -119,8 +119,16 @@ class Ledger {
 
   // `berm grant --files`: raises every budget by `count`.
   void grant(uint64_t count) { granted_.fetch_add(count); }
-  uint64_t with_grants(uint64_t limit) const {
-    return limit == kUnlimited ? limit : limit + granted_.load(std::memory_order_relaxed);
+  // `berm grant --changes`: raises all but those that count losses.
+  void grant_changes(uint64_t count) { granted_changes_.fetch_add(count); }
+  // `berm allow --set`: this stands in for a lower limit of the policy's.
+  void raise(Budget budget, uint64_t limit) { raised_[static_cast<unsigned>(budget)].store(limit); }
+  uint64_t with_grants(Budget budget, uint64_t limit) const {
+    if (limit == kUnlimited) return limit;
+    const uint64_t raised = raised_[static_cast<unsigned>(budget)].load(std::memory_order_relaxed);
+    const bool counts_losses = budget == Budget::kDeletes || budget == Budget::kAtRisk;
+    return (raised > limit ? raised : limit) + granted_.load(std::memory_order_relaxed) +
+           (counts_losses ? 0 : granted_changes_.load(std::memory_order_relaxed));
   }
 
   uint64_t key_of(std::string_view path) const;
@@ -164,6 +172,8 @@ class Ledger {
   std::atomic<uint64_t> turn_began_;
   std::atomic<uint64_t> last_attempt_;
   std::atomic<uint64_t> granted_;
+  std::atomic<uint64_t> granted_changes_;
+  std::atomic<uint64_t> raised_[kBudgetCount];
   LedgerEntry entries_[kEntries];
 };
 

@@ -14,6 +14,18 @@ struct Rate {
   bool limited() const { return count != kUnlimited; }
 };
 
+// The limits that a person can raise while a run is live.
+enum class Budget : uint8_t {
+  kFiles,
+  kFilesPerProcess,
+  kFilesPerCommand,
+  kDeletes,
+  kAtRisk,
+  kWrites,
+  kDepth
+};
+inline constexpr unsigned kBudgetCount = static_cast<unsigned>(Budget::kDepth) + 1;
+
 // The numbers of a policy that the engine enforces.
 struct Limits {
   uint64_t max_files = kUnlimited;

@@ -17,10 +17,14 @@ struct Allowance {
     kUnasked,  // a real path or a "host:port" that approval.ask no longer holds
     kSet,      // KEY=VALUE
     kFiles,    // a number by which the next run's budgets are raised
+    kChanges,  // the same, but for the budgets that count losses
   };
 
   Kind kind = Kind::kRead;
   std::string value;
+
+  // Whether it is what `berm grant` leaves for one run.
+  bool is_grant() const { return kind == Kind::kFiles || kind == Kind::kChanges; }
 
   bool operator==(const Allowance&) const = default;
 };
@@ -28,7 +32,7 @@ struct Allowance {
 // Its flag without the dashes, and its word in the store.
 constexpr const char* name_for(Allowance::Kind kind) {
   constexpr const char* kNames[] = {"read",   "write",   "host", "socket", "command",
-                                    "signal", "unasked", "set",  "files"};
+                                    "signal", "unasked", "set",  "files",  "changes"};
   return kNames[static_cast<size_t>(kind)];
 }
 

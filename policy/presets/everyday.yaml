@@ -2,6 +2,7 @@
 extends: [standard, home]
 quiet: true
 outside:
+  signals: ask
   worktrees: ask
 preset:
   scratch_if_ignored: none

@@ -20,11 +20,12 @@ long dispatch(const Syscall& syscall) {
     case SYS_futex:  // by far the most frequent
       return perform(syscall);
     case SYS_kill:
+    case SYS_pidfd_send_signal:
+      return send_signal(syscall);
     case SYS_tkill:
     case SYS_tgkill:
     case SYS_rt_sigqueueinfo:
     case SYS_rt_tgsigqueueinfo:
-    case SYS_pidfd_send_signal:
       return perform_uninterrupted(syscall);
     case SYS_chdir:
     case SYS_fchdir:

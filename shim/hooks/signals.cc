@@ -9,11 +9,11 @@
 namespace berm::shim {
 
 BERM_HOOK(int, kill, (pid_t pid, int number)) {
-  return finish(perform_uninterrupted(make_syscall(SYS_kill, pid, number)));
+  return finish(send_signal(make_syscall(SYS_kill, pid, number)));
 }
 
 BERM_HOOK(int, killpg, (pid_t group, int number)) {
-  return finish(group < 0 ? -EINVAL : perform_uninterrupted(make_syscall(SYS_kill, -group, number)));
+  return finish(group < 0 ? -EINVAL : send_signal(make_syscall(SYS_kill, -group, number)));
 }
 
 BERM_HOOK(int, tgkill, (pid_t pid, pid_t tid, int number)) {

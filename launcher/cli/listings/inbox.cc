@@ -31,14 +31,17 @@ int AnswerCommand::send(Answer answer) const {
   require_outside(answer.via);
   if (id_.empty()) throw Error("`" + answer.via + "` needs the ID of a request; `berm approvals` lists them");
   if (command_ && rule_) throw Error("give either --command or --rule, not both");
+  const bool always = answer.scope == Scope::kAlways;
+  if (always && (command_ || rule_)) throw Error("--always goes with neither --command nor --rule");
   const bool json = output_.json();
-  answer.scope = rule_ ? Scope::kRule : command_ ? Scope::kCommand : Scope::kOnce;
+  if (!always) answer.scope = rule_ ? Scope::kRule : command_ ? Scope::kCommand : Scope::kOnce;
   answer.id = id_;
   for (const RunRecord& run : live_runs()) {
     for (const Request& request : held_by(run)) {
       if (request.id != id_ || !send_answer(run, id_, answer)) continue;
       const char* reach = rule_      ? ", and this rule for the rest of the run"
                           : command_ ? ", for this command"
+                          : always   ? ", and remembered it; `berm allow --list` shows how"
                                      : "";
       print_line(json ? answer_json(answer)
                       : name_for(answer.outcome) + (" " + request.action + " " + request.subject + reach));

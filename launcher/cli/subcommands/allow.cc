@@ -142,7 +142,7 @@ class AllowCommand : public Subcommand {
     for (const Allowance& each : known) {
       const std::string flag = std::string("--") + name_for(each.kind);
       report(store, "remembered", each,
-             each.kind == Kind::kFiles ? "runs " + effect_of(each) : shell_words({flag, each.value}));
+             each.is_grant() ? "runs " + effect_of(each) : shell_words({flag, each.value}));
     }
     return 0;
   }

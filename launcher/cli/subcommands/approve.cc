@@ -10,11 +10,14 @@ class Approve : public AnswerCommand {
   void declare(Arguments& arguments) override {
     arguments.option("--only", "PATH", only_,
                      "Of the files that a `git clean` lists, let only this go; may be repeated");
+    arguments.flag("--always", always_, "Also for this workspace's later runs, as `berm allow` would");
     declare_shared(arguments);
   }
 
   int run() override {
-    Answer answer{.outcome = Outcome::kApproved, .via = "berm approve"};
+    Answer answer{.outcome = Outcome::kApproved,
+                  .scope = always_ ? Scope::kAlways : Scope::kOnce,
+                  .via = "berm approve"};
     // A name may be given as it is, or as the list shows it.
     for (std::string& path : only_) path = escaped(unescaped(path));
     if (!only_.empty()) answer.only = only_;
@@ -23,6 +26,7 @@ class Approve : public AnswerCommand {
 
  private:
   std::vector<std::string> only_;
+  bool always_ = false;
 };
 
 }  // namespace

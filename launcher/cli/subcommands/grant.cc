@@ -19,6 +19,7 @@ class GrantCommand : public Subcommand {
   void declare(Arguments& arguments) override {
     arguments.positional("RUN", run_, "A run's id or its start (default: the newest live run here)");
     arguments.option("--files", "N", files_, "Raise every budget by N");
+    arguments.option("--changes", "N", changes_, "The same, but not those of deletes and files at risk");
     arguments.flag("--refill", refill_, "Start the budgets over");
     arguments.option("--allow", "PATH", paths_, "Let the run read and change PATH, counted and undoable");
     arguments.option("--host", "HOST", hosts_, "Let the run connect to HOST");
@@ -30,7 +31,8 @@ class GrantCommand : public Subcommand {
     require_outside("berm grant");
     const bool json = output_.json();
     const std::vector<Grant> grants = wanted();
-    if (grants.empty()) throw Error("say what to grant: --files, --refill, --allow, --host or --socket");
+    if (grants.empty())
+      throw Error("say what to grant: --files, --changes, --refill, --allow, --host or --socket");
     if (const RunRecord named = find_run(run_); !run_.empty() && !is_live(named))
       return grant_next(named, grants);
     const RunRecord run = find_live_run(run_);
@@ -51,20 +53,23 @@ class GrantCommand : public Subcommand {
 
   // A refusal's advice is often read only after its run has ended.
   int grant_next(const RunRecord& ended, const std::vector<Grant>& grants) const {
-    if (files_.empty() || grants.size() > 1) {
+    if ((files_.empty() && changes_.empty()) || grants.size() > 1) {
       throw Error("run " + ended.id + " has ended; `berm allow " + ended.id +
                   "` remembers an exception for the later runs of its workspace");
     }
-    const uint64_t files = whole_number("--files", files_);
-    if (files == 0 || files > kMostGranted)
-      throw Error("--files takes a number from 1 to " + std::to_string(kMostGranted));
+    const auto kind = files_.empty() ? Allowance::Kind::kChanges : Allowance::Kind::kFiles;
+    nlohmann::json done = grants[0].request;
+    const uint64_t count = done.at(name_for(kind));
+    if (count == 0 || count > kMostGranted)
+      throw Error(std::string("--") + name_for(kind) + " takes a number from 1 to " +
+                  std::to_string(kMostGranted));
     const AllowanceStore store(state_directory(), ended.workspace);
-    remember(store, {{Allowance::Kind::kFiles, std::to_string(files)}});
-    const nlohmann::json done = {
-        {"op", "grant_files"}, {"files", files}, {"run", ended.id}, {"next_run", true}};
+    remember(store, {{kind, std::to_string(count)}});
+    done["run"] = ended.id;
+    done["next_run"] = true;
     print_line(output_.json() ? done.dump()
-                              : "run " + ended.id + " has ended, so the next run in " +
-                                    escaped(store.root()) + " gets every budget raised by " + files_);
+                              : "run " + ended.id + " has ended, so for the next run in " +
+                                    escaped(store.root()) + " this " + grants[0].text);
     return 0;
   }
 
@@ -79,6 +84,10 @@ class GrantCommand : public Subcommand {
     if (!files_.empty()) {
       grants.push_back({{{"op", "grant_files"}, {"files", whole_number("--files", files_)}},
                         "raised every budget by " + files_});
+    }
+    if (!changes_.empty()) {
+      grants.push_back({{{"op", "grant_changes"}, {"changes", whole_number("--changes", changes_)}},
+                        "raised every budget that counts no loss by " + changes_});
     }
     if (refill_) grants.push_back({{{"op", "grant_refill"}}, "started the budgets over"});
     for (const std::string& path : paths_)
@@ -95,6 +104,7 @@ class GrantCommand : public Subcommand {
 
   std::string run_;
   std::string files_;
+  std::string changes_;
   bool refill_ = false;
   std::vector<std::string> paths_;
   std::vector<std::string> hosts_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "launcher/base/control/control.h"
@@ -36,7 +37,7 @@ bool replaces(const Allowance& next, const Allowance& earlier) {
   if (next.kind != earlier.kind) return false;
   if (next.kind == Kind::kSet)
     return earlier.value.starts_with(next.value.substr(0, next.value.find('=') + 1));
-  return next.kind == Kind::kFiles || next.value == earlier.value;
+  return next.is_grant() || next.value == earlier.value;
 }
 
 }  // namespace
@@ -59,7 +60,9 @@ std::string effect_of(const Allowance& allowance) {
     case Kind::kUnasked:
       return "need no approval for " + value;
     case Kind::kSet:
-      return "start with " + value;
+      return "have " + value;
+    case Kind::kChanges:
+      return "get " + value + " more of every budget that counts no loss, the next one only";
     case Kind::kFiles:
       break;
   }
@@ -95,22 +98,15 @@ std::vector<std::string> tell_live_runs(const AllowanceStore& store) {
   return lines;
 }
 
-void remember_for(const std::string& workspace, const Allowance& allowance) {
-  const AllowanceStore store(state_directory(), workspace);
-  remember(store, {allowance});
-  tell_live_runs(store);
-}
-
-uint64_t take_granted_files(const std::string& workspace, const std::vector<Allowance>& loaded) {
-  const auto is_grant = [](const Allowance& allowance) { return allowance.kind == Kind::kFiles; };
-  if (std::none_of(loaded.begin(), loaded.end(), is_grant)) return 0;
-  uint64_t files = 0;
+void take_grants(const std::string& workspace, const std::vector<Allowance>& loaded, Ledger& ledger) {
+  if (std::ranges::none_of(loaded, &Allowance::is_grant)) return;
   AllowanceStore(state_directory(), workspace).edit([&](std::vector<Allowance>& known) {
-    const auto grant = std::find_if(known.begin(), known.end(), is_grant);
-    if (grant != known.end()) files = strtoull(grant->value.c_str(), nullptr, 10);
-    std::erase_if(known, is_grant);
+    for (const auto& [kind, value] : known) {
+      if (kind == Kind::kFiles) ledger.grant(strtoull(value.c_str(), nullptr, 10));
+      if (kind == Kind::kChanges) ledger.grant_changes(strtoull(value.c_str(), nullptr, 10));
+    }
+    std::erase_if(known, std::mem_fn(&Allowance::is_grant));
   });
-  return files;
 }
 
 }  // namespace berm

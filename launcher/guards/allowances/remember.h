@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "policy/allowances/store.h"
+#include "policy/engine/ledger.h"
 
 namespace berm {
 
@@ -25,10 +26,7 @@ void remember(const AllowanceStore& store, const std::vector<Allowance>& allowan
 // Has each live run of the store's workspace read it again, and returns a line about each.
 std::vector<std::string> tell_live_runs(const AllowanceStore& store);
 
-// Both steps, for a person who answers "always" to a held action. Any thread but the control server's own.
-void remember_for(const std::string& workspace, const Allowance& allowance);
-
-// What `berm grant` left for the workspace's next run, which this one then is; or 0.
-uint64_t take_granted_files(const std::string& workspace, const std::vector<Allowance>& loaded);
+// Moves to the ledger what `berm grant` left for the workspace's next run, which this one then is.
+void take_grants(const std::string& workspace, const std::vector<Allowance>& loaded, Ledger& ledger);
 
 }  // namespace berm

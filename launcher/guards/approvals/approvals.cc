@@ -11,6 +11,7 @@
 #include "launcher/base/events/secrets.h"
 #include "launcher/base/printing/diagnostics.h"
 #include "launcher/base/processes/script.h"
+#include "launcher/guards/allowances/remember.h"
 #include "launcher/guards/approvals/answering_program.h"
 #include "launcher/guards/approvals/impact.h"
 #include "launcher/guards/approvals/wire.h"
@@ -37,6 +38,8 @@ std::string rule_of(const Refusal& refusal) {
   const bool is_list = refusal.rule == RuleKey::kCommandsAsk || refusal.rule == RuleKey::kApprovalAsk;
   return is_list ? refusal.reason : name_for(refusal.rule);
 }
+
+AllowanceStore store_of(const Policy& policy) { return {state_directory(), policy.workspace}; }
 
 std::string new_id() {
   auto number = static_cast<uint32_t>(monotonic_ns());
@@ -92,7 +95,8 @@ Approvals::Approvals(Gate& gate, ProcessTable& processes, EventBus& events, cons
       policy_(gate.rules().policy),
       quiet_(quiet),
       triggers_(policy_.approval),
-      desk_(policy_.approval.timeout_ns, is_attended(policy_)) {
+      desk_(policy_.approval.timeout_ns, is_attended(policy_),
+            [this](const Allowance& allowance) { remember(store_of(policy_), {allowance}); }) {
   for (const PathRule& rule : policy_.approval.paths) {
     if (match_path(gate_.rules().image, rule.base).path_class != PathClass::kScratch) continue;
     log_warning("approval.ask \"" + escaped(rule.text) +
@@ -137,6 +141,7 @@ Request Approvals::request_for(const Question& question, const Asker& asker) {
                   .rule = name_for(question.refusal.rule),
                   .reason = question.refusal.reason,
                   .whole_process = asker.reach != Asker::Reach::kAction};
+  request.lasting = lasting_mend(gate_.rules().policy, question.refusal);
   if (!request.argv.empty()) {
     // argv[0] is the caller's to choose, so it is shown only if it is the file's name.
     std::vector<std::string> words = request.argv;
@@ -150,8 +155,9 @@ Request Approvals::request_for(const Question& question, const Asker& asker) {
   const PathRules rules = gate_.rules();
   request.impact = question.action != nullptr
                        ? impact_of(*question.action, event.pid, program.get(), asker.reach, rules)
-                   : question.exec != nullptr ? impact_of(*question.exec, rules)
-                                              : impact_of(*question.connect);
+                   : question.exec != nullptr    ? impact_of(*question.exec, rules)
+                   : question.connect != nullptr ? impact_of(*question.connect)
+                                                 : Impact{.summary = question.refusal.effect};
 
   // A call that a signal interrupted is made again. It keeps its id, which a person may be typing, and its
   // expiry, which a timer would otherwise put off for ever.
@@ -216,6 +222,8 @@ std::optional<Answer> Approvals::hold(const Question& question, Asker asker) {
     return answer;
   }
   answer->id = request.id;
+  // This run is among them, and must follow it before the caller's next call.
+  if (answer->scope == Scope::kAlways) tell_live_runs(store_of(policy_));
   if (request.impact.selectable && !answer->only) answer->only = request.impact.paths;
   if (answer->outcome == Outcome::kApproved) {
     publish(question, Outcome::kApproved, request.id,

@@ -117,6 +117,8 @@ bool Desk::decide(const std::string& id, Answer answer) {
     if (held.request->id != id || held.answer || monotonic_ns() >= held.deadline) continue;
     if (const std::string problem = check_answer(*held.request, answer); !problem.empty())
       throw Error(problem);
+    if (const auto& lasting = held.request->lasting; lasting && answer.scope == Scope::kAlways)
+      remember_(*lasting);
     missed_ = 0;
     settle(held, std::move(answer));
     return true;

@@ -11,6 +11,7 @@
 #include <optional>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "launcher/guards/approvals/request.h"
@@ -40,7 +41,9 @@ class Desk {
   static constexpr uint64_t kGraceNs = 15'000'000'000;
 
   // `attended` is whether there is reason to expect an answer, even before anybody looks.
-  Desk(uint64_t timeout_ns, bool attended) : timeout_ns_(timeout_ns), attended_(attended) {}
+  // `remember` stores an answer for always before it counts, and may throw Error.
+  Desk(uint64_t timeout_ns, bool attended, std::function<void(const Allowance&)> remember = nullptr)
+      : timeout_ns_(timeout_ns), attended_(attended), remember_(std::move(remember)) {}
 
   // An answer that holds already, or that there will be none.
   std::optional<Answer> standing(const Asker& asker);
@@ -78,6 +81,7 @@ class Desk {
 
   const uint64_t timeout_ns_;
   const bool attended_;
+  const std::function<void(const Allowance&)> remember_;
   std::mutex mutex_;
   std::condition_variable answered_;
   std::list<Held> held_;

@@ -27,6 +27,8 @@ std::string recovery_text(const Impact& impact) {
 }  // namespace
 
 std::string check_answer(const Request& request, Answer& answer) {
+  if (answer.scope == Scope::kAlways && (!request.lasting || answer.outcome != Outcome::kApproved))
+    return "this answer to request " + request.id + " cannot be remembered";
   if (!answer.only) return "";
   const Impact& impact = request.impact;
   if (!impact.selectable) return "request " + request.id + " has no files to choose from";

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "launcher/base/events/event.h"
+#include "policy/model/allowance.h"
 
 namespace berm {
 
@@ -49,12 +50,13 @@ struct Request {
   std::string reason;
   bool whole_process = false;  // even an answer for once holds for the rest of this process's changes
   Impact impact;
+  std::optional<Allowance> lasting;  // what an answer for always remembers; not escaped, and not decoded
 };
 
-enum class Scope : uint8_t { kOnce, kCommand, kRule, kTurn };
+enum class Scope : uint8_t { kOnce, kCommand, kRule, kTurn, kAlways };
 
 constexpr const char* name_for(Scope scope) {
-  constexpr const char* kNames[] = {"once", "command", "rule", "turn"};
+  constexpr const char* kNames[] = {"once", "command", "rule", "turn", "always"};
   return kNames[static_cast<size_t>(scope)];
 }
 

@@ -104,8 +104,9 @@ Answer decode_answer(const json& object) {
                 .instead = cleaned(object.value("instead", "")),
                 .by = cleaned(object.value("by", ""))};
   const std::string scope = object.value("scope", "once");
-  if (scope != "once" && scope != "command" && scope != "rule") throw Error("scope is once, command or rule");
-  answer.scope = scope == "once" ? Scope::kOnce : scope == "command" ? Scope::kCommand : Scope::kRule;
+  const std::optional<Scope> known = named(scope, Scope::kAlways);
+  if (!known || known == Scope::kTurn) throw Error("scope is once, command or rule");
+  answer.scope = *known;
   if (object.contains("only")) {
     answer.only = object["only"].get<Strings>();
     for (std::string& path : *answer.only) path = escaped(unescaped(path));
@@ -147,7 +148,9 @@ Answer answer_from_output(std::string_view output) {
   output = output.substr(0, output.find_last_not_of(kBlank) + 1);
   if (!output.starts_with('{')) return {.note = cleaned(output)};
   try {
-    return decode_answer(json::parse(output));
+    Answer answer = decode_answer(json::parse(output));
+    if (answer.scope == Scope::kAlways) throw Error("only a person can answer for always");
+    return answer;
   } catch (const json::exception& error) {
     throw Error(cleaned(error.what()));
   }

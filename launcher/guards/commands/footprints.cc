@@ -10,7 +10,7 @@ namespace berm {
 
 std::optional<Refusal> Footprints::review(Change& change) {
   if (change.action.command == 0) return std::nullopt;
-  const uint64_t limit = ledger_.with_grants(policy_.budget.max_depth);
+  const uint64_t limit = ledger_.with_grants(Budget::kDepth, policy_.budget.max_depth);
   const std::lock_guard lock(mutex_);
   const Footprint::Reach reach =
       by_command_[change.action.command].reserve(change.id, change.action, limit, ledger_.epoch());

@@ -42,6 +42,8 @@ class Cage {
   const Grants& grants() const { return grants_; }
   // Whether the broker also sees the reads of programs that the shim does not reach.
   bool traps_reads() const { return filter_.traps_reads; }
+  // Whether it is up to the broker to keep signals inside the run, since Landlock cannot.
+  bool traps_signals() const { return filter_.traps_signals; }
 
  private:
   const int abi_;

@@ -36,7 +36,7 @@ class Table {
     add_ioctls();
     add_sockets();
     add_processes();
-    if (options.traps_signals) add_signals();
+    options.traps_signals ? add_signals() : add_kills();
     for (const long number : std::initializer_list<long>{
              SYS_mount, SYS_umount2, SYS_pivot_root, SYS_chroot, SYS_setns, SYS_open_tree, kSysOpenTreeAttr,
              SYS_move_mount, SYS_fsopen, SYS_fspick, SYS_mount_setattr}) {
@@ -146,6 +146,12 @@ class Table {
       trap(number, Handling::kOtherProcess, {is_set(0)});
     }
     trap(SYS_setpriority, Handling::kOtherProcess, {is_set(1)});
+  }
+
+  // Landlock confines these too, but without a word, and it cannot ask.
+  void add_kills() {
+    trap(SYS_kill, Handling::kSignal, {is_set(0), kNoPass});
+    trap(SYS_pidfd_send_signal, Handling::kSignal, {kNoPass});
   }
 
   void add_signals() {

@@ -21,7 +21,7 @@ enum class Handling : uint8_t {
   kExec,
   kExit,
   kAttributes,    // an ioctl that sets a file's flags
-  kSignal,        // where Landlock cannot confine signals
+  kSignal,        // kill; and where Landlock cannot confine signals, every other way to send one
   kOtherProcess,  // sets something on the process that an argument names
   kMount,
   kListener,
