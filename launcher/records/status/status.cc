@@ -158,8 +158,7 @@ std::vector<std::string> status_lines(const RunStatus& status) {
 
 std::string blind_spot(const RunStatus& status) {
   if (status.mode != "sealed" || status.status == "success") return "";
-  return "berm may not see the kernel refuse a hidden file, or a signal, to a Go program (such as gh) or a "
-         "static "
+  return "berm may not see the kernel refuse a hidden file to a Go program (such as gh) or a static "
          "one. `berm policy explain read FILE` says whether a file is hidden, and `berm run --set "
          "audit.reads=true` sees every read.";
 }
