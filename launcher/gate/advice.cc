@@ -47,7 +47,12 @@ Advice mending_advice(const Policy& policy, const std::string& run, const Refusa
   const Allowance& mend = *refusal.mend;
   if (mend.is_grant()) {
     const std::string command = "berm grant " + run + " --" + name_for(mend.kind) + " " + mend.value;
-    return {"For more, the user can run `" + command + "`.", command,
+    const bool is_refilled = policy.budget.per_turn && refusal.rule != RuleKey::kMaxDepth &&
+                             refusal.rule != RuleKey::kMaxFilesPerCommand &&
+                             refusal.rule != RuleKey::kMaxFilesPerProcess;
+    const std::string lead =
+        is_refilled ? "The user's next prompt refills it. For more in each turn, they" : "For more, the user";
+    return {lead + " can run `" + command + "`.", command,
             allow_command(run, lasting_mend(policy, refusal).value_or(mend))};
   }
   const std::string command = allow_command(run, mend);

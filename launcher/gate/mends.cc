@@ -191,6 +191,16 @@ void complete_path(Refusal& refusal, const PathRules& rules, const Action& actio
     complete_write(refusal, rules, action, end, operands);
 }
 
+// No number of files mends the loss of a history, so it is let go one repository at a time.
+std::optional<Allowance> object_store_in(const Action& action) {
+  constexpr std::string_view kStore = "/objects/";
+  const std::string_view path =
+      (action.target.stake == Stake::kHistory ? action.target : action.destination).path;
+  const size_t at = path.rfind(kStore);
+  if (at == std::string_view::npos) return std::nullopt;
+  return Allowance{Kind::kUnasked, std::string(path.substr(0, at + kStore.size() - 1))};
+}
+
 uint64_t files_beneath(const std::string& root, uint64_t most) {
   uint64_t files = 0;
   for (std::vector<std::string> left = {root}; !left.empty() && files < most;) {
@@ -283,6 +293,8 @@ void Mender::complete(Refusal& refusal, const PathRules& rules, const Action& ac
                       const Caller& caller) {
   if (verdict.reason == Reason::kPath) {
     complete_path(refusal, rules, action, verdict.on_destination, Operands(processes_, caller.pid));
+  } else if (verdict.reason == Reason::kHistory) {
+    refusal.mend = object_store_in(action);
   } else if (verdict.reason == Reason::kFileSize) {
     refusal.mend = raised_size(refusal.rule, rules.policy.limits.max_file_size, action.length);
   } else if (refusal.mend && refusal.mend->kind == Kind::kFiles) {

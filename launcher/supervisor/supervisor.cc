@@ -27,8 +27,10 @@ void complete(Policy& policy, const RunOptions& options, const PrivateTemp& temp
   if (options.dry_run) narrow_for_dry_run(policy);
   if (!policy.agent.empty()) allow_model_hosts(policy);
   lock_answering_program(policy);
-  const bool asks_in_place =
-      options.attended && terminal::RealTerminal::is_there() && policy.approval.command.empty();
+  const bool has_person = options.attended && terminal::RealTerminal::is_there();
+  // So that no refusal promises a refill that cannot come.
+  if (!has_person) policy.budget.per_turn = false;
+  const bool asks_in_place = has_person && policy.approval.command.empty();
   if (asks_in_place && !policy.origins.contains("budget.on_exceed")) policy.budget.ask = true;
 }
 

@@ -39,7 +39,7 @@ constexpr Flag kFlags[] = {
     {Kind::kSocket, "--socket", "PATH", "Let runs connect to a unix socket outside them"},
     {Kind::kCommand, "--command", "RULE", "Let runs start this command, unasked"},
     {Kind::kSignal, "--signal", "PID", "Let runs signal this process outside them, or any with this name"},
-    {Kind::kUnasked, "--unasked", "WHAT", "Exempt a path, a program's file or a HOST:PORT from approval.ask"},
+    {Kind::kUnasked, "--unasked", "WHAT", "Exempt a path, a program's file or a HOST:PORT from approval"},
     {Kind::kSet, "--set", "KEY=VALUE", "Set one key of the policy for later runs"},
 };
 

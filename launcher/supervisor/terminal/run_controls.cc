@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "launcher/guards/allowances/remember.h"
 #include "launcher/records/audit/event_json.h"
 #include "launcher/records/audit/event_text.h"
 #include "launcher/records/journal/wording.h"
@@ -15,9 +16,15 @@ std::vector<Request> RunControls::held() {
   return parts_.gate.rules().policy.approval.command.empty() ? parts_.desk.look() : std::vector<Request>();
 }
 
+std::string RunControls::lasting_form(const Request& request) {
+  return request.lasting ? "runs " + effect_of(*request.lasting) : "";
+}
+
 void RunControls::answer(const Request& request, Choice choice) {
   parts_.desk.decide(request.id, {.outcome = choice == Choice::kNo ? Outcome::kRejected : Outcome::kApproved,
-                                  .scope = choice == Choice::kForTurn ? Scope::kTurn : Scope::kOnce,
+                                  .scope = choice == Choice::kAlways    ? Scope::kAlways
+                                           : choice == Choice::kForTurn ? Scope::kTurn
+                                                                        : Scope::kOnce,
                                   .by = escaped(parts_.record.user),
                                   .via = "panel"});
 }

@@ -25,7 +25,7 @@ class RunControls : public Controls {
 
   std::vector<Request> held() override;
   void answer(const Request& request, Choice choice) override;
-  std::string lasting_form(const Request&) override { return ""; }
+  std::string lasting_form(const Request& request) override;
   Overview overview() override;
   std::vector<Turn> turns() override;
   std::vector<std::string> diff(uint64_t turn) override;

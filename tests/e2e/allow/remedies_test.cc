@@ -73,6 +73,8 @@ const Kind kKinds[] = {
   {"deletes", "budget.max_deletes", kEveryday, "mkdir -p old; cd old; touch $(seq 70)", "rm -r old"},
   {"at_risk", "budget.max_at_risk", "extends: everyday\nbudget: {max_at_risk: 2}",
    "for n in $(seq 9); do echo a > f$n; done", "sed -i s/a/b/ f*"},
+  {"history", "git's history", kEveryday, "for r in a b; do git init -q --template= $r; git -C $r commit -qm a --allow-empty; done",
+   "rm -rf a/.git/objects", "rm -rf b/.git/objects"},
   {"writes", "budget.max_writes", "budget: {max_writes: 2}", "", "for n in 1 2 3 4; do echo > a || exit; done"},
   {"files_per_process", "budget.max_files_per_process", "budget: {max_files_per_process: 2}", "", "touch a b c d"},
   {"files_per_command", "budget.max_files_per_command", "budget: {max_files_per_command: 2}", "", "touch a b c d"},

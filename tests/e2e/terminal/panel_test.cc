@@ -73,6 +73,30 @@ TEST_P(PanelInBothModes, AsksEachTimeAndNoIsTheDefault) {
   EXPECT_THAT(berm({"log", "--json"}), Prints(R"("decided_via":"panel")"));
 }
 
+TEST_P(PanelInBothModes, AlwaysHereIsRememberedForThisRunAndTheNext) {
+  write_files("f", 5);
+  attend_prompts({"--set", "budget.max_deletes=2"});
+  tmux->enter("deploy one && deploy one");
+  ASSERT_TRUE(tmux->shows("always here: runs may run `deploy one`"));
+  choose("a");
+  ASSERT_TRUE(tmux->shows("deployed one\ndeployed one\n[1] 0"));
+  tmux->enter("rm f1 f2 f3 && rm f4 f5");
+  ASSERT_TRUE(tmux->shows("always here: runs have budget.max_deletes=12"));
+  choose("a");
+  ASSERT_TRUE(tmux->shows("[2] 0"));
+  EXPECT_THAT(berm({"allow", "--list"}).lines(),
+              ElementsAre("--command 'deploy one'", "--set budget.max_deletes=12"));
+  EXPECT_THAT(run({"deploy", "one"}), Succeeds());
+}
+
+TEST_P(Panel, ARefusalSaysWhereTheNextPromptRefillsTheBudget) {
+  write("old");
+  const Words none = {"--set", "budget.max_deletes=0", "--set", "budget.on_exceed=deny",
+                      "--set", "budget.per_turn=true"};
+  EXPECT_THAT(start_on_terminal(attended({"rm", "old"}, none)).finish(), Prints("next prompt refills it"));
+  EXPECT_THAT(run({"rm", "old"}, none), AllOf(Refuses("budget.max_deletes"), Not(Says("next prompt"))));
+}
+
 TEST_P(Panel, ABudgetAsksWithItsImpact) {
   write_files("old/f", 5);
   attend_prompts({"--set", "budget.max_deletes=2"});
