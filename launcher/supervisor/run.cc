@@ -94,7 +94,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   EventBus events;
   Gate gate(rulebook, ledger, processes, events,
             {.observes = options.observe, .started_ns = record.started_ns, .run = record.id});
-  if (const uint64_t files = take_granted_files(policy.workspace, policy.allowances)) ledger.grant(files);
+  take_grants(policy.workspace, policy.allowances, ledger);
   const bool silent = policy.quiet && !options.attended && !options.observe && !options.dry_run;
 
   // The parts.
@@ -206,7 +206,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
                            .reports_exits = LoopGuard::needs_exit_reports(policy),
                            .has_copies = lending.has_copies(),
                            .only_terminal = only_terminal});
-  serve_allowances(control, rulebook, events, enforcement.cage(),
+  serve_allowances(control, rulebook, ledger, events, enforcement.cage(),
                    [&network] { network.follow_allowances(); });
   std::vector<std::string> environment = inherited_environment(policy.env);
   tokens.disguise(environment);

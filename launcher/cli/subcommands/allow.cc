@@ -40,7 +40,7 @@ constexpr Flag kFlags[] = {
     {Kind::kSocket, "--socket", "PATH", "Let runs connect to a unix socket outside them"},
     {Kind::kCommand, "--command", "RULE", "Let runs start this command, unasked"},
     {Kind::kSignal, "--signal", "PID", "Let runs signal this process outside them, or any with this name"},
-    {Kind::kUnasked, "--unasked", "WHAT", "Exempt a path, a program's file or a HOST:PORT from approval.ask"},
+    {Kind::kUnasked, "--unasked", "WHAT", "Exempt a path, a program's file or a HOST:PORT from approval"},
     {Kind::kCredential, "--credential", "NAME",
      "Let runs use git-push, gh or another built-in credential, unasked"},
     {Kind::kDatabase, "--database", "NAME",
@@ -148,7 +148,7 @@ class AllowCommand : public Subcommand {
     for (const Allowance& each : known) {
       const std::string flag = std::string("--") + name_for(each.kind);
       report(store, "remembered", each,
-             each.kind == Kind::kFiles ? "runs " + effect_of(each) : shell_words({flag, each.value}));
+             each.is_grant() ? "runs " + effect_of(each) : shell_words({flag, each.value}));
     }
     return 0;
   }
