@@ -1,10 +1,12 @@
 // Start-up, scale, memory and undo: the figures that are not one ratio to native.
 
 #include <cmath>
+#include <map>
 
 #include "bench/suite.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
+#include "policy/support/text.h"
 
 namespace berm {
 namespace {
@@ -110,6 +112,35 @@ Findings undo(Fixtures& fixtures) {
                    results[0].at("wall"), 2)};
 }
 
+// Half of the files are edited and half deleted.
+Findings review(Fixtures& fixtures) {
+  const std::string workspace = fixtures.small();
+  const auto after_changing = [&](int files) {
+    for (const char* half : {"/edited", "/deleted"}) Fixtures::write_tree(workspace + half, files / 2);
+    once(without_budgets(fixtures),
+         {"sh", "-c", "rm -r deleted && find edited -type f -exec truncate -s 3 {} +"}, workspace);
+    std::map<std::string, Figures> figures;
+    for (const char* command : {"diff", "report -o -", "undo"}) {
+      figures[split(command, ' ').front()] = once(
+          {"berm", {}}, {"sh", "-c", "exec \"$0\" " + std::string(command) + " > /dev/null", fixtures.berm},
+          workspace);
+    }
+    Fixtures::shell(workspace, "rm -r edited deleted && " + fixtures.berm + " gc --all > /dev/null");
+    return figures;
+  };
+  const auto fewer = after_changing(30'000);
+  Findings findings;
+  for (const auto& [command, more] : after_changing(300'000)) {
+    const double peak = more.at("peak.kB");
+    findings.push_back({"peak memory of `berm " + command + "` for 300,000 changed files", megabytes(peak),
+                        "200 MB", peak * 1024 < 200e6});
+    // Sorting adds a little to ten times the files.
+    findings.push_back(
+        compared("its time against that for 30,000", more.at("wall"), fewer.at(command).at("wall"), 13));
+  }
+  return findings;
+}
+
 Findings memory(Fixtures& fixtures) {
   const double peak =
       once(without_budgets(fixtures), {fixtures.workload, "events", "1000000"}, fixtures.small())
@@ -171,7 +202,8 @@ std::vector<Finding> measure_limits(Fixtures& fixtures, const std::string& filte
   constexpr std::pair<const char*, Findings (*)(Fixtures&)> kGroups[] = {
       {"start-up", start_up}, {"decisions", decisions},   {"throughput", throughput},
       {"terminal", terminal}, {"contention", contention}, {"shells", shells},
-      {"undo", undo},         {"memory", memory},         {"scale", scale}};
+      {"undo", undo},         {"review", review},         {"memory", memory},
+      {"scale", scale}};
   Findings all;
   for (const auto& [name, group] : kGroups) {
     if (std::string(name).find(filter) == std::string::npos) continue;

@@ -90,7 +90,7 @@ long try_change(const Context& run, const Syscall& syscall, const FileCall& call
     if (needs_admission(*run.image, seen.action)) {
       if (Slot* const slot = supervisor.slot()) {
         slot->delay_ns = reservation.delay_ns();
-        slot->truncates = call.truncates();
+        slot->appends = call.appends();
       }
       const long refusal = supervisor.ask(Ask::kAdmit, seen.action);
       const long result = refusal != 0 ? refusal : perform(syscall);

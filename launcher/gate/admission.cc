@@ -40,6 +40,7 @@ void Admission::lose_track() {
 }
 
 void Admission::tell_guards() {
+  if (event_.error == EXDEV) gate_.note_crossing(change.action);
   if (change.id == 0) return;  // it never came to a review
   std::for_each(gate_.guards_.rbegin(), gate_.guards_.rend(),
                 [this](Guard* guard) { guard->finished(change, event_); });

@@ -171,11 +171,17 @@ Refusal Gate::refusal_of(const Action& action, const Verdict& verdict, Caller& c
   return refusal;
 }
 
+void Gate::note_crossing(const Action& action) {
+  if (action.op != Op::kRename) return;
+  for (Guard* guard : guards_) guard->crossed(action);
+}
+
 Ruling Gate::appeal(Action& action, const Verdict& verdict, Caller& caller) {
   // A program that renames or links across classes is told EXDEV and copies instead; nothing has been refused
   // it yet.
   if (verdict.reason == Reason::kCrossesClass) {
     action.waived = observes();
+    if (!action.waived) note_crossing(action);
     return {.error = action.waived ? 0 : EXDEV};
   }
   // An undo may be about to return the budget.

@@ -111,6 +111,7 @@ class Gate {
   template <typename Request>
   Ruling review(Request& request, Event& event, const Subject& subject);
   Ruling review_change(Change& change, Event& event);
+  void note_crossing(const Action& action);
   Ruling review_exec(Exec& exec);
   Ruling pace(Event& event, Op op, Caller& caller);
   Ruling wait_out(Event& event, Op op, Caller& caller, uint64_t delay_ns);

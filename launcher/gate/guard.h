@@ -31,6 +31,9 @@ class Guard {
   // or "".
   virtual std::string refused(const Event& /*event*/) { return ""; }
 
+  // A rename is answered with EXDEV, by berm or by the kernel, so the caller is likely to copy and delete.
+  virtual void crossed(const Action& /*rename*/) {}
+
   // Follows every change that went to review, even if this guard never saw it, the last guard first.
   // `event.error` is 0 if the change happened. If the outcome is unknown, as when the caller died, this is
   // never called.

@@ -68,7 +68,7 @@ struct Change {
   const Action& action;
   Caller& caller;
   uint64_t id = 0;          // unique in the run
-  bool truncates = false;   // a kWrite that empties or shortens the file at once
+  bool appends = false;     // a kWrite that opens the file for appending and nothing else
   bool reversible = false;  // set by the journal
   // In sealed mode, the pinned parent directory of each end; otherwise -1.
   int target_directory = -1;

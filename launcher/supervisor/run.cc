@@ -120,7 +120,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   if (is_enabled(policy.watchdog)) watchdog.emplace(rulebook, processes, events);
   Approvals approvals(gate, processes, events, record, options.quiet);
   std::optional<Journalling> journal;
-  if (policy.undo.enabled) journal.emplace(record, policy.undo, options.observe);
+  if (policy.undo.enabled) journal.emplace(record, policy, events, options.observe);
   Refunds refunds(ledger, policy.limits);
   Pauses pauses(gate.turnstile());
   LiveUndo undo(record, journal ? &*journal : nullptr, pauses, refunds, ledger, events);
@@ -160,7 +160,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
     footprints.command_ended(end);
     if (watchdog) watchdog->command_ended(end);
     write_to_stderr_of(getpid(), gate.settle_probes(end.command.number, end.exit_code.value_or(0) != 0));
-    if (journal) journal->command_ended();
+    if (journal) journal->command_ended(end.command.number);
     whole.command_ended(end);
   });
   turns.listen([&](bool /*by_person*/) { whole.turn_began(); });

@@ -79,6 +79,9 @@ struct FileCall {
 
   bool has_second() const { return verb == Verb::kRename || verb == Verb::kLink; }
   bool truncates() const { return verb == Verb::kTruncate || (opens() && (flags & O_TRUNC) != 0); }
+  bool appends() const {
+    return opens() && (flags & (O_ACCMODE | O_APPEND | O_TRUNC)) == (O_WRONLY | O_APPEND);
+  }
   bool opens() const { return verb == Verb::kOpen || verb == Verb::kOpenHow; }
 };
 

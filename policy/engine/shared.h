@@ -74,7 +74,7 @@ struct alignas(4096) Slot {
   Action action;  // its paths lie in `data`, one after the other
   Reason reason;
   bool on_destination;
-  bool truncates;
+  bool appends;
   uint64_t delay_ns;
 
   Linkage linkage;

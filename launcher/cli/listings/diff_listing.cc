@@ -108,6 +108,7 @@ struct Totals {
 
 void print_changes(const RunRecord& run, const ChangeOptions& options, bool stat, ListingStyle style) {
   Commands commands = options.by_command ? commands_of(run) : Commands();
+  const std::string workspace = present_workspace(run);
   Totals totals;
   std::optional<uint64_t> last_command;
   const ChangeSummary summary = for_each_change(run, options, [&](const ChangedFile& file) {
@@ -118,7 +119,7 @@ void print_changes(const RunRecord& run, const ChangeOptions& options, bool stat
       last_command = file.command;
     }
     totals.add(file);
-    print_line(change_line(file, run.workspace, style));
+    print_line(change_line(file, workspace, style));
     if (!stat) print_patch(file.patch, style);
   });
   if (stat && totals.files > 0) print_line(totals.text(options.by_command ? "change" : "file"));

@@ -11,9 +11,9 @@
 
 namespace berm {
 
-RunRecord chosen_run(const std::string& id_or_prefix) {
+RunRecord chosen_run(const std::string& id_or_prefix, Damaged damaged) {
   try {
-    return find_run(id_or_prefix);
+    return find_run(id_or_prefix, damaged);
   } catch (const Error& error) {
     const bool is_path =
         id_or_prefix.find_first_of("/.") != std::string::npos || access(id_or_prefix.c_str(), F_OK) == 0;

@@ -9,7 +9,7 @@
 namespace berm {
 
 // The run that `berm diff` or `berm undo` was given. Throws Error.
-RunRecord chosen_run(const std::string& id_or_prefix);
+RunRecord chosen_run(const std::string& id_or_prefix, Damaged damaged = Damaged::kRefuse);
 
 // The paths after "--", as the journal has them. A symlink in the workspace is not followed, since the run
 // may have planted it.

@@ -1,5 +1,6 @@
 #include "launcher/base/printing/diagnostics.h"
 #include "launcher/cli/listings/diff_listing.h"
+#include "launcher/cli/listings/earlier_run.h"
 #include "launcher/cli/parser/number.h"
 #include "launcher/cli/parser/output.h"
 #include "launcher/cli/subcommands/all.h"
@@ -33,6 +34,7 @@ class DiffCommand : public Subcommand {
     choose_span(run);
     options_.paths = chosen_paths(paths_, run);
     print_changes(run, options_, stat_, style);
+    if (run_.empty()) name_earlier_run(run, "diff");
     return 0;
   }
 

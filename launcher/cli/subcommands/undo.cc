@@ -1,3 +1,4 @@
+#include "launcher/cli/listings/earlier_run.h"
 #include "launcher/cli/listings/undo_listing.h"
 #include "launcher/cli/parser/number.h"
 #include "launcher/cli/parser/output.h"
@@ -13,7 +14,8 @@ class UndoCommand : public Subcommand {
     arguments.positional("RUN", run_,
                          "The id, or its start, of a run or an undo (default: the newest run here)");
     arguments.option("--to", "SEQ", to_, "Go back only to just before this event of `berm log`");
-    arguments.flag("--force", options_.force, "Also restore paths that changed after the run");
+    arguments.flag("--force", options_.force,
+                   "Also restore what others changed, and what is sound of a damaged run");
     arguments.flag("--dry-run", options_.dry_run, "List what would be done, and do nothing");
     arguments.rest("PATH", paths_, "Only these, and what is beneath them");
     output_.declare(arguments);
@@ -23,13 +25,15 @@ class UndoCommand : public Subcommand {
     require_outside("berm undo");
     const ListingStyle style{output_.json(), output_.colour()};
     options_.to = only_number("--to", to_).value_or(0);
-    const RunRecord run = chosen_run(run_);
+    const RunRecord run =
+        chosen_run(run_, options_.force && !run_.empty() ? Damaged::kInclude : Damaged::kRefuse);
     if (!to_.empty()) require_event(run, options_.to);
     options_.paths = chosen_paths(paths_, run);
     options_.words = words_for(run);
     options_.progress = undo_progress();
     const UndoReport report = undo_live_or_ended(run, options_);
     print_undo(run, report, options_.dry_run, style);
+    if (run_.empty()) name_earlier_run(run, "undo");
     return report.complete() ? 0 : 1;
   }
 

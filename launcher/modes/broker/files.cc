@@ -193,7 +193,7 @@ class Operation {
       return refuse(ruling);
 
     Admission admission(gate_, action_, trap_);
-    admission.change.truncates = call_.truncates();
+    admission.change.appends = call_.appends();
     admission.change.target_directory = first_.parent.get();
     admission.change.destination_directory = second_.parent.get();
     const bool admitted = needs_admission(image, action_);

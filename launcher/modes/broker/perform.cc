@@ -1,13 +1,12 @@
 #include "launcher/modes/broker/perform.h"
 
 #include <sys/resource.h>
-#include <sys/sendfile.h>
 #include <sys/sysmacros.h>
 
 #include <csignal>
 
 #include "launcher/base/processes/process.h"
-#include "launcher/base/processes/relay.h"
+#include "launcher/modes/broker/adopt.h"
 #include "launcher/modes/broker/identity.h"
 #include "policy/engine/matcher.h"
 #include "policy/engine/open_flags.h"
@@ -178,31 +177,16 @@ class Performer {
   long move_file_from_scratch() {
     const int parent = second_.parent.get();
     const char* const name = second_.name.c_str();
+    if (is_recorded(action_.destination.match.path_class))
+      return adopt_file({first_.parent.get(), first_.name}, {parent, name},
+                        (call_.flags & RENAME_NOREPLACE) == 0);
     // It may be a whole tree by now, but a directory cannot replace a file.
     const bool holds_place = second_.kind == FileKind::kAbsent;
     if (const long error = holds_place ? raw_syscall(SYS_mknodat, parent, name, S_IFREG, 0) : 0; error != 0)
       return error;
     const long result = move(0);
     if (result != 0 && holds_place) unlinkat(parent, name, 0);
-    // It may have gained a second name there, through which it could be written unseen.
-    struct stat moved {};
-    if (result == 0 && is_recorded(action_.destination.match.path_class) &&
-        fstatat(parent, name, &moved, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(moved.st_mode) &&
-        moved.st_nlink > 1) {
-      replace_with_copy(parent, name, moved);
-    }
     return result;
-  }
-
-  static void replace_with_copy(int parent, const char* name, const struct stat& status) {
-    Relay::about_to_block();
-    const Fd shared(openat(parent, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-    unlinkat(parent, name, 0);
-    const Fd copy(openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    for (off_t at = 0;
-         at < status.st_size && sendfile(copy.get(), shared.get(), &at, status.st_size - at) > 0;) {
-    }
-    fchmod(copy.get(), status.st_mode & 0777);
   }
 
   long truncate() {

@@ -191,7 +191,7 @@ Ruling MailboxServer::answer_change(Slot& slot, Session& session) {
     verdict.on_destination = slot.on_destination;
     ruling = gate_.appeal(action, verdict, session);
   } else if (slot.ask == Ask::kAdmit) {
-    session.admission.emplace(gate_, action, session).change.truncates = slot.truncates;
+    session.admission.emplace(gate_, action, session).change.appends = slot.appends;
     return session.admission->admit(slot.delay_ns);
   }
   slot.action = action;

@@ -59,8 +59,8 @@ struct ChangeSummary {
   std::vector<std::string> warnings;  // escaped sentences
 };
 
-// Calls `visit` in order of path. A directory is included only if nothing beneath it is. Throws Error if the
-// journal was dropped, is damaged or is of a newer format.
+// Calls `visit` in order of path, and last for the scratch that is gone for good. A directory is included
+// only if nothing beneath it is. Throws Error if the journal was dropped, is damaged or is of a newer format.
 ChangeSummary for_each_change(const RunRecord& run, const ChangeOptions& options,
                               const std::function<void(const ChangedFile&)>& visit);
 

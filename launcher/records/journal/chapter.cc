@@ -17,6 +17,7 @@ namespace {
 // A live recorder touches its journal every second.
 constexpr uint64_t kLongestSilence = 3 * kSecond;
 constexpr uint64_t kWindow = 128 << 10;
+constexpr uint64_t kOffsetMask = (uint64_t{1} << 40) - 1;
 constexpr uint64_t kFailed = 0;  // as an item's offset
 
 }  // namespace
@@ -117,18 +118,20 @@ void Chapter::read_entries(uint64_t offset) {
       closed = true;
       ended_ns = entry->time_ns;
     } else if (entry->step == Step::kGone) {
-      gone.push_back(entry_at(start).path);
+      gone.push_back(entry_at(start));
     } else if (entry->step == Step::kImprint || entry->step == Step::kStranger) {
-      items.push_back({.offset = start, .is_imprint = true});
+      items.push_back({.offset = start & kOffsetMask, .is_imprint = true});
     } else if (entry->step == Step::kOutcome) {
       for (const size_t index : open_changes[entry->change]) {
         Item& item = items[index];
-        item = {.offset = entry->error == 0 ? item.offset : kFailed, .certain = true, .seq = entry->seq};
+        if (entry->error != 0) item.offset = kFailed;
+        item.certain = true;
+        item.seq = entry->seq;
       }
       open_changes.erase(entry->change);
     } else {
       if (entry->change != 0) open_changes[entry->change].push_back(items.size());
-      items.push_back({.offset = start});
+      items.push_back({.offset = start & kOffsetMask});
       if (entry->state.is_leaf() && (entry->state.links > 1 || entry->step == Step::kLink))
         linked.push_back(entry->state.identity);
       changes_workspace |= (entry->step == Step::kDelete || entry->step == Step::kRename) &&

@@ -32,9 +32,9 @@ class Chapter {
 
   RunRecord run;
   std::string store;
-  std::deque<Item> items;          // in the order recorded
-  std::vector<Identity> linked;    // the files that had more than one name at some step
-  std::vector<std::string> gone;   // scratch directories that lost what they held
+  std::deque<Item> items;        // in the order recorded
+  std::vector<Identity> linked;  // the files that had more than one name at some step
+  std::vector<Entry> gone;
   std::string damage;              // an escaped sentence, or ""; the items are those that are sound
   bool changes_workspace = false;  // it moved or removed the workspace's own directory
   bool live = false;

@@ -32,9 +32,10 @@ void Recorder::Draft::make() {
   const Operation::End& target = operation_.target;
   if (operation_.op == Op::kCreate) {
     note_parent(target);
-    add(Step::kCreate, target.path, {});
+    if (!copy_in()) add(Step::kCreate, target.path, {});
     return;
   }
+  if (operation_.op == Op::kWrite && copy_in()) return;
   if (has_destination(operation_.op)) return make_two_ended();
   const FileAt place = place_of(target);
   FileState state = look(place);
@@ -70,6 +71,7 @@ void Recorder::Draft::make_two_ended() {
   if (from.recorded && to.recorded) {
     const Step step = op == Op::kRename ? Step::kRename : op == Op::kLink ? Step::kLink : Step::kExchange;
     add(step, from.path, moving).entry.destination = to.path;
+    if (op == Op::kLink) note_linked_copy();
   } else if (op == Op::kLink && from.recorded) {
     // Writes through the new name will not be seen.
     if (!moving.is_file()) return;
@@ -100,7 +102,10 @@ void Recorder::Draft::leave(const std::string& path, const FileAt& place, const 
 void Recorder::Draft::arrive(std::string_view path, std::string_view origin, const FileAt& source,
                              const FileState& state) {
   const size_t before = steps.size();
-  if (arrive_new(std::string(path), source, state, true)) return;
+  if (arrive_new(std::string(path), source, state, true)) {
+    if (operation_.op == Op::kRename) steps[before].entry.destination = origin;
+    return;
+  }
   steps.resize(before);
   add(Step::kArrive, path, state).entry.destination = origin;
 }
@@ -115,6 +120,43 @@ bool Recorder::Draft::arrive_new(const std::string& path, const FileAt& source, 
     if (!arrive_new(join_path(path, child.name), place, look(place), false)) return false;
   }
   return true;
+}
+
+// Where in scratch the original is, if `path` is part of a move that has become a copy; else "".
+std::string Recorder::Draft::origin_of_copy(std::string_view path) {
+  const std::lock_guard lock(recorder_.mutex_);
+  for (Crossing& crossing : recorder_.crossings_) {
+    if (crossing.command != operation_.command || !is_within(path, crossing.path)) continue;
+    const bool is_due =
+        path == crossing.path ? !std::exchange(crossing.begun, true) : operation_.op != Op::kWrite;
+    return is_due ? crossing.origin + std::string(path.substr(crossing.path.size())) : "";
+  }
+  return "";
+}
+
+// The original is about to be deleted unseen. Returns whether there is one.
+bool Recorder::Draft::copy_in() {
+  const Operation::End& target = operation_.target;
+  const std::string origin = origin_of_copy(target.path);
+  FileState original = origin.empty() ? FileState() : observe({.name = origin}).value_or(FileState());
+  if (!original.exists()) return false;
+  const bool is_old = is_from_before(original);
+  if (operation_.op == Op::kWrite) {
+    if (!is_old) return false;
+    preserve(Step::kDelete, target.path, place_of(target), look(place_of(target)), false);
+  }
+  if (is_old) original.attributes = read_attributes({.name = origin});
+  add(is_old ? Step::kCopy : Step::kCreate, target.path, is_old ? original : FileState()).entry.destination =
+      origin;
+  return true;
+}
+
+// `mv` copies a file with several names once, and links the rest.
+void Recorder::Draft::note_linked_copy() {
+  const std::string path = steps.back().entry.destination;
+  const std::string origin = origin_of_copy(path);
+  const FileState original = origin.empty() ? FileState() : observe({.name = origin}).value_or(FileState());
+  if (is_from_before(original)) add(Step::kCopy, path, original).entry.destination = origin;
 }
 
 bool Recorder::Draft::is_from_before(const FileState& state) {

@@ -42,6 +42,9 @@ class Recorder::Draft {
   void leave(const std::string& path, const FileAt& place, const FileState& state);
   void arrive(std::string_view path, std::string_view origin, const FileAt& source, const FileState& state);
   bool arrive_new(const std::string& path, const FileAt& source, const FileState& state, bool is_top);
+  std::string origin_of_copy(std::string_view path);
+  void note_linked_copy();
+  bool copy_in();
   bool is_from_before(const FileState& state);
   std::vector<DirectoryEntry> children(const FileAt& place, const FileState& state);
   FileState look(const FileAt& place);

@@ -47,7 +47,9 @@ inline constexpr std::string_view kMiddleSuffix = ".middle";
 
 // The numbers are stored. `state` is that of `path` just before the step, unless said otherwise.
 enum class Step : uint8_t {
-  kCreate = 1,  // `state` is that of the file that will arrive, if it already exists under another name
+  // `state` is that of the file that will arrive, if it already exists under another name. `destination` is
+  // where in scratch it comes from.
+  kCreate = 1,
   kWrite,
   kMetadata,
   kDelete,
@@ -60,7 +62,8 @@ enum class Step : uint8_t {
   kEnd,
   kArrive,    // something from before the run is moved to `path` from `destination`, which is scratch
   kStranger,  // somebody else replaced or removed the file before its imprint could be taken
-  kGone,      // a scratch directory lost what it held before the run
+  kGone,      // scratch from before the run was lost before event `change`, or renamed to `destination`
+  kCopy,      // as kArrive, by copying and deleting; `state` is that of the original
 };
 
 struct Entry {

@@ -90,6 +90,30 @@ size_t History::end_of_own(uint64_t until) const {
   return end;
 }
 
+std::vector<Loss> History::gone(const LossScope& scope) const {
+  std::vector<Loss> losses;
+  for (const Entry& entry : first().gone) {
+    const auto meets = [&](const std::string& path) {
+      return is_within(entry.path, path) || is_within(path, entry.path);
+    };
+    if (entry.change <= scope.from || (scope.until != 0 && entry.change > scope.until) ||
+        scope.command.value_or(entry.command) != entry.command ||
+        (!scope.paths.empty() && std::ranges::none_of(scope.paths, meets))) {
+      continue;
+    }
+    if (!entry.destination.empty() &&
+        observe({.name = entry.path}).value_or(FileState()).identity == entry.state.identity)
+      continue;
+    losses.push_back({entry.path, entry.state.is_directory(), entry.command,
+                      entry.destination.empty()
+                          ? "gone for good, since scratch is not kept"
+                          : "renamed to " + escaped(relative_to(entry.destination, workspace_)) +
+                                " in scratch, which berm does not follow"});
+  }
+  std::ranges::sort(losses, {}, &Loss::path);
+  return losses;
+}
+
 std::vector<std::string> History::damage() const {
   std::vector<std::string> sentences;
   if (first().run.damaged)

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -9,6 +10,21 @@
 #include "launcher/records/journal/chapter.h"
 
 namespace berm {
+
+// Scratch from before the run, which the run lost.
+struct Loss {
+  std::string path;
+  bool directory = false;
+  uint64_t command = 0;
+  std::string reason;  // an escaped phrase
+};
+
+struct LossScope {
+  uint64_t from = 0;
+  uint64_t until = 0;  // 0 for the end
+  std::optional<uint64_t> command;
+  std::vector<std::string> paths;  // none for all
+};
 
 // A run's journal with those of its undos and of theirs, in the order in which things happened: an undo of a
 // live run lies between that run's steps. Together they lead from the tree before the run to the tree today,
@@ -37,6 +53,8 @@ class History {
   size_t end_of_own(uint64_t until) const;
   // Whether the file ever had several names.
   bool was_linked(const Identity& identity) const { return linked_.contains(identity); }
+  // Those that may have happened within the scope, in order of path.
+  std::vector<Loss> gone(const LossScope& scope) const;
   // Escaped sentences.
   std::vector<std::string> damage() const;
 

@@ -130,6 +130,8 @@ bool Past::happened(const Entry& entry) {
     case Step::kCreate:
     case Step::kArrive:
       return !entry.state.exists() || has(slot(entry.path), identity);
+    case Step::kCopy:
+      return slot(entry.path).exists();
     case Step::kDelete:
       return !has(slot(entry.path), identity);
     case Step::kRename:
@@ -218,16 +220,59 @@ void Past::undo_link(Node& node, const Entry& entry) {
   vacate(node);
 }
 
-void Past::undo_arrival(const Item& item, Entry entry) {
-  if (has(slot(entry.destination), entry.state.identity)) {
-    // It has been moved back, which to the journal was a deletion.
-    Node& node = slot(entry.path);
-    vacate(node);
-    node.children.reset();
-    return;
+void Past::undo_create(const Item& item, const Entry& entry) {
+  Node& node = slot(entry.path);
+  check(item, entry, entry.path, Expected::kPresent);
+  const bool in_place = node.home == entry.path;
+  vacate(node);
+  if (!in_place) prune(entry.path);
+}
+
+void Past::block(Node& node) {
+  node.meddler = std::max(Meddler{node.meddler}, Meddler::kNewcomer);
+  if (!node.children) return;
+  for (auto& [name, each] : *node.children) block(each);
+}
+
+// Scratch changes unseen, so only what is at the origin today says whether the original is still there.
+void Past::undo_arrival(const Item& item, const Entry& entry) {
+  Node& node = slot(entry.path);
+  Node& origin = slot(entry.destination);
+  const bool is_copy = entry.step == Step::kCopy;
+  if ((entry.state.exists() && has(origin, entry.state.identity)) ||
+      (entry.step == Step::kCreate && (origin.home || !node.exists())) ||
+      (is_copy && node.exists() && file_of(node).type() != entry.state.type())) {
+    if (entry.step == Step::kArrive) node.children.reset();
+    return undo_create(item, entry);
   }
-  std::swap(entry.path, entry.destination);
-  undo_rename(item, entry);
+  const bool is_taken = bool{origin.home};
+  if (entry.step == Step::kArrive || !node.is_directory()) {
+    Entry back = entry;
+    std::swap(back.path, back.destination);
+    check(item, entry, entry.path, Expected::kPresent);
+    const Meddler meddler = node.meddler;
+    // Scratch has no imprints to be judged by.
+    origin.since = node.since = Node::Since::kNothing;
+    undo_rename(item, back);
+    origin.meddler = node.meddler = meddler;
+    if (is_copy && file_of(origin).type() == entry.state.type()) undo_metadata(origin, {entry.state});
+  } else {
+    // What it held has gone back already, one by one.
+    check(item, entry, entry.path, Expected::kPresent);
+    if (is_copy || !origin.exists()) put(origin, {is_copy ? entry.state : node.own.unpacked().state});
+    origin.timed = true;
+    vacate(node);
+  }
+  if (is_taken) {
+    block(origin);
+    node.meddler = std::max(Meddler{node.meddler}, Meddler::kNewcomer);
+  }
+  for (std::string_view above = parent_of(entry.destination); !slot(above).exists();
+       above = parent_of(above)) {
+    FileState directory = file_of(slot(parent_of(entry.path))).unpacked().state;
+    directory.mode = S_IFDIR | S_IRWXU;
+    put(slot(above), {directory});
+  }
 }
 
 void Past::undo_rename(const Item& item, const Entry& entry) {
@@ -251,7 +296,7 @@ void Past::undo_rename(const Item& item, const Entry& entry) {
     from.meddler = std::max(meddler, Meddler{to.meddler});
     vacate(to);
   }
-  to = {.checked = from.checked, .meddler = meddler};
+  to = Node{.checked = from.checked, .meddler = meddler};
 }
 
 void Past::rewind(const Item& item) {
@@ -259,7 +304,10 @@ void Past::rewind(const Item& item) {
   if (item.is_imprint) return judge_imprint(item, entry);
   if (!item.certain && !happened(entry)) return;
   if (entry.step == Step::kRename || entry.step == Step::kExchange) return undo_rename(item, entry);
-  if (entry.step == Step::kArrive) return undo_arrival(item, entry);
+  if (entry.step == Step::kCreate && (entry.destination.empty() || !returns_own_work_))
+    return undo_create(item, entry);
+  if (entry.step == Step::kCreate || entry.step == Step::kArrive || entry.step == Step::kCopy)
+    return undo_arrival(item, entry);
   const std::string& path = entry.step == Step::kLink ? entry.destination : entry.path;
   Node& node = slot(path);
   if (entry.step == Step::kDirectoryTime) {
@@ -274,12 +322,6 @@ void Past::rewind(const Item& item) {
   switch (entry.step) {
     case Step::kLink:
       return undo_link(node, entry);
-    case Step::kCreate: {
-      const bool in_place = node.home == path;
-      vacate(node);
-      if (!in_place) prune(path);
-      return;
-    }
     case Step::kWrite:
       return undo_write(node, item, entry);
     case Step::kMetadata:

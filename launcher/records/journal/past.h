@@ -18,8 +18,9 @@ namespace berm {
 // Who else has changed a file that is being taken back.
 enum class Meddler : uint8_t {
   kNobody,
-  kCommand,  // a part of the run that is not being taken back
-  kDuring,   // somebody outside, while the run went on
+  kNewcomer,  // it was moved out of scratch, and something else is where it was
+  kCommand,   // a part of the run that is not being taken back
+  kDuring,    // somebody outside, while the run went on
   kAfter,
 };
 
@@ -49,6 +50,8 @@ class Past : public View {
   Past(const History& history, View& now, Disk& disk, PathPool& paths);
   ~Past() override;
 
+  // Has what the run itself made in scratch go back there too, rather than be removed.
+  void return_own_work() { returns_own_work_ = true; }
   // Items are given newest first.
   void rewind(const Item& item);
   // For a step that stays while earlier ones are rewound.
@@ -95,13 +98,16 @@ class Past : public View {
   void undo_metadata(Node& node, File old);
   void undo_delete(Node& node, File old);
   void undo_link(Node& node, const Entry& entry);
-  void undo_arrival(const Item& item, Entry entry);
+  void undo_create(const Item& item, const Entry& entry);
+  void undo_arrival(const Item& item, const Entry& entry);
+  void block(Node& node);
   void undo_rename(const Item& item, const Entry& entry);
 
   const History& history_;
   View& now_;
   Disk& disk_;
   PathPool& paths_;
+  bool returns_own_work_ = false;
   std::unique_ptr<Node> root_;
   std::vector<Shared> shared_;  // a Node's `shared` counts from 1
   std::map<Identity, uint32_t> by_identity_;

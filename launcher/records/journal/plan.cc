@@ -14,12 +14,12 @@ namespace berm {
 namespace {
 
 using Result = UndoItem::Result;
-using Part = Repositories::Part;
 
 const char* reason_for(Meddler meddler) {
-  return meddler == Meddler::kCommand  ? "another command has changed it too"
-         : meddler == Meddler::kDuring ? "someone else changed it during the run"
-                                       : "it changed after the run";
+  return meddler == Meddler::kNewcomer  ? "something new has taken its old place; remove that and undo again"
+         : meddler == Meddler::kCommand ? "another command has changed it too"
+         : meddler == Meddler::kDuring  ? "someone else changed it during the run"
+                                        : "it changed after the run";
 }
 
 }  // namespace
@@ -83,6 +83,8 @@ void Planner::make() {
 }
 
 void Planner::rewind() {
+  // What the command moved out of scratch may be an earlier one's work.
+  if (options_.command) past_.return_own_work();
   const std::deque<Item>& items = history_.items();
   const auto is_chosen = [&](const Item& item) { return is_in_scope(history_, item, options_); };
   const auto first = std::find_if(items.begin(), items.end(), is_chosen);
@@ -180,10 +182,12 @@ void Planner::select() {
 }
 
 bool Planner::is_mentioned(const std::string& path) const {
+  if (!history_.gone({.paths = {path}}).empty()) return true;
   return std::any_of(history_.items().begin(), history_.items().end(), [&](const Item& item) {
     if (item.chapter != 0 || item.is_imprint) return false;
     const Entry entry = history_.entry_of(item);
-    const bool moves = entry.step == Step::kRename || entry.step == Step::kExchange;
+    const bool moves =
+        entry.step == Step::kRename || entry.step == Step::kExchange || entry.step == Step::kArrive;
     return is_within(entry.path, path) || is_within(entry.destination, path) ||
            (moves && (is_within(path, entry.path) || is_within(path, entry.destination)));
   });

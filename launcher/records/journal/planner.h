@@ -19,6 +19,7 @@ class Planner {
   void make();
 
  private:
+  using Part = Repositories::Part;
   // Steps that are taken together or not at all.
   using Unit = std::vector<PlannedDifference*>;
   using Partners = std::pair<PlannedDifference*, PlannedDifference*>;

@@ -2,6 +2,7 @@
 
 #include "launcher/records/journal/draft.h"
 #include "policy/support/clock.h"
+#include "policy/support/paths.h"
 
 namespace berm {
 
@@ -89,7 +90,8 @@ void Recorder::settle(const Planned& planned, bool happened) {
   const auto name = [&](const std::string& path, const TouchedPaths::Branch& from, const FileState& found) {
     touched_.put(path, from);
     const bool known = !from.empty() && from.front().first.empty();
-    Touch moved = known ? from.front().second : Touch{.overwritable = entry.step == Step::kArrive};
+    Touch moved = known ? from.front().second
+                        : Touch{.overwritable = entry.step == Step::kArrive || entry.step == Step::kCopy};
     // Its imprint is about to be replaced by one that cannot tell whether others have written to it.
     if (known && moved.due == 0 &&
         (moved.identity != found.identity || moved.left_size != found.size ||
@@ -117,6 +119,9 @@ void Recorder::settle(const Planned& planned, bool happened) {
       touch.no_attributes = false;
       return touched_.set(entry.path, touch, true);
     case Step::kArrive:
+    case Step::kCopy:
+      if (!origins_.contains(std::string(parent_of(entry.destination))) || entry.state.is_directory())
+        origins_.insert(entry.destination);
       return name(entry.path, {}, {});
     case Step::kExchange:
       name(entry.path, planned.from_destination, {});
@@ -129,10 +134,22 @@ void Recorder::settle(const Planned& planned, bool happened) {
   }
 }
 
-void Recorder::note_gone(const std::string& path) {
+void Recorder::expect_copy(std::string_view origin, std::string_view path, uint64_t command) {
+  constexpr size_t kMaxCrossings = 32;
+  const std::lock_guard lock(mutex_);
+  crossings_.push_front({std::string(origin), std::string(path), command});
+  if (crossings_.size() > kMaxCrossings) crossings_.pop_back();
+}
+
+bool Recorder::note_gone(const Entry& entry) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (origins_.contains(entry.path)) return false;
+  }
   std::string bytes;
-  append_entry(bytes, {.step = Step::kGone, .path = path, .time_ns = unix_time_ns()});
+  append_entry(bytes, entry);
   store_.append(bytes);
+  return true;
 }
 
 }  // namespace berm

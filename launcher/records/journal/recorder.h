@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -66,8 +67,10 @@ class Recorder {
   // be under way meanwhile.
   void stand_aside(const std::function<void(uint64_t journal_size)>& undo);
 
-  // Records that a scratch directory has lost what it held before the run.
-  void note_gone(const std::string& path);
+  // A rename out of scratch has failed with EXDEV. What `command` now makes at `path` is taken for a copy.
+  void expect_copy(std::string_view origin, std::string_view path, uint64_t command);
+  // Adds a kGone entry, unless the path was moved to where the journal has it. Returns whether it did.
+  bool note_gone(const Entry& entry);
   // Gives up the largest expendable versions until `bytes` are freed. Returns whether there were any.
   bool free_room(uint64_t bytes) { return store_.free_room(bytes); }
   // What has been given up for room, in escaped sentences.
@@ -81,6 +84,12 @@ class Recorder {
   struct Planned;
   struct Pending;
   class Draft;
+  struct Crossing {
+    std::string origin;
+    std::string path;
+    uint64_t command = 0;
+    bool begun = false;
+  };
 
   bool is_new_parent(std::string_view directory);
   void settle(const Planned& planned, bool happened);
@@ -104,6 +113,8 @@ class Recorder {
   TouchedPaths touched_;
   std::unordered_set<size_t> parents_;  // hashes of the directories whose time has been recorded
   std::set<Identity> departed_;         // moved into scratch, with a copy kept
+  std::deque<Crossing> crossings_;      // the latest few, newest first
+  std::set<std::string> origins_;       // in scratch, of what was moved from there
   std::unordered_map<uint64_t, std::unique_ptr<Pending>> pending_;
   uint64_t operations_ = 0;
   uint64_t last_own_id_ = uint64_t{1} << 48;  // for the steps that a checkpoint adds

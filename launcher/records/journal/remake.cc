@@ -15,8 +15,6 @@
 namespace berm {
 namespace {
 
-int error_of(int result) { return result == 0 ? 0 : errno; }
-
 std::array<timespec, 2> times_for(int64_t modified_ns) {
   constexpr auto kPerSecond = static_cast<int64_t>(kSecond);
   const int64_t fraction = (modified_ns % kPerSecond + kPerSecond) % kPerSecond;

@@ -2,12 +2,15 @@
 
 // Giving one file its old content and metadata. Those that return a number return 0 or an errno.
 
+#include <cerrno>
 #include <cstdint>
 #include <string>
 
 #include "launcher/records/journal/view.h"
 
 namespace berm {
+
+inline int error_of(int result) { return result == 0 ? 0 : errno; }
 
 int set_time(const std::string& path, int64_t modified_ns);
 

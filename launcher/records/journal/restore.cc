@@ -15,8 +15,6 @@
 namespace berm {
 namespace {
 
-int error_of(int result) { return result == 0 ? 0 : errno; }
-
 class Restorer {
  public:
   Restorer(UndoPlan& plan, Disk& disk, UndoJournal& journal,
@@ -212,18 +210,43 @@ class Restorer {
       if (make_room(step)) create(step, content.value_or(Disk::Opened()).extent);
       return;
     }
+    if (step.moves() && crosses_mounts(step)) return carry_back(step, then);
     if (step.moves() && !bring_back(step)) return;
     if (content) return rewrite(step, content->extent);
     if (!same_metadata(disk_.look(step.path.text()).state, then.state)) restore_metadata(step);
   }
 
-  bool bring_back(PlannedDifference& step) {
+  std::string whereabouts(const PlannedDifference& step) const {
     const auto aside = aside_.find(&step);
-    const std::string from = aside != aside_.end() ? aside->second.text() : step.source.text();
-    if (make_room(step) && move(step, from, step.path.text())) return true;
-    step.obstacle->reason += "; it is at " + escaped(from);
-    if (PlannedDifference* source = due_at(from)) fail(*source, "it could not be moved back");
+    return aside != aside_.end() ? aside->second.text() : step.source.text();
+  }
+
+  void note_stranded(PlannedDifference& step) {
+    step.obstacle->reason += "; it is at " + escaped(whereabouts(step));
+    if (PlannedDifference* source = due_at(whereabouts(step))) fail(*source, "it could not be moved back");
+  }
+
+  bool bring_back(PlannedDifference& step) {
+    if (make_room(step) && move(step, whereabouts(step), step.path.text())) return true;
+    note_stranded(step);
     return false;
+  }
+
+  // Between two mounts, the kernel answers EXDEV before it looks at the names.
+  bool crosses_mounts(const PlannedDifference& step) {
+    const Site from = site_of(whereabouts(step));
+    const Site to = site_to_fill(step.path.text());
+    return renameat(from.directory, ".", to.directory, ".") != 0 && errno == EXDEV;
+  }
+
+  void carry_back(PlannedDifference& step, const File& then) {
+    const auto content = open_old(step, then);
+    if (!content) fail(step, "its old version cannot be read");
+    if (content && make_room(step)) create(step, content->extent);
+    if (!step.is_due()) return note_stranded(step);
+    const Site from = site_of(whereabouts(step));
+    change(step, Op::kDelete, from, nullptr,
+           [&] { return error_of(unlinkat(from.directory, from.name.c_str(), 0)); });
   }
 
   // The run wrote into this very file, so its other names and its readers get the old content back too.

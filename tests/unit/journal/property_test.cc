@@ -6,7 +6,9 @@
 
 #include <cstdio>
 #include <random>
+#include <set>
 
+#include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
@@ -28,8 +30,52 @@ class Story : public Workbench {
 
   size_t pick(size_t count) { return random_() % count; }
   void step() { step(pick(kKinds)); }
+  void move_to_scratch() { step(14); }
+  void move_from_scratch() { step(15); }
+
+  // Somebody else writes a file, with a text that nothing else holds.
+  void meddle() {
+    end_command();
+    const std::string name = any_name();
+    const FileState state = state_of(name);
+    if (state.exists() ? !state.is_file() : !state_of(std::string(parent_of("./" + name))).is_directory())
+      return;
+    const std::string text = "outside " + std::string(++outside_writes_, '-') + ".";
+    const size_t how = pick(3);
+    const std::string kept = how == 0 && state.exists() ? read(name) : "";
+    if (how == 1) unlink(path(name).c_str());
+    const Fd file(open(path(name).c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0644));
+    if (!file || fchown(file.get(), uid(), -1) != 0 || !write_all(file.get(), text + kept)) return;
+    log += (how == 1 ? "somebody replaces " : "somebody writes ") + name + ": " + text + "\n";
+  }
+
+  // The outside texts that start some file.
+  std::set<std::string> outside_texts() const {
+    std::set<std::string> texts;
+    for (const auto& [name, unused] : snapshot()) {
+      const std::string text = state_of(name).is_file() ? read(name) : "";
+      if (text.starts_with("outside")) texts.insert(text.substr(0, text.find('.')));
+    }
+    return texts;
+  }
+
+  // The paths that are not as they were, and that the report does not name. Somebody else's are passed over.
+  std::string unexplained(const Snapshot& before, const UndoReport& report) const {
+    const auto relevant = [&](Snapshot all) {
+      std::erase_if(all, [&](const auto& each) {
+        return (state_of(each.first).is_file() && read(each.first).starts_with("outside")) ||
+               std::ranges::any_of(report.items, [&](const UndoItem& item) {
+                 return !item.reason.empty() && is_within(path(each.first), item.path);
+               });
+      });
+      for (auto& [name, text] : all) text.erase(text.rfind(" is "));
+      return all;
+    };
+    return differences(relevant(before), relevant(snapshot()));
+  }
 
   std::string log;
+  bool copies = false;  // what it moves out of scratch
   bool unreliable = false;
 
  private:
@@ -118,12 +164,15 @@ class Story : public Workbench {
       case 14:
         return {"to scratch", has_links(a) ? EMLINK : move(a, "~/" + std::to_string(++in_scratch_))};
       default:
-        return {"from scratch", move("~/" + std::to_string(pick(in_scratch_ + 1)), a)};
+        const std::string origin = "~/" + std::to_string(pick(in_scratch_ + 1));
+        if (copies && pick(2) == 0) return {"copy from scratch", move_by_copying(origin, a)};
+        return {"from scratch", move(origin, a)};
     }
   }
 
   std::mt19937 random_;
   size_t in_scratch_ = 0;
+  size_t outside_writes_ = 0;
 };
 
 void for_each_seed(const std::function<void(Story&)>& check) {
@@ -227,6 +276,93 @@ TEST(AnyOperations, AreUndoneAfterUndosThatWereKilled) {
     }
     ASSERT_EQ(skipped(story.undo()), "");
     ASSERT_EQ(differences(before, story.snapshot()), "");
+  });
+}
+
+TEST(AnyOperations, LoseNoWriteOfSomebodyElses) {
+  for_each_seed([](Story& story) {
+    const Snapshot before = story.snapshot();
+    for (int i = 0; i < 40; ++i) story.pick(8) == 0 ? story.meddle() : story.step();
+    story.end();
+    if (story.pick(2) == 0) story.meddle();
+    const std::set<std::string> texts = story.outside_texts();
+    const UndoReport report = story.undo();
+    story.log += skipped(report);
+    ASSERT_THAT(story.outside_texts(), testing::IsSupersetOf(texts));
+    ASSERT_EQ(story.unexplained(before, report), "");
+
+    const Snapshot spared = story.snapshot();
+    const UndoReport forced = story.undo({.force = true});
+    if (forced.id.empty()) return;
+    ASSERT_EQ(skipped(story.undo({}, forced.id)), "");
+    ASSERT_EQ(differences(spared, story.snapshot()), "");
+  });
+}
+
+TEST(AnyOperations, OfOverlappingRunsAreUndoneNewestChangeFirst) {
+  for_each_seed([](Story& story) {
+    const Snapshot before = story.snapshot();
+    story.switch_runs();
+    story.begin();
+    if (story.pick(2) == 0) story.switch_runs();
+    for (int i = 0; i < 20; ++i) story.step();
+    story.end_command();
+    const std::string first = story.run.id;
+    story.switch_runs();
+    for (int i = 0; i < 20; ++i) story.step();
+    const std::string second = story.run.id;
+    story.end();
+    story.switch_runs();
+    story.end();
+    ASSERT_EQ(skipped(story.undo({}, second)), "");
+    ASSERT_EQ(skipped(story.undo({}, first)), "");
+    ASSERT_EQ(differences(before, story.snapshot()), "");
+  });
+}
+
+TEST(AnyOperations, LeaveInScratchWhatWasThereBefore) {
+  for_each_seed([](Story& story) {
+    for (int i = 0; i < 20; ++i) i % 4 == 3 ? story.move_to_scratch() : story.step();
+    story.end();
+    story.begin();
+    const Snapshot before = story.snapshot();
+    const Snapshot scratch = story.snapshot(false, story.home());
+    story.copies = true;
+    for (int i = 0; i < 40; ++i) i % 4 == 0 ? story.move_from_scratch() : story.step();
+    story.end();
+    ASSERT_EQ(skipped(story.undo()), "");
+    ASSERT_EQ(differences(before, story.snapshot()), "");
+    Snapshot after = story.snapshot(false, story.home());
+    std::erase_if(after, [&](const auto& each) { return !scratch.contains(each.first); });
+    ASSERT_EQ(differences(scratch, after), "");
+  });
+}
+
+TEST(AnyOperations, AreRestoredOrNamedWhenTheStoreIsDamaged) {
+  for_each_seed([](Story& story) {
+    const Snapshot before = story.snapshot();
+    for (int i = 0; i < 40; ++i) story.step();
+    story.end();
+    const Snapshot after = story.snapshot();
+    const Words files = story.list(story.store());
+    const std::string victim = join_path(story.store(), files[story.pick(files.size())]);
+    std::string bytes = story.read(victim);
+    const size_t harm = story.pick(4), at = story.pick(bytes.size());
+    story.log += "harm " + std::to_string(harm) + " at " + std::to_string(at) + " of " + victim + "\n";
+    bytes[at] ^= 1;
+    story.remove(victim);
+    if (harm > 0) story.write(victim, harm == 1 ? bytes.substr(0, at) : bytes);
+
+    if (victim.ends_with("journal")) {
+      ASSERT_THROW(story.undo(), Error);
+      ASSERT_EQ(differences(after, story.snapshot()), "");
+      const UndoReport forced = story.undo({.force = true});
+      ASSERT_FALSE(forced.complete());
+      if (!forced.id.empty()) story.undo({}, forced.id);
+      ASSERT_EQ(differences(after, story.snapshot()), "");
+    } else {
+      ASSERT_EQ(story.unexplained(before, story.undo()), "");
+    }
   });
 }
 

@@ -3,8 +3,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <thread>
-
 #include "launcher/records/journal/history.h"
 #include "launcher/records/journal/retention.h"
 #include "policy/support/error.h"
@@ -110,7 +108,7 @@ TEST_F(Keeping, KeepsOnceForACommandButEachOfTheAgentsOwnEdits) {
 
 TEST_F(Keeping, DoesNotCopyAnUnchangedFileAgain) {
   write("a", large('a'));
-  std::this_thread::sleep_for(std::chrono::milliseconds(30));
+  let_settle("a");
   begin();
   for (int i = 0; i < 5; ++i) change(Op::kWrite, "a", "", [] { return 0; });
   put("a", "new");

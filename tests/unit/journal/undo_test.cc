@@ -131,7 +131,7 @@ TEST_F(Undoing, RemovesNothingThatTheRunIsNotKnownToHaveMade) {
   put("package/code", "x");
   write("package/cache/scratch");
   mkdir("notes");
-  usleep(20'000);  // a tick of the clock that file times come from
+  let_settle("notes");
   end();
   write("notes/mine");
   const UndoReport report = undo();
@@ -213,6 +213,28 @@ TEST_F(Undoing, GoesOnWithoutAJournalOfItsOwnButOverwritesNoLaterEdit) {
   EXPECT_THAT(report.warnings, ElementsAre(HasSubstr("cannot be wholly taken back")));
   EXPECT_THAT(skipped(report), HasSubstr("b: its present version cannot be kept"));
   EXPECT_EQ(read("a") + read("b"), "oldmine");
+}
+
+// btrfs numbers its devices anew at each mount.
+TEST_F(Undoing, KnowsAFilesOtherNameOnADeviceWithAnotherNumber) {
+  write("g1", "old");
+  ASSERT_EQ(::link(path("g1").c_str(), path("g2").c_str()), 0);
+  if (observe({.name = path("g1")})->identity.born_ns == 0)
+    GTEST_SKIP() << "the file system has no times of birth";
+  begin();
+  put("g1", " and new", true);
+  erase("g1");
+  kill();
+  const std::string journal = read(store() + "/journal");
+  std::string renumbered = journal_header();
+  for (std::string_view rest = std::string_view(journal).substr(renumbered.size());
+       auto entry = take_entry(rest);) {
+    ++entry->state.identity.device;
+    append_entry(renumbered, *entry);
+  }
+  write(store() + "/journal", renumbered);
+  EXPECT_EQ(skipped(undo()), "");
+  EXPECT_EQ(read("g1") + read("g2"), "oldold");
 }
 
 TEST(LineDiffs, AreUnified) {

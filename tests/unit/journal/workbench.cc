@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "policy/support/clock.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
@@ -100,6 +101,11 @@ void Workbench::end() {
   kill();
 }
 
+void Workbench::switch_runs() {
+  auto present = std::tuple(run, seq, std::move(lock_), std::move(recorder_));
+  std::tie(run, seq, lock_, recorder_) = std::exchange(aside_, std::move(present));
+}
+
 void Workbench::kill() {
   recorder_.reset();
   lock_.reset();
@@ -142,6 +148,24 @@ int Workbench::move(const std::string& from, const std::string& to, unsigned fla
                 [&] { return renameat2(AT_FDCWD, path(from).c_str(), AT_FDCWD, path(to).c_str(), flags); });
 }
 
+int Workbench::copy_in(const std::string& from, const std::string& to) {
+  const FileState state = observe({.name = path(from)}).value_or(FileState());
+  if (state.is_symlink()) return symlink(state.link_text, to);
+  if (const int error = state.is_file() ? put(to, read(from)) : mkdir(to)) return error;
+  for (const std::string& name : state.is_directory() ? list(from) : Words()) {
+    if (const int error = copy_in(join_path(from, name), join_path(to, name))) return error;
+  }
+  return chmod(to, state.permissions());
+}
+
+int Workbench::move_by_copying(const std::string& from, const std::string& to) {
+  if (!exists(from) || exists(to)) return EINVAL;
+  recorder_->expect_copy(path(from), path(to), command);
+  const int error = copy_in(from, to);
+  if (error == 0) remove(from);
+  return error;
+}
+
 int Workbench::link(const std::string& from, const std::string& to) {
   return change(Op::kLink, from, to, [&] { return ::link(path(from).c_str(), path(to).c_str()); });
 }
@@ -180,10 +204,16 @@ UndoReport Workbench::take_back(const UndoOptions& options, const std::string& i
   return report;
 }
 
-Snapshot Workbench::snapshot(bool directory_times) const {
+void Workbench::let_settle(const std::string& name) const {
+  const uint64_t changed_ns = observe({.name = path(name)}).value_or(FileState()).changed_ns;
+  wait_until([&] { return unix_time_ns() > changed_ns + 20 * kMillisecond; });
+}
+
+Snapshot Workbench::snapshot(bool directory_times, const std::string& name) const {
   Snapshot snapshot;
   std::map<Identity, std::string> first_names;
-  describe(workspace(), workspace(), directory_times, first_names, snapshot);
+  const std::string top = name.empty() ? workspace() : path(name);
+  describe(top, top, directory_times, first_names, snapshot);
   return snapshot;
 }
 

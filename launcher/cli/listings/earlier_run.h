@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "launcher/base/runs/runs.h"
+
+namespace berm {
+
+// If `run` changed nothing, says which earlier run of its workspace did and has not been undone. `command` is
+// "diff" or "undo".
+void name_earlier_run(const RunRecord& run, const std::string& command);
+
+}  // namespace berm
