@@ -42,16 +42,22 @@ Wrapper without_budgets(const Fixtures& fixtures) {
 }
 
 Findings start_up(Fixtures& fixtures) {
+  const auto everyday = [&](const std::string& workspace) {
+    return berm_wrapper(fixtures.berm, "sealed", {"-p", "everyday", "-C", workspace});
+  };
   const auto results =
       measure({{"bubblewrap", {"bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--unshare-all"}},
                berm_wrapper(fixtures.berm, "sealed"),
                berm_wrapper(fixtures.berm, "preload"),
-               berm_wrapper(fixtures.berm, "sealed", {"-C", fixtures.large()})},
+               berm_wrapper(fixtures.berm, "sealed", {"-C", fixtures.large()}),
+               everyday(fixtures.small()),
+               everyday(fixtures.large())},
               {{"true"}, fixtures.small(), 101});
   const auto wall = [&](size_t index) { return results[index].at("wall"); };
   return {compared("`berm run -- true` against bubblewrap", wall(1), wall(0), 1),
           compared("the same in preload mode", wall(2), wall(0), 1),
-          compared("start-up with 100,000 files against none", wall(3), wall(1), 1.1)};
+          compared("start-up with 100,000 files against none", wall(3), wall(1), 1.1),
+          compared("the same under `everyday`", wall(5), wall(4), 1.1)};
 }
 
 Findings decisions(Fixtures& fixtures) {

@@ -115,8 +115,12 @@ Refusal refusal_for(const Policy& policy, const Ledger& ledger, const Action& ac
       return budget_refusal(policy, ledger, RuleKey::kMaxFilesPerProcess, limits.max_files_per_process);
     case Reason::kMaxFilesPerCommand:
       return budget_refusal(policy, ledger, RuleKey::kMaxFilesPerCommand, limits.max_files_per_command);
-    case Reason::kMaxDeletes:
-      return budget_refusal(policy, ledger, RuleKey::kMaxDeletes, limits.max_deletes);
+    case Reason::kMaxDeletes: {
+      Refusal refusal = budget_refusal(policy, ledger, RuleKey::kMaxDeletes, limits.max_deletes);
+      if (action.target.stake == Stake::kHeld && policy.budget.free_git)
+        refusal.reason += " It counts committed files too, unless git removes them, as with `git rm`.";
+      return refusal;
+    }
     case Reason::kMaxAtRisk: {
       Refusal refusal = budget_refusal(policy, ledger, RuleKey::kMaxAtRisk, limits.max_at_risk);
       refusal.reason += " It counts the files overwritten or deleted that git has no copy of.";

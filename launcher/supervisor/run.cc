@@ -18,6 +18,7 @@
 #include "launcher/guards/commands/footprints.h"
 #include "launcher/guards/commands/git_guard.h"
 #include "launcher/guards/network/networking.h"
+#include "launcher/guards/price/git_foresight.h"
 #include "launcher/guards/price/pricing.h"
 #include "launcher/guards/resources/resource_limits.h"
 #include "launcher/guards/watchdog/loop_guard.h"
@@ -111,7 +112,8 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   Footprints footprints(policy, ledger, processes, events);
   Pricing pricing(policy, ledger, record.started_ns);
   Exemptions exemptions(rulebook, processes);
-  ExecRules commands(rulebook, processes, options.command);
+  GitForesight foresight(rulebook, ledger, pricing.appraiser(), processes);
+  ExecRules commands(rulebook, processes, foresight, options.command);
   GitGuard git(rulebook, processes);
   Networking network(gate, events, record.directory);
   std::optional<LoopGuard> watchdog;
@@ -128,6 +130,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   gate.add(exemptions);
   if (pricing.annotates()) gate.add(pricing);
   gate.add(commands);
+  if (GitForesight::is_wanted(policy)) gate.add(foresight);
   if (policy.git.guard_config) gate.add(git);
   gate.add(network);
   if (watchdog) gate.add(*watchdog);

@@ -23,7 +23,7 @@ class GitRules {
     }
     repository ? add_repository(*repository) : add_scratch_rules(draft_, nullptr, "", builder_);
     if (!writable) return add(PathClass::kReadOnly, draft_.workspace, "**/.git");
-    // WorkTrees further down. The `*` leaves the workspace's own to the rules above.
+    // Repositories further down. The `*` leaves the workspace's own to the rules above.
     add_hooks(draft_.workspace, "*/**/.git/");
     add_hooks(draft_.workspace, "*/**/.git/modules/**/");
   }

@@ -66,6 +66,8 @@ constexpr Key kKeys[] = {
    "The class of guarded paths that git ignores, by its rules as they were when the run started."},
   {"filesystem.outputs", RulesKey{FIELD(filesystem.outputs), name_problem},
    "With gitignored: lenient, the usual names of directories that builds fill. Changes in them cost nothing."},
+  {"filesystem.output_files", RulesKey{FIELD(filesystem.output_files), name_problem},
+   "With gitignored: lenient, the names of files that compilers make. Ignored ones cost nothing."},
   {"filesystem.tool_marks", RulesKey{FIELD(filesystem.tool_marks), name_problem},
    "With gitignored: lenient, names of files which show that a tool made their directory."},
   {"filesystem.existing", CHOICE(limits.keep_existing, "change", false, "keep", true),
@@ -121,6 +123,8 @@ constexpr Key kKeys[] = {
 
   {"git.guard_config", FlagKey{FIELD(git.guard_config)},
    "A repository's config may change only in keys that cannot run a program."},
+  {"git.ask_before_loss", FlagKey{FIELD(git.ask_before_loss)},
+   "git reset --hard, clean, checkout and their kin pass if they would lose nothing, and are held if they would."},
 
   {"outside.worktrees", CHOICE(outside.ask_worktrees, "deny", false, "ask", true),
    "Whether `git worktree add` outside the workspace is refused, or held for a person."},

@@ -117,6 +117,7 @@ void warn_of_idle_exceptions(Draft& draft) {
     if (!hosts->excepts_anything(rule)) warn(rule, "network");
   }
   for (const Rule& rule : draft.commands.allow) {
+    if (draft.git.ask_before_loss && rule.text.starts_with("git")) continue;
     if (!rule.origin.preset && !command_allow_excepts(draft.commands, rule)) warn(rule, "commands");
   }
 }

@@ -83,6 +83,13 @@ class WorkTrees {
   // The innermost whose work tree holds `path`, other than as its top; or null.
   std::shared_ptr<Repository> around(std::string_view path);
 
+  // As Repository::holds, by the repository around the file.
+  bool holds(
+      const std::string& path, const std::function<void()>& before_slow_work = [] {}) {
+    const auto repository = around(path);
+    return repository && repository->holds(path, before_slow_work);
+  }
+
  private:
   struct Known {
     ino_t entry;  // of its .git

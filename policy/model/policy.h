@@ -60,8 +60,9 @@ struct Policy {
     std::vector<Rule> temp;
     PathClass gitignored = PathClass::kGuarded;
     std::vector<Rule> outputs;            // the usual names of directories that builds fill
+    std::vector<Rule> output_files;       // and of files that they leave beside the sources
     std::vector<Rule> tool_marks;         // names of files which show that a tool made their directory
-    bool spares_tool_directories = true;  // whether those two can make scratch; not in a dry run
+    bool spares_tool_directories = true;  // whether those can make scratch; not in a dry run
     bool seal_reads = false;
   } filesystem;
 

@@ -11,6 +11,8 @@ filesystem:
             .next, .nuxt, .output, .svelte-kit, .astro, .angular, .docusaurus, .turbo, .parcel-cache, .vite, .cache,
             storybook-static, playwright-report, test-results, _site, .gradle, .tox, .nox, "*.egg-info",
             .pytest_cache, .mypy_cache, .ruff_cache, .zig-cache, zig-out, .dart_tool, .build, .stack-work, dist-newstyle]
+  output_files: ["*.o", "*.lo", "*.d", "*.a", "*.la", "*.so", "*.gch", "*.gcda", "*.gcno", "*.class", "*.pyc", "*.hi",
+                 "*.beam", "*.elc", "*.tsbuildinfo", "*.d.ts", "*.js.map", "*.aux"]
   tool_marks:
     - CACHEDIR.TAG         # Cargo, pytest, mypy, ruff, uv and others
     - pyvenv.cfg
@@ -28,3 +30,5 @@ budget:
   max_at_risk: 200
   max_deletes: 50
   refill: none
+git:
+  ask_before_loss: true

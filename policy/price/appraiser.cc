@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "policy/engine/decide.h"
+#include "policy/engine/matcher.h"
 #include "policy/support/clock.h"
 #include "policy/support/paths.h"
 
@@ -14,6 +15,13 @@ namespace berm {
 namespace {
 
 bool has_content(const Target& end) { return end.kind == FileKind::kFile || end.kind == FileKind::kSymlink; }
+
+bool is_born_since(std::string_view path, uint64_t unix_time) {
+  struct statx status {};
+  return statx(AT_FDCWD, std::string(path).c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME, &status) == 0 &&
+         (status.stx_mask & STATX_BTIME) != 0 &&
+         status.stx_btime.tv_sec * kSecond + status.stx_btime.tv_nsec >= unix_time;
+}
 
 }  // namespace
 
@@ -44,7 +52,8 @@ Ground Appraiser::appraise(Action& action) {
 
   if (action.exempt) return ground;
   const bool judges_git = action.by_git && policy_.budget.free_git;
-  action.exempt = judges_git ? is_free_for_git(action) : action.op == Op::kDelete && is_by_product(target);
+  action.exempt = judges_git ? is_free_for_git(action)
+                             : action.op == Op::kDelete && (is_by_product(target) || is_spare_copy(target));
   if (action.exempt || !counts_risk_ || action.op == Op::kMetadata) return ground;
   if (!has_destination(action.op) || !is_counted(destination.match.path_class)) {
     weigh(target);
@@ -52,11 +61,6 @@ Ground Appraiser::appraise(Action& action) {
     weigh(destination);
   }
   return ground;
-}
-
-bool Appraiser::is_held(const std::string& path) {
-  const auto repository = repositories_.around(path);
-  return repository && repository->holds(path, before_slow_work_);
 }
 
 void Appraiser::weigh(Target& end) {
@@ -85,8 +89,11 @@ Ground Appraiser::reclass(const Action& action, Target& end, FileKind kind) {
     return around.ground;
   }
   if (!is_ignored(end.path, is_directory)) return guess;
-  end.match.path_class = ignored_class;
-  return Ground::kIgnored;
+  const auto names_it = [&](const Rule& rule) { return glob_matches(rule.text, name_of(end.path)); };
+  const bool is_output = ignored_class == PathClass::kLenient && !is_directory &&
+                         std::ranges::any_of(policy_.filesystem.output_files, names_it);
+  end.match.path_class = is_output ? PathClass::kUncounted : ignored_class;
+  return is_output ? Ground::kOutputFile : Ground::kIgnored;
 }
 
 // `allow: [out]` asks for more care than a tool's directory gets.
@@ -160,11 +167,7 @@ Ground Appraiser::reclass_in_git_directory(const Action& action, Target& end, st
 }
 
 bool Appraiser::is_from_this_turn(std::string_view path) const {
-  struct statx status {};
-  return statx(AT_FDCWD, std::string(path).c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME, &status) == 0 &&
-         (status.stx_mask & STATX_BTIME) != 0 &&
-         status.stx_btime.tv_sec * kSecond + status.stx_btime.tv_nsec >=
-             std::max(started_ns_, ledger_.turn_began());
+  return is_born_since(path, std::max(started_ns_, ledger_.turn_began()));
 }
 
 // The files of another branch are guarded like any older ones. The rest of what git makes is the run's own: a
@@ -174,6 +177,16 @@ bool Appraiser::is_by_product(const Target& end) {
   const auto repository = repositories_.around(end.path);
   return !repository || is_from_this_turn(repository->layout().common_dir) ||
          (!repository->tracks_now(end.path) && !repository->holds(std::string(end.path), before_slow_work_));
+}
+
+// An agent that makes a linked work tree for a session clears it away by itself, many turns later.
+bool Appraiser::is_spare_copy(const Target& end) {
+  if (!counts_risk_ || !is_counted(end.match.path_class) || is_own_work(ledger_, end.path)) return false;
+  const auto repository = repositories_.around(end.path);
+  if (!repository) return false;
+  const GitLayout& layout = repository->layout();
+  return layout.git_dir != layout.common_dir && is_born_since(layout.work_tree, started_ns_) &&
+         repository->holds(std::string(end.path), before_slow_work_);
 }
 
 bool Appraiser::loses_nothing(const Target& end) {

@@ -33,7 +33,7 @@ class Appraiser {
   Ground appraise(Action& action);
 
   // Whether git could give the present content of the file at this real path back.
-  bool is_held(const std::string& path);
+  bool is_held(const std::string& path) { return repositories_.holds(path, before_slow_work_); }
 
  private:
   Ground reclass(const Action& action, Target& end, FileKind kind);
@@ -45,6 +45,7 @@ class Appraiser {
   std::string_view git_directory_of(std::string_view path) const;
   bool is_from_this_turn(std::string_view path) const;
   bool is_by_product(const Target& end);
+  bool is_spare_copy(const Target& end);
   bool loses_nothing(const Target& end);
   bool is_free_for_git(const Action& action);
   void weigh(Target& end);

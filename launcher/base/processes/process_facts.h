@@ -14,8 +14,10 @@ struct Marks {
   bool exempt = false;  // by budget.exempt
   bool git = false;     // it is a git that the run cannot have tampered with
   std::shared_ptr<const std::vector<std::string>> removable;  // all that an approved `git clean` may remove
+  std::shared_ptr<const std::vector<std::string>>
+      discarded;  // the work that a person let git throw away; sorted
 
-  bool any() const { return exempt || git || removable; }
+  bool any() const { return exempt || git || removable || discarded; }
 };
 
 struct ProcessFacts {

@@ -12,6 +12,7 @@
 #include "policy/compile/load.h"
 #include "policy/engine/matcher.h"
 #include "policy/git/ignore.h"
+#include "policy/price/directories.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
@@ -61,18 +62,19 @@ bool matches_any(const char* patterns, std::string_view name) {
 
 class Survey {
  public:
-  explicit Survey(const std::string& workspace) : workspace_(workspace), layout_(find_git_layout(workspace)) {
+  explicit Survey(const Policy& policy)
+      : policy_(policy), workspace_(policy.workspace), layout_(find_git_layout(workspace_)) {
     if (layout_) ignore_.emplace(*layout_, GitConfig(*layout_));
     // Breadth first, so that a huge tree loses only its depths.
     size_t seen = 0;
-    for (queue_.emplace_back(workspace, 0); !queue_.empty() && seen < kMaxEntries; queue_.pop_front()) {
+    for (queue_.emplace_back(workspace_, 0); !queue_.empty() && seen < kMaxEntries; queue_.pop_front()) {
       seen += visit(queue_.front().first, queue_.front().second);
     }
   }
 
   std::set<std::string> toolchains;
   std::set<std::string> scratch;
-  std::set<std::string> uncounted;  // outputs that hold something git would not throw away
+  std::set<std::string> uncounted;  // outputs that may hold something of a person's
   std::set<std::string> secrets;
   std::set<std::string> tracked_secrets;
 
@@ -113,11 +115,12 @@ class Survey {
       const auto found = types.find(name);
       const bool expected = expect_outputs && !name.empty() && matches_any(toolchain.outputs, name);
       if ((found == types.end() ? !expected : found->second != DT_DIR) || is_tracked(path)) continue;
-      (found == types.end() || is_ignored(path) ? scratch : uncounted)
+      (found == types.end() || (is_ignored(path) && shows_tool_mark(policy_, path)) ? scratch : uncounted)
           .insert(rule_for_path(path, workspace_));
     }
   }
 
+  const Policy& policy_;
   const std::string& workspace_;
   std::optional<GitLayout> layout_;
   std::optional<GitIgnore> ignore_;
@@ -135,7 +138,8 @@ std::string list_lines(const std::set<std::string>& rules, const char* start, si
 }  // namespace
 
 std::string starter_policy(const std::string& workspace) {
-  const Survey survey(workspace);
+  const Policy everyday = load_policy({.workspace = workspace, .file = "everyday"});
+  const Survey survey(everyday);
   std::string text =
       "# What a program wrapped by berm may do here. After an edit, run `berm trust`.\n"
       "# `berm policy show` prints the whole policy, and `berm policy explain` tries one action against "
@@ -159,15 +163,17 @@ std::string starter_policy(const std::string& workspace) {
   }
   if (!survey.uncounted.empty()) {
     text +=
-        "  # Probably build output, but git does not ignore it: not counted, yet undoable.\n  uncounted:\n";
+        "  # Probably build output, but it may hold results of yours: not counted, yet undoable.\n  "
+        "uncounted:\n";
     text += list_lines(survey.uncounted, "    - ");
   }
-  const Limits limits = load_policy({.workspace = workspace, .file = "everyday"}).limits;
+  const Limits& limits = everyday.limits;
   text +=
       "  # read_only: [migrations]\n\n# The preset's limits, for each prompt under `berm start` and for the "
       "whole of a `berm run`.\nbudget:\n";
-  text += "  # max_files: " + std::to_string(limits.max_files) + "\n";
-  text += "  # max_at_risk: " + std::to_string(limits.max_at_risk) + "\n";
+  text += "  # max_files: " + std::to_string(limits.max_files) + "  # files made, changed or deleted\n";
+  text += "  # max_at_risk: " + std::to_string(limits.max_at_risk) +
+          "  # of those, overwritten or deleted with no copy in git\n";
   text += "  # max_deletes: " + std::to_string(limits.max_deletes) + "\n\n";
   return text +
          "# The network is open. To close it but for some hosts:\n"

@@ -8,6 +8,7 @@
 #include "launcher/gate/wording.h"
 #include "launcher/guards/approvals/triggers.h"
 #include "launcher/guards/commands/git_guard.h"
+#include "launcher/guards/price/git_foresight.h"
 #include "policy/commands/command_rules.h"
 #include "policy/compile/complaint.h"
 #include "policy/compile/listing.h"
@@ -68,14 +69,20 @@ class Explainer {
     action.target = {
         real, action.op == Op::kCreate ? FileKind::kAbsent : kind, {}, status.st_dev, status.st_ino};
     classify(image_, action);
-    const PathClass by_rules = action.target.match.path_class;
     const Zeroed<Ledger> ledger;
-    if (action.op != Op::kRead) Appraiser(policy_, *ledger, unix_time_ns()).appraise(action);
+    Appraiser appraiser(policy_, *ledger, unix_time_ns());
+    const Ground ground = action.op == Op::kRead ? Ground::kNone : appraiser.appraise(action);
 
     Explanation result{.action = verb, .target = escaped(real), .path_class = action.target.match.path_class};
     cite(result, action.target.match);
     result.strength = path_strength(policy_, image_, real, action.op == Op::kRead);
-    if (action.target.match.path_class != by_rules) cite(result, "filesystem.gitignored");
+    if (*key_for(ground) != '\0') cite(result, key_for(ground));
+    // A run can forge what makes a change cheaper under a budget for files at risk.
+    if (policy_.limits.max_at_risk != kUnlimited &&
+        (ground != Ground::kNone || action.target.stake == Stake::kHeld))
+      result.strength = std::min(result.strength, Strength::kChecked);
+    if (action.op != Op::kRead && check_paths(action).allowed())
+      result.price = price_of(policy_, image_, appraiser, action, ground);
     const Verdict verdict = decide(image_, *ledger, action, monotonic_ns());
     if (verdict.allowed()) {
       if (is_recorded(action)) review(result, action);
@@ -109,6 +116,7 @@ class Explainer {
     result.strength = at_best(Strength::kChecked);
     cite(result, name_for(verdict.key), verdict.rule);
     if (verdict.rule != nullptr) result.note = escaped(verdict.rule->message);
+    foresee(result, argv, file, verdict.rule != nullptr && verdict.rule->origin.preset);
     heed(result, triggers_.for_every("exec"));
     return result;
   }
@@ -181,6 +189,28 @@ class Explainer {
     heed(result, triggers_.for_change(action, nullptr));
   }
 
+  void foresee(Explanation& result, const std::vector<std::string>& argv, const std::string& file,
+               bool by_guardrail) const {
+    const auto git = parse_git_command(file.starts_with('/') ? real_path(file) : file, argv);
+    if (!git || !GitForesight::is_wanted(policy_)) return;
+    ProcessCaller caller(getpid());
+    Exec launch{.caller = caller,
+                .path = file,
+                .real_path = real_path(absolute(file)),
+                .argv = argv,
+                .directory = absolute(".")};
+    const Zeroed<Ledger> ledger;
+    Appraiser appraiser(policy_, *ledger, unix_time_ns());
+    ProcessTable no_processes;
+    GitForesight foresight(rulebook_, *ledger, appraiser, no_processes);
+    if (by_guardrail && foresight.lifts_guardrail(*git, launch)) {
+      result.verdict = Outcome::kAllowed;
+      cite(result, policy_.git.ask_before_loss ? "git.ask_before_loss" : "budget.free_git");
+      result.note = "As things stand, it would discard nothing that git could not give back.";
+    }
+    heed(result, foresight.review(launch));
+  }
+
   // A guard's refusal matters only if nothing has refused yet.
   void heed(Explanation& result, const std::optional<Refusal>& refusal) const {
     if (!refusal || result.verdict != Outcome::kAllowed) return;
@@ -237,6 +267,10 @@ std::string explanation_text(const Explanation& explanation, const Policy& polic
   text += ": " + verdict;
   if (explanation.path_class && explanation.verdict == Outcome::kAllowed && explanation.action != "read") {
     text += std::string(" (") + name_for(*explanation.path_class) + ")";
+  }
+  if (explanation.price) {
+    text += "\n  price     " + price_text(*explanation.price, policy.limits);
+    text += "\n  because   " + explanation.price->reason;
   }
   text += "\n  rule      " + (explanation.key.empty() ? "none applies" : explanation.key);
   if (!explanation.entry.empty()) text += " " + in_quotes(explanation.entry);

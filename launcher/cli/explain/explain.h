@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "launcher/base/events/event.h"
+#include "launcher/cli/explain/price.h"
 #include "policy/image/strength.h"
 #include "policy/model/policy.h"
 
@@ -22,6 +23,7 @@ struct Explanation {
   std::optional<Origin> origin;
   Strength strength = Strength::kAdvisory;
   std::string note;  // escaped
+  std::optional<Price> price;
 };
 
 // `action` is read, write, delete, exec or connect. Each target gets an explanation, but that the targets of

@@ -31,6 +31,14 @@ Json value_json(ListedKey::Type type, const ListedValue& value) {
   return json;
 }
 
+Json price_json(const Price& price) {
+  return {{"files", price.files},
+          {"at_risk", price.at_risk},
+          {"deletes", price.deletes},
+          {"history", price.loses_history},
+          {"reason", price.reason}};
+}
+
 Json reference(const char* name) { return {{"$ref", std::string("#/definitions/") + name}}; }
 
 struct SchemaOfKey {
@@ -105,6 +113,7 @@ std::string policy_json(const Policy& policy) {
 }
 
 std::string explanation_json(const Explanation& explanation) {
+  const std::optional<Price>& price = explanation.price;
   const Json json = {{"action", explanation.action},
                      {explanation.path_class ? "path" : "target", explanation.target},
                      {"verdict", name_for(explanation.verdict)},
@@ -113,7 +122,8 @@ std::string explanation_json(const Explanation& explanation) {
                      {"entry", text_or_null(escaped(explanation.entry))},
                      {"origin", where(explanation.origin)},
                      {"strength", name_for(explanation.strength)},
-                     {"message", text_or_null(explanation.note)}};
+                     {"message", text_or_null(explanation.note)},
+                     {"price", price ? price_json(*price) : Json()}};
   return json.dump();
 }
 

@@ -3,11 +3,13 @@
 #include <sys/stat.h>
 
 #include <cstdlib>
+#include <utility>
 
 #include "launcher/base/processes/helper.h"
+#include "launcher/guards/commands/git_effects.h"
 #include "launcher/guards/commands/programs.h"
 #include "policy/commands/arguments.h"
-#include "policy/git/layout.h"
+#include "policy/engine/matcher.h"
 #include "policy/support/clock.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
@@ -44,6 +46,19 @@ std::string located(const std::string& directory, const std::string& name) {
   return name.ends_with('/') ? real_path(path) : in_real_directory(path);
 }
 
+std::optional<std::string> sole_id(const std::string& output) {
+  const size_t end = output.find_first_not_of("0123456789abcdef");
+  return end > 0 && end + 1 == output.size() ? std::optional(output.substr(0, end)) : std::nullopt;
+}
+
+std::vector<std::string> with_pathspecs(std::vector<std::string> arguments,
+                                        const GitQuery::Paths& pathspecs) {
+  arguments.emplace_back("--");
+  arguments.insert(arguments.end(), pathspecs.begin(), pathspecs.end());
+  if (pathspecs.empty()) arguments.emplace_back(":/");
+  return arguments;
+}
+
 }  // namespace
 
 std::vector<std::string> trusted_search_path(const Image& image) {
@@ -54,21 +69,33 @@ std::vector<std::string> trusted_search_path(const Image& image) {
   return directories;
 }
 
-GitQuery::GitQuery(const Image& image, std::string directory) : directory_(std::move(directory)) {
-  const auto layout = find_git_layout(directory_);
-  if (!layout) return;
-  work_tree_ = layout->work_tree;
-  for (const std::string& place : trusted_search_path(image)) {
-    const std::string git = real_path(join_path(place, "git"));
-    if (access(git.c_str(), X_OK) != 0 || !is_beyond_reach(image, git)) continue;
-    git_ = git;
-    break;
+std::optional<GitQuery> GitQuery::about(const Image& image, const GitCommand& command, const Exec& exec) {
+  GitQuery query;
+  query.directory_ = git_directory(command, exec.directory);
+  const auto layout = exec.complete && !command.elsewhere ? find_git_layout(query.directory_) : std::nullopt;
+  if (!layout || match_path(image, layout->git_dir).path_class == PathClass::kDeny) return std::nullopt;
+  query.layout_ = *layout;
+  // git sets these for its hooks, which start at the top of the work tree.
+  for (const std::string& entry : exec.environment) {
+    const std::string name = entry.substr(0, entry.find('='));
+    if (name == entry || !is_among(name, "GIT_DIR|GIT_WORK_TREE|GIT_INDEX_FILE")) continue;
+    const std::string value = entry.substr(name.size() + 1);
+    const std::string path = real_path(value.starts_with('/') ? value : join_path(layout->work_tree, value));
+    if (name == "GIT_INDEX_FILE") query.index_ = path;
+    const bool is_own = name == "GIT_INDEX_FILE"
+                            ? is_within(path, layout->git_dir)
+                            : query.directory_ == layout->work_tree &&
+                                  path == (name == "GIT_DIR" ? layout->git_dir : layout->work_tree);
+    if (!is_own) return std::nullopt;
   }
+  for (const std::string& place : trusted_search_path(image)) {
+    query.git_ = real_path(join_path(place, "git"));
+    if (access(query.git_.c_str(), X_OK) == 0 && is_beyond_reach(image, query.git_)) return query;
+  }
+  return std::nullopt;
 }
 
-std::optional<std::string> GitQuery::run(const std::vector<std::string>& arguments,
-                                         const std::string& directory) const {
-  if (git_.empty()) return std::nullopt;
+std::optional<std::string> GitQuery::run(const std::vector<std::string>& arguments) const {
   std::vector<std::string> argv = {
       git_, "--no-pager", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"};
   argv.insert(argv.end(), arguments.begin(), arguments.end());
@@ -79,8 +106,9 @@ std::optional<std::string> GitQuery::run(const std::vector<std::string>& argumen
     if (const std::string value = environment_value(name); !value.empty())
       environment.push_back(name + ("=" + value));
   }
+  if (!index_.empty()) environment.push_back("GIT_INDEX_FILE=" + index_);
   try {
-    Helper helper(argv, {.directory = directory, .environment = environment});
+    Helper helper(argv, {.directory = directory_, .environment = environment});
     if (helper.wait(10 * kSecond) == 0) return helper.output();
   } catch (const Error&) {
     // The request is worth making without this.
@@ -88,9 +116,19 @@ std::optional<std::string> GitQuery::run(const std::vector<std::string>& argumen
   return std::nullopt;
 }
 
-std::optional<std::vector<GitQuery::Tracked>> GitQuery::tracked() const {
+std::optional<std::string> GitQuery::id_of(std::string_view revision) const {
+  const auto output = run({"rev-parse", "--quiet", "--verify", "--end-of-options", std::string(revision)});
+  return output ? sole_id(*output) : std::nullopt;
+}
+
+std::optional<std::string> GitQuery::id_of_remote(std::string_view branch) const {
+  const auto output = run({"rev-parse", "--remotes=*/" + std::string(branch)});
+  return output ? sole_id(*output) : std::nullopt;
+}
+
+std::optional<std::vector<GitQuery::Tracked>> GitQuery::tracked(const Paths& pathspecs) const {
   // `git status` would read the files, through any filter that the attributes name.
-  const auto output = run({"ls-files", "-z", "--debug"}, work_tree_);
+  const auto output = run(with_pathspecs({"ls-files", "-z", "--debug", "--full-name"}, pathspecs));
   if (!output) return std::nullopt;
   std::vector<Tracked> files;
   for (size_t at = 0; at < output->size();) {
@@ -100,7 +138,7 @@ std::optional<std::vector<GitQuery::Tracked>> GitQuery::tracked() const {
     const size_t end = output->find('\n', size);
     if (end == std::string::npos) return std::nullopt;
     Tracked& file = files.emplace_back();
-    file.path = join_path(work_tree_, std::string_view(*output).substr(at, name_end - at));
+    file.path = join_path(layout_.work_tree, std::string_view(*output).substr(at, name_end - at));
     char* colon = nullptr;
     const long seconds = strtol(&(*output)[time + 7], &colon, 10);
     const long nanoseconds = strtol(colon + 1, nullptr, 10);
@@ -113,13 +151,24 @@ std::optional<std::vector<GitQuery::Tracked>> GitQuery::tracked() const {
   return files;
 }
 
-std::optional<std::vector<std::string>> GitQuery::staged() const {
-  const auto output =
-      run({"diff-index", "--cached", "--name-only", "-z", "--ignore-submodules", "HEAD", "--"}, work_tree_);
+std::optional<GitQuery::Paths> GitQuery::index_against(const std::string& tree, const Paths& pathspecs,
+                                                       const std::string& kinds) const {
+  return paths_from(with_pathspecs({"diff-index", "--cached", "--diff-filter=" + kinds, tree}, pathspecs));
+}
+
+std::optional<GitQuery::Paths> GitQuery::tree_changes(const std::vector<std::string>& arguments) const {
+  std::vector<std::string> all = {"diff-tree", "-r", "--no-commit-id"};
+  all.insert(all.end(), arguments.begin(), arguments.end());
+  return paths_from(with_pathspecs(std::move(all), {}));
+}
+
+std::optional<GitQuery::Paths> GitQuery::paths_from(std::vector<std::string> arguments) const {
+  arguments.insert(arguments.begin() + 1, {"--name-only", "-z", "--no-renames", "--ignore-submodules"});
+  const auto output = run(arguments);
   if (!output) return std::nullopt;
   std::vector<std::string> paths;
   for (const std::string& name : split(*output, '\0')) {
-    if (!name.empty()) paths.push_back(join_path(work_tree_, name));
+    if (!name.empty()) paths.push_back(join_path(layout_.work_tree, name));
   }
   return paths;
 }
@@ -141,7 +190,7 @@ std::optional<std::vector<std::string>> GitQuery::cleaned_by(const GitCommand& c
   for (size_t index = 1; index < parsed.operands.size(); ++index)
     arguments.emplace_back(parsed.operands[index].text);
 
-  const auto output = run(arguments, directory_);
+  const auto output = run(arguments);
   if (!output) return std::nullopt;
   constexpr std::string_view kPrefix = "Would remove ";
   std::vector<std::string> paths;

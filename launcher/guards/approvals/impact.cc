@@ -7,10 +7,11 @@
 
 #include "launcher/base/processes/process.h"
 #include "launcher/guards/approvals/git_query.h"
-#include "launcher/guards/commands/git_effects.h"
 #include "launcher/guards/commands/programs.h"
+#include "launcher/guards/price/git_plan.h"
 #include "policy/commands/arguments.h"
 #include "policy/engine/matcher.h"
+#include "policy/git/repository.h"
 #include "policy/support/display.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -52,11 +53,10 @@ class Losses {
   }
 
   std::optional<uint64_t> in_git() const {
-    const auto tracked = GitQuery(rules_.image, rules_.policy.workspace).tracked();
-    if (!tracked) return std::nullopt;
-    return std::count_if(tracked->begin(), tracked->end(), [&](const GitQuery::Tracked& file) {
-      return file.unchanged && files_.contains(file.path);
-    });
+    constexpr size_t kMostRead = 20'000;
+    WorkTrees repositories(rules_.policy.workspace);
+    if (!repositories.first() || files_.size() > kMostRead) return std::nullopt;
+    return std::ranges::count_if(files_, [&](const std::string& path) { return repositories.holds(path); });
   }
 
  private:
@@ -132,15 +132,9 @@ std::optional<Impact> impact_of_clean(const GitCommand& clean, const GitQuery& g
   return impact;
 }
 
-std::optional<Impact> impact_of_reset(const GitQuery& git, const PathRules& rules) {
-  const auto tracked = git.tracked();
-  const auto staged = git.staged();
-  if (!tracked || !staged) return std::nullopt;
+Impact impact_of_discard(const std::vector<std::string>& paths, const PathRules& rules) {
   Losses losses(rules);
-  for (const GitQuery::Tracked& file : *tracked) {
-    if (!file.unchanged) losses.add(file.path, false);
-  }
-  for (const std::string& path : *staged) losses.add(path, false);
+  for (const std::string& path : paths) losses.add(path, false);
   Impact impact = losses.impact("discards uncommitted changes to");
   impact.in_git = 0;
   return impact;
@@ -148,12 +142,15 @@ std::optional<Impact> impact_of_reset(const GitQuery& git, const PathRules& rule
 
 std::optional<Impact> impact_of_git(const GitCommand& command, const Exec& exec, const PathRules& rules) {
   if (command.subcommand == "push") return Impact{.summary = "changes refs in another repository"};
-  if (!exec.complete || is_redirected(command, exec.environment)) return std::nullopt;
-  const GitQuery git(rules.image, git_directory(command, exec.directory));
-  if (command.subcommand == "clean") return impact_of_clean(command, git, rules);
-  if (command.subcommand == "reset" && parse_git_arguments(command).has("hard"))
-    return impact_of_reset(git, rules);
-  return std::nullopt;
+  const auto git = GitQuery::about(rules.image, command, exec);
+  if (!git) return std::nullopt;
+  if (command.subcommand == "clean") return impact_of_clean(command, *git, rules);
+  if (exec.marks.discarded) return impact_of_discard(*exec.marks.discarded, rules);
+  const auto plan = command.subcommand == "reset" ? plan_of(command, *git) : std::nullopt;
+  if (!plan || !plan->discards) return std::nullopt;
+  WorkTrees repositories(rules.policy.workspace);
+  const auto is_lost = [&](const std::string& path) { return !repositories.holds(path); };
+  return impact_of_discard(plan->losses(is_lost), rules);
 }
 
 }  // namespace

@@ -5,8 +5,6 @@
 #include "launcher/guards/commands/command_mend.h"
 #include "launcher/guards/commands/git_effects.h"
 #include "launcher/guards/commands/programs.h"
-#include "policy/engine/matcher.h"
-#include "policy/git/layout.h"
 #include "policy/support/files.h"
 #include "policy/support/text.h"
 
@@ -16,21 +14,15 @@ namespace {
 
 using Kind = CommandVerdict::Kind;
 
-// Package managers, build systems and test suites reset their own throwaway clones.
-bool works_in_scratch(const GitCommand& git, const Exec& exec, const Image& image) {
-  if (!exec.complete || is_redirected(git, exec.environment)) return false;
-  const auto layout = find_git_layout(git_directory(git, exec.directory));
-  if (!layout) return false;
-  const Cursor work_tree(image, layout->work_tree);
-  return work_tree.match().path_class == PathClass::kScratch && !work_tree.has(kNodeStricterBelow) &&
-         match_path(image, layout->git_dir).path_class == PathClass::kScratch;
-}
-
 }  // namespace
 
-ExecRules::ExecRules(const Rulebook& rulebook, ProcessTable& processes,
+ExecRules::ExecRules(const Rulebook& rulebook, ProcessTable& processes, GitForesight& foresight,
                      const std::vector<std::string>& wrapped)
-    : rulebook_(rulebook), processes_(processes), policy_(rulebook.current().policy), wrapped_(wrapped) {}
+    : rulebook_(rulebook),
+      processes_(processes),
+      foresight_(foresight),
+      policy_(rulebook.current().policy),
+      wrapped_(wrapped) {}
 
 std::shared_ptr<const CommandJudge> ExecRules::current_judge() {
   const Policy& policy = rulebook_.current().policy;
@@ -49,17 +41,9 @@ std::optional<Refusal> ExecRules::review(Exec& exec) {
   const Image& image = rulebook_.current().image;
   const auto outer =
       git ? running_git_subcommand(image, processes_.program_of(exec.caller.pid).get()) : std::nullopt;
-  // `git stash` clears the work tree with `git reset --hard` and `git clean -f`, once it has saved it. An
-  // alias also starts a second git, but cannot bear the name of one of git's own commands.
-  if (git && outer && is_among(git->subcommand, "reset|clean") &&
-      is_among(*outer, "stash|worktree|merge|pull|rebase|am|cherry-pick|revert")) {
-    return std::nullopt;
-  }
   const bool is_guardrail = verdict.rule != nullptr && verdict.rule->origin.preset;
-  if (is_guardrail && git && is_among(git->subcommand, "reset|clean") &&
-      works_in_scratch(*git, exec, image)) {
+  if (git && (is_step_of(*git, outer) || (is_guardrail && foresight_.lifts_guardrail(*git, exec))))
     return std::nullopt;
-  }
   const bool is_wrapped = exec.caller.pid == child_ && !exec.spawns && continues_command(exec.argv, wrapped_);
   if (outer || is_wrapped || exec.real_path == read_link("/proc/self/exe")) {
     verdict = judge->judge(invocation_of(exec), true);

@@ -9,6 +9,7 @@
 #include "launcher/base/processes/process_table.h"
 #include "launcher/gate/guard.h"
 #include "launcher/gate/rulebook.h"
+#include "launcher/guards/price/git_foresight.h"
 #include "policy/commands/command_rules.h"
 
 namespace berm {
@@ -18,7 +19,8 @@ namespace berm {
 class ExecRules : public Guard {
  public:
   // `wrapped` is the command that the user gave to `berm run`.
-  ExecRules(const Rulebook& rulebook, ProcessTable& processes, const std::vector<std::string>& wrapped);
+  ExecRules(const Rulebook& rulebook, ProcessTable& processes, GitForesight& foresight,
+            const std::vector<std::string>& wrapped);
 
   void start(pid_t child) { child_ = child; }
 
@@ -31,6 +33,7 @@ class ExecRules : public Guard {
 
   const Rulebook& rulebook_;
   ProcessTable& processes_;
+  GitForesight& foresight_;
   const Policy& policy_;
   const std::vector<std::string>& wrapped_;
   pid_t child_ = 0;

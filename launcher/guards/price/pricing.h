@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "launcher/base/processes/relay.h"
@@ -18,7 +19,11 @@ class Pricing : public Guard {
 
   bool annotates() const override { return appraiser_.has_a_say(); }
   void annotate(Action& action, Caller& caller) override {
-    action.by_git = caller.process->marks.git;
+    const Marks& marks = caller.process->marks;
+    action.by_git = marks.git;
+    // A budget must not stop half way what a person has approved by name.
+    action.exempt |= marks.discarded && !has_destination(action.op) &&
+                     std::binary_search(marks.discarded->begin(), marks.discarded->end(), action.target.path);
     appraiser_.appraise(action);
   }
 

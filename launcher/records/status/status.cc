@@ -146,6 +146,8 @@ std::vector<std::string> status_lines(const RunStatus& status) {
     const std::string limit = std::to_string(budget.limit);
     lines.push_back(row(name_for(budget.key),
                         budget.used ? std::to_string(budget.remaining()) + " of " + limit + " left" : limit));
+    if (budget.key == RuleKey::kMaxAtRisk)
+      lines.back() += " (files overwritten or deleted that git has no copy of)";
   }
   if (status.refill_seconds && !status.budgets.empty()) {
     lines.push_back(row("budget.refill",
