@@ -19,6 +19,7 @@
 #include "launcher/guards/credentials/lending.h"
 #include "launcher/guards/databases/databases.h"
 #include "launcher/guards/network/networking.h"
+#include "launcher/guards/price/git_foresight.h"
 #include "launcher/guards/price/pricing.h"
 #include "launcher/guards/proxy/proxying.h"
 #include "launcher/guards/resources/resource_limits.h"
@@ -108,7 +109,8 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   Footprints footprints(policy, ledger, processes, events);
   Pricing pricing(policy, ledger, record.started_ns);
   Exemptions exemptions(rulebook, processes);
-  ExecRules commands(rulebook, processes, options.command);
+  GitForesight foresight(rulebook, ledger, pricing.appraiser(), processes);
+  ExecRules commands(rulebook, processes, foresight, options.command);
   GitGuard git(rulebook, processes);
   Networking network(gate, events, record.directory);
   Tokens tokens(policy.credentials, rulebook.current().image);
@@ -138,6 +140,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   gate.add(exemptions);
   if (pricing.annotates()) gate.add(pricing);
   gate.add(commands);
+  if (GitForesight::is_wanted(policy)) gate.add(foresight);
   if (policy.git.guard_config) gate.add(git);
   gate.add(network);
   if (watchdog) gate.add(*watchdog);
