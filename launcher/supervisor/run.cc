@@ -17,6 +17,7 @@
 #include "launcher/guards/commands/exemptions.h"
 #include "launcher/guards/commands/footprints.h"
 #include "launcher/guards/commands/git_guard.h"
+#include "launcher/guards/hooks/git_hooks.h"
 #include "launcher/guards/network/networking.h"
 #include "launcher/guards/price/pricing.h"
 #include "launcher/guards/resources/resource_limits.h"
@@ -114,7 +115,9 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   Pricing pricing(policy, ledger, record.started_ns);
   Exemptions exemptions(rulebook, processes);
   ExecRules commands(rulebook, processes, options.command);
-  GitGuard git(rulebook, processes);
+  std::optional<GitHooks> hooks;
+  if (policy.git.ask_hooks) hooks.emplace(rulebook, processes, record.started_ns);
+  GitGuard git(rulebook, processes, hooks ? &*hooks : nullptr);
   Networking network(gate, events, record.directory);
   std::optional<LoopGuard> watchdog;
   if (is_enabled(policy.watchdog)) watchdog.emplace(rulebook, processes, events);
@@ -139,6 +142,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   if (pricing.annotates()) gate.add(pricing);
   gate.add(commands);
   if (policy.git.guard_config) gate.add(git);
+  if (hooks) gate.add(*hooks);
   gate.add(network);
   if (watchdog) gate.add(*watchdog);
   gate.add(approvals);
@@ -231,7 +235,8 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
     control.start(record.directory);
     enforcement.serve(child, parent, options.command, environment);
     const auto reaped = [&processes](pid_t pid, int code) { processes.note_exit_code(pid, code); };
-    const auto tick = [&enforcement, &stop] {
+    const auto tick = [&] {
+      if (hooks) hooks->check(gate, false);
       if (const std::string breach = enforcement.breach(); !breach.empty()) stop(kExitFailure, breach);
     };
     exit_code = parent.wait_for(child.pid(), {reaped, tick, relay ? &*relay : nullptr});
@@ -254,6 +259,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
       [&] { processes.stop(); },
       [&] { write_to_stderr_of(getpid(), gate.settle_probes(std::nullopt, exit_code.value_or(0) != 0)); },
       [&] { pauses.stop(); },
+      [&] { if (hooks) hooks->check(gate, true); },
       [&] { whole.end(ending); },
       [&] { turns.end(ending); },
       [&] { if (journal) journal->end(ending, options.dry_run ? options.take_back : nullptr); },

@@ -1,5 +1,7 @@
 #include "policy/compile/git_rules.h"
 
+#include <algorithm>
+
 #include "policy/compile/scratch_rules.h"
 #include "policy/git/config.h"
 #include "policy/git/ignore.h"
@@ -43,12 +45,12 @@ class GitRules {
       protect(join_path(layout.git_dir, "commondir"));
       protect(join_path(layout.git_dir, "gitdir"));
     }
-    protect(join_path(layout.common_dir, "hooks"), true, kRuleMayMakeDirectory);
+    protect_hooks(join_path(layout.common_dir, "hooks"), layout);
     const GitConfig config(layout);
     for (const std::string& file : config.included) protect(file);
     for (const GitConfigEntry& entry : config.entries) {
       if (entry.key != "core.hookspath" || entry.value.empty()) continue;
-      protect(git_config_path(entry.value, layout.work_tree), true, kRuleMayMakeDirectory);
+      protect_hooks(git_config_path(entry.value, layout.work_tree), layout);
     }
     GitIgnore ignore(layout, config);
     add_scratch_rules(draft_, &ignore, layout.work_tree, builder_);
@@ -70,10 +72,23 @@ class GitRules {
 
   // `git init` and `git clone` make the directory and fill it with samples, which git never runs.
   void add_hooks(const std::string& base, const std::string& glob) {
+    if (draft_.git.ask_hooks) return;
     const std::string parent = glob.empty() ? join_path(base, "hooks") : base;
     const std::string hooks = glob.empty() ? "" : glob + "hooks";
     add(PathClass::kReadOnly, parent, hooks, kRuleMayMakeDirectory);
     add(PathClass::kUncounted, parent, hooks + (glob.empty() ? "*.sample" : "/*.sample"));
+  }
+
+  // Under `git.hooks: ask` a guard sees to the repository's own, but it never hears of scratch.
+  void protect_hooks(const std::string& path, const GitLayout& layout) {
+    const std::string real = builder_.resolver().resolve(path).real;
+    const bool is_own = is_within(real, layout.work_tree) || is_within(real, layout.common_dir);
+    const bool is_seen = is_recorded(builder_.literal_class(real)) &&
+                         std::ranges::none_of(draft_.filesystem.rules, [&](const PathRule& rule) {
+                           return rule.path_class == PathClass::kScratch && rule.glob.starts_with("**/") &&
+                                  (real + "/").find(rule.glob.substr(2) + "/") != std::string::npos;
+                         });
+    if (!draft_.git.ask_hooks || !is_own || !is_seen) protect(path, true, kRuleMayMakeDirectory);
   }
 
   // Makes a path read-only where it could have changed. That reopens nothing that is denied.

@@ -125,6 +125,8 @@ constexpr Key kKeys[] = {
 
   {"git.guard_config", FlagKey{FIELD(git.guard_config)},
    "A repository's config may change only in keys that cannot run a program."},
+  {"git.hooks", CHOICE(git.ask_hooks, "read_only", false, "ask", true),
+   "ask: git, git-lfs and husky may write the hooks that they are known for, and a person is asked about others."},
 
   {"outside.worktrees", CHOICE(outside.ask_worktrees, "deny", false, "ask", true),
    "Whether `git worktree add` outside the workspace is refused, or held for a person."},

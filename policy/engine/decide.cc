@@ -90,8 +90,12 @@ Verdict check_paths(const Action& action) {
 }
 
 bool would_refuse(const Image& image, Ledger* ledger, const Action& action) {
-  if (!check_paths(action).allowed()) return true;
   const Target& target = action.target;
+  // A tool asks whether the home directory is writable before it makes its folder there.
+  if (!check_paths(action).allowed()) {
+    return target.match.path_class != PathClass::kReadOnly || !is_directory(target) ||
+           !Cursor(image, target.path).has(kNodeTakesEntries);
+  }
   if (action.op != Op::kWrite || !is_counted(target.match.path_class)) return false;
   if (image.limits.max_writes == 0 && (ledger == nullptr || ledger->with_grants(0) == 0)) return true;
   return image.limits.keep_existing && target.kind == FileKind::kFile &&

@@ -21,6 +21,7 @@ enum NodeFlag : uint16_t {
   kNodeSealedDenyBelow = 16,  // a deny outside the workspace
   kNodeStricterBelow = 32,    // any class but scratch
   kNodeProtectedBelow = 64,   // a literal deny or read_only
+  kNodeTakesEntries = 128,    // a pattern makes some of its entries lenient
 };
 
 // How an edge is found. A name with wildcards is indexed by its longest run of plain characters.

@@ -72,7 +72,12 @@ std::string digest_of(size_t hash_size, std::string_view head, std::string_view 
   return digest;
 }
 
-ObjectStore::ObjectStore(const std::string& common_dir) : common_dir_(common_dir) {}
+ObjectStore::ObjectStore(const std::string& common_dir, std::optional<uint64_t> born_before)
+    : common_dir_(common_dir), born_before_(born_before) {}
+
+bool ObjectStore::sees(const std::string& file) const {
+  return exists(file) && (!born_before_ || birth_time_ns(file).value_or(UINT64_MAX) < *born_before_);
+}
 
 bool ObjectStore::contains(std::string_view id) {
   const std::lock_guard lock(mutex_);
@@ -81,11 +86,11 @@ bool ObjectStore::contains(std::string_view id) {
 }
 
 bool ObjectStore::contains_in(const std::string& directory, std::string_view id, int depth) {
-  if (exists(join_path(directory, hex_of(id).insert(2, "/")))) return true;
+  if (sees(join_path(directory, hex_of(id).insert(2, "/")))) return true;
   const std::string packs = join_path(directory, "pack");
   for (const DirectoryEntry& entry : list_directory(packs).value_or(std::vector<DirectoryEntry>())) {
     const std::string index = join_path(packs, entry.name);
-    if (!index.ends_with(".idx") || !pack_lists(index, id)) continue;
+    if (!index.ends_with(".idx") || !pack_lists(index, id) || !sees(index)) continue;
     last_pack_ = index;
     return true;
   }

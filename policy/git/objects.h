@@ -4,7 +4,9 @@
 // sparse index, and loading it takes longer than all of berm's start.
 
 #include <cstddef>
+#include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,7 +25,8 @@ inline std::string blob_id(size_t hash_size, std::string_view content) {
 // Looks at the disk for each question, so it never answers from before a `git gc`. Thread-safe.
 class ObjectStore {
  public:
-  explicit ObjectStore(const std::string& common_dir);
+  // With `born_before`, a time of day, it sees only the files of objects that were made earlier.
+  explicit ObjectStore(const std::string& common_dir, std::optional<uint64_t> born_before = std::nullopt);
 
   // Loose or packed, here or in an alternate.
   bool contains(std::string_view id);
@@ -33,8 +36,10 @@ class ObjectStore {
 
  private:
   bool contains_in(const std::string& directory, std::string_view id, int depth);
+  bool sees(const std::string& file) const;
 
   const std::string common_dir_;
+  const std::optional<uint64_t> born_before_;
   std::mutex mutex_;
   std::string last_pack_;  // the index that had the last object, and so probably has the next
 };

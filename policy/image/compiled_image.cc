@@ -114,6 +114,8 @@ class Builder {
     uint32_t node = kPathRoot;
     for (const Step& step : steps) {
       nodes_[node].flags |= flags;
+      if (rule.path_class == PathClass::kLenient && step.is_pattern && &step == &steps.back())
+        nodes_[node].flags |= kNodeTakesEntries;
       node = step.is_pattern && step.name == "**" ? any_depth(node) : child(node, step.name, step.is_pattern);
     }
     // A preset's lenient path is followed even if it is a symlink itself.

@@ -30,3 +30,5 @@ budget:
   refill: none
   per_turn: true
   whole_commands: true
+git:
+  hooks: ask

@@ -7,9 +7,11 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
+#include "policy/support/clock.h"
 #include "policy/support/error.h"
 #include "policy/support/fd.h"
 #include "policy/support/paths.h"
@@ -112,6 +114,23 @@ std::optional<std::string> read_link(const std::string& name, int directory) {
   const ssize_t size = readlinkat(directory, name.c_str(), text, sizeof text);
   if (size < 0) return std::nullopt;
   return std::string(text, size);
+}
+
+std::optional<uint64_t> birth_time_ns(const std::string& path) {
+  struct statx status {};
+  if (statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME, &status) != 0 ||
+      (status.stx_mask & STATX_BTIME) == 0) {
+    return std::nullopt;
+  }
+  return static_cast<uint64_t>(status.stx_btime.tv_sec) * kSecond + status.stx_btime.tv_nsec;
+}
+
+// The kernel grants a read lease only on a file that nobody has open for writing.
+bool is_open_for_writing(int fd) {
+  fcntl(fd, F_SETSIG, SIGURG);  // a broken lease would otherwise send SIGIO, which kills
+  if (fcntl(fd, F_SETLEASE, F_RDLCK) != 0) return errno == EAGAIN;
+  fcntl(fd, F_SETLEASE, F_UNLCK);
+  return false;
 }
 
 std::string descriptor_path(int fd) { return "/proc/self/fd/" + std::to_string(fd); }

@@ -38,6 +38,13 @@ std::optional<std::vector<DirectoryEntry>> list_directory(const std::string& nam
 
 std::optional<std::string> read_link(const std::string& name, int directory = AT_FDCWD);
 
+// When the file was made, since 1970; nothing if its file system does not say. A last symlink is not
+// followed.
+std::optional<uint64_t> birth_time_ns(const std::string& path);
+
+// Whether any process has the file open for writing. No, where the kernel will not tell.
+bool is_open_for_writing(int fd);
+
 // "/proc/self/fd/N".
 std::string descriptor_path(int fd);
 

@@ -8,6 +8,7 @@
 #include "launcher/gate/wording.h"
 #include "launcher/guards/approvals/triggers.h"
 #include "launcher/guards/commands/git_guard.h"
+#include "launcher/guards/hooks/git_hooks.h"
 #include "policy/commands/command_rules.h"
 #include "policy/compile/complaint.h"
 #include "policy/compile/listing.h"
@@ -178,6 +179,7 @@ class Explainer {
     Change change{action, caller};
     ProcessTable no_processes;
     if (policy_.git.guard_config) heed(result, GitGuard(rulebook_, no_processes).review(change));
+    if (policy_.git.ask_hooks) heed(result, GitHooks(rulebook_, no_processes, unix_time_ns()).review(change));
     heed(result, triggers_.for_change(action, nullptr));
   }
 

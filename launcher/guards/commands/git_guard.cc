@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <csignal>
 #include <thread>
 
 #include "launcher/base/printing/diagnostics.h"
 #include "launcher/base/processes/relay.h"
 #include "launcher/guards/commands/git_keys.h"
 #include "launcher/guards/commands/programs.h"
+#include "launcher/guards/hooks/lfs_push.h"
 #include "policy/commands/grammar.h"
 #include "policy/git/config.h"
 #include "policy/git/plain_file.h"
@@ -38,37 +38,49 @@ bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-// The kernel grants a read lease only on a file that nobody has open for writing. The broker may be a moment
-// late in closing its own copy of a descriptor that it handed over.
+// The broker may be a moment late in closing its own copy of a descriptor that it handed over.
 bool may_still_change(int fd) {
   struct stat status {};
   if (fstat(fd, &status) != 0 || status.st_nlink != 1) return true;
-  fcntl(fd, F_SETSIG, SIGURG);  // a broken lease would otherwise send SIGIO, which kills
   for (int attempt = 0; attempt < 50; ++attempt) {
-    if (fcntl(fd, F_SETLEASE, F_RDLCK) == 0 || errno != EAGAIN) {
-      fcntl(fd, F_SETLEASE, F_UNLCK);
-      return false;
-    }
+    if (!is_open_for_writing(fd)) return false;
     Relay::about_to_block();
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
   return true;
 }
 
-std::optional<Refusal> compare(const std::string& source, const std::string& config) {
-  const Fd file = open_plain_file(source, O_NOFOLLOW);
-  if (!file || may_still_change(file.get())) return unchecked_config();
-  const auto text = read_all(file.get(), kLargestConfig);
-  const auto entries = text && text->size() < kLargestConfig ? parse_git_config(*text) : std::nullopt;
-  if (!entries)
-    return refusal("cannot read the new file as a git config.", "Use `git config` or `git remote`.");
-  const auto key = harmful_difference(read_git_config_file(config), *entries, contains(config, "/modules/"));
-  if (!key) return std::nullopt;
-  return refusal("lets only harmless keys change, and " + escaped(*key) + " is not known to be one.",
-                 "Set it for one command with `git -c KEY=VALUE`, or ask the user to set it.");
+// Removes core.hooksPath from the entries, and returns the value in force.
+std::string take_hooks_path(std::vector<GitConfigEntry>& entries) {
+  std::string value;
+  std::erase_if(entries, [&](const GitConfigEntry& entry) {
+    if (entry.key == "core.hookspath") value = entry.value;
+    return entry.key == "core.hookspath";
+  });
+  return value;
 }
 
 }  // namespace
+
+std::optional<Refusal> GitGuard::compare(const Change& change, const std::string& source,
+                                         const std::string& config) {
+  const Fd file = open_plain_file(source, O_NOFOLLOW);
+  if (!file || may_still_change(file.get())) return unchecked_config();
+  const auto text = read_all(file.get(), kLargestConfig);
+  auto entries = text && text->size() < kLargestConfig ? parse_git_config(*text) : std::nullopt;
+  if (!entries)
+    return refusal("cannot read the new file as a git config.", "Use `git config` or `git remote`.");
+  std::vector<GitConfigEntry> old = read_git_config_file(config);
+  const bool leaves_hooks = hooks_ != nullptr && change.action.target.kind != FileKind::kDirectory;
+  const std::string hooks_before = leaves_hooks ? take_hooks_path(old) : "";
+  const std::string hooks_after = leaves_hooks ? take_hooks_path(*entries) : "";
+  if (const auto key = harmful_difference(old, *entries, contains(config, "/modules/"))) {
+    return refusal("lets only harmless keys change, and " + escaped(*key) + " is not known to be one.",
+                   "Set it for one command with `git -c KEY=VALUE`, or ask the user to set it.");
+  }
+  return hooks_before == hooks_after ? std::nullopt
+                                     : hooks_->review_setting(change, parent_of(config), hooks_after);
+}
 
 // Found before the first change to a file that could alter it.
 const std::optional<GitLayout>& GitGuard::layout() {
@@ -110,11 +122,13 @@ GitGuard::Role GitGuard::role_of(std::string_view path) {
   return is_config ? Role::kConfig : Role::kPointer;
 }
 
-std::optional<Refusal> GitGuard::review_config(const Action& action, bool arrives) {
+std::optional<Refusal> GitGuard::review_config(const Change& change, bool arrives) {
+  const Action& action = change.action;
   const std::string path(arrives ? action.destination.path : action.target.path);
   const std::string_view directory = parent_of(path);
   if (arrives)
-    return action.op == Op::kRename ? compare(std::string(action.target.path), path) : unchecked_config();
+    return action.op == Op::kRename ? compare(change, std::string(action.target.path), path)
+                                    : unchecked_config();
   if (action.op == Op::kDelete || action.op == Op::kRename) {
     if (!is_own(directory)) return std::nullopt;
     return refusal("keeps the config of the workspace's repository.", "Leave it where it is.");
@@ -129,7 +143,8 @@ std::optional<Refusal> GitGuard::review_config(const Action& action, bool arrive
 }
 
 // A directory that becomes a git directory brings its config along.
-std::optional<Refusal> GitGuard::review_directory(const Action& action) {
+std::optional<Refusal> GitGuard::review_directory(const Change& change) {
+  const Action& action = change.action;
   if (action.op == Op::kExchange) {
     if (!is_git_directory(action.target.path) && !is_git_directory(action.destination.path))
       return std::nullopt;
@@ -141,7 +156,8 @@ std::optional<Refusal> GitGuard::review_directory(const Action& action) {
   if (has(action.target.path, "commondir")) return unchecked_config();
   for (const char* name : {"config", "config.worktree"}) {
     if (!has(action.target.path, name)) continue;
-    auto found = compare(join_path(action.target.path, name), join_path(action.destination.path, name));
+    auto found =
+        compare(change, join_path(action.target.path, name), join_path(action.destination.path, name));
     if (found) return found;
   }
   return std::nullopt;
@@ -166,17 +182,21 @@ std::optional<Refusal> GitGuard::review(Change& change) {
   const Role role = role_of(action.target.path);
   const bool is_directory =
       (action.op == Op::kCreate ? action.makes : action.target.kind) == FileKind::kDirectory;
-  if (is_directory) return has_destination(action.op) ? review_directory(action) : std::nullopt;
+  if (is_directory) return has_destination(action.op) ? review_directory(change) : std::nullopt;
 
   std::optional<Refusal> found;
-  if (role == Role::kConfig) found = review_config(action, false);
+  if (role == Role::kConfig) found = review_config(change, false);
   if (role == Role::kPointer && action.op != Op::kDelete && action.op != Op::kRename) {
     found = review_pointer(change.caller, action.target.path);
   }
   if (found || !has_destination(action.op)) return found;
   const Role next = role_of(action.destination.path);
-  if (next == Role::kConfig) return review_config(action, true);
+  if (next == Role::kConfig) return review_config(change, true);
   return next == Role::kPointer ? review_pointer(change.caller, action.destination.path) : std::nullopt;
+}
+
+std::optional<Refusal> GitGuard::review(Exec& exec) {
+  return review_lfs_push(exec, rulebook_.current().image);
 }
 
 void GitGuard::end() {

@@ -10,6 +10,7 @@
 #include "launcher/base/processes/process_table.h"
 #include "launcher/gate/guard.h"
 #include "launcher/gate/rulebook.h"
+#include "launcher/guards/hooks/git_hooks.h"
 #include "policy/git/layout.h"
 
 namespace berm {
@@ -19,13 +20,18 @@ namespace berm {
 // the moment to compare the two.
 class GitGuard : public Guard {
  public:
-  GitGuard(const Rulebook& rulebook, ProcessTable& processes)
-      : rulebook_(rulebook), processes_(processes), workspace_(rulebook.current().policy.workspace) {}
+  // With `hooks`, core.hooksPath is theirs to judge.
+  GitGuard(const Rulebook& rulebook, ProcessTable& processes, GitHooks* hooks = nullptr)
+      : rulebook_(rulebook),
+        processes_(processes),
+        hooks_(hooks),
+        workspace_(rulebook.current().policy.workspace) {}
 
   // Warns of each config of a new repository that was written directly and now holds a harmful key.
   void end();
 
   std::optional<Refusal> review(Change& change) override;
+  std::optional<Refusal> review(Exec& exec) override;
 
  private:
   enum class Role : uint8_t { kNone, kConfig, kPointer };
@@ -35,13 +41,15 @@ class GitGuard : public Guard {
   bool is_git_directory(std::string_view directory);
   Role role_of(std::string_view path);
 
-  std::optional<Refusal> review_config(const Action& action, bool arrives);
-  std::optional<Refusal> review_directory(const Action& action);
+  std::optional<Refusal> compare(const Change& change, const std::string& source, const std::string& config);
+  std::optional<Refusal> review_config(const Change& change, bool arrives);
+  std::optional<Refusal> review_directory(const Change& change);
 
   std::optional<Refusal> review_pointer(const Caller& caller, std::string_view path);
 
   const Rulebook& rulebook_;
   ProcessTable& processes_;
+  GitHooks* const hooks_;
   const std::string workspace_;
   std::once_flag found_;
   std::optional<GitLayout> layout_;

@@ -44,6 +44,14 @@ bool is_harmless(const GitConfigEntry& entry, bool is_submodule, bool is_bare) {
   const std::string_view value = entry.value;
   const std::string_view section = key.substr(0, key.find('.'));
   const std::string_view name = key.substr(key.rfind('.') + 1);
+  if (key.starts_with("filter.lfs.")) {  // as `git lfs install --local` sets them
+    return is_among(value,
+                    "true|git-lfs clean -- %f|git-lfs smudge -- %f|git-lfs smudge --skip -- %f|"
+                    "git-lfs filter-process|git-lfs filter-process --skip") &&
+           (name == "required") == (value == "true");
+  }
+  if (key == "core.sharedrepository") return true;
+  if (key == "receive.denynonfastforwards") return value == "true";  // `git init --shared` sets both
   if (key == "core.worktree") return is_submodule;
   if (section == "remote" && name == "mirror") return is_bare;  // `git clone --mirror`
   if (is_among(name, "url|pushurl|remote|pushremote|pushdefault") && names_helper(value)) return false;

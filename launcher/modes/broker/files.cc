@@ -134,8 +134,9 @@ class Operation {
   // A directory that Landlock may have granted must not come to stand above something stricter.
   bool would_move_grant(const Image& image) const {
     const auto moves = [&](const Target& from, const Target& to) {
-      return from.kind == FileKind::kDirectory && from.match.path_class == PathClass::kScratch &&
-             Cursor(image, to.path).has(kNodeStricterBelow);
+      const bool is_scratch = from.match.path_class == PathClass::kScratch;
+      return from.kind == FileKind::kDirectory &&
+             Cursor(image, to.path).has(is_scratch ? kNodeStricterBelow : kNodeSealedDenyBelow);
     };
     if (action_.op != Op::kRename && action_.op != Op::kExchange) return false;
     return moves(action_.target, action_.destination) ||

@@ -10,6 +10,7 @@ class HomeDirectory : public OrdinaryWork {
 BERM_SUITE(HomeDirectory, with_each_user(both_modes()));
 
 TEST_P(HomeDirectory, AToolInstallsAndStartsItselfOnAFreshAccount) {
+  EXPECT_THAT(work("test -w ~; ! test -w ~/.gitconfig"), Succeeds());
   const Result result = work(R"(
     for place in ~/.tool ~/.cache/tool ~/.local/share/tool ~/.config/tool ~/.cargo/tool; do
       mkdir -p $place/bin; cp /bin/echo $place/bin/; $place/bin/echo ran
