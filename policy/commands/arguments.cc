@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "policy/engine/matcher.h"
+#include "policy/support/paths.h"
 
 namespace berm {
 namespace {
@@ -248,6 +249,24 @@ bool is_rehearsal(const ParsedArguments& parsed) {
   const Option* brief = parsed.find("h");
   return parsed.grammar->has(Grammar::kListsValues) &&
          (parsed.has("help") || (brief != nullptr && !brief->is_long));
+}
+
+bool is_for_tests(const ParsedArguments& parsed, std::span<const std::string> environment) {
+  if (parsed.grammar->stage_variable.empty()) return false;
+  // rake also takes variables as operands.
+  const auto value_of = [&](std::string_view name) {
+    std::string_view value = variable(environment, name);
+    for (const ParsedArguments::Operand& operand : parsed.operands) {
+      if (before_equals(operand.text) == name) value = after_equals(operand.text);
+    }
+    return value;
+  };
+  const auto takes_every_stage = [](const ParsedArguments::Operand& task) { return task.text.ends_with(":all"); };
+  // DATABASE_URL outranks the stage's own settings.
+  const std::string_view url = value_of("DATABASE_URL");
+  return value_of(parsed.grammar->stage_variable) == "test" &&
+         std::none_of(parsed.operands.begin(), parsed.operands.end(), takes_every_stage) &&
+         (url.empty() || glob_matches("*test*", name_of(url.substr(0, url.find('?')))));
 }
 
 }  // namespace berm

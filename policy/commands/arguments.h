@@ -52,4 +52,7 @@ void add_implied_git_options(const GitCommand& command, std::span<const std::str
 // Whether the program is known to do nothing with these arguments but print: a dry run, or its help.
 bool is_rehearsal(const ParsedArguments& parsed);
 
+// Whether the program has been told to work on its test database alone, as by RAILS_ENV=test.
+bool is_for_tests(const ParsedArguments& parsed, std::span<const std::string> environment);
+
 }  // namespace berm

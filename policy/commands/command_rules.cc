@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "policy/commands/runners.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
 
@@ -74,12 +75,13 @@ bool CommandJudge::concerns(std::string_view name) const {
          names_.contains(plain_name(name));
 }
 
-CommandJudge::Finding CommandJudge::examine(Candidate& candidate) const {
+CommandJudge::Finding CommandJudge::examine(Candidate& candidate, bool is_local) const {
   Finding finding;
   if (!concerns(candidate.name(0)) && !concerns(candidate.name(1))) return finding;
   // An exception for one name does not lift a rule about another: a link called `git` may lead to `rm`.
   const Entry* exceptions[2] = {};
   for (const Entry& entry : entries_) {
+    if (!is_local && entry.kind != Kind::kAllow && !entry.rule->origin.preset) continue;
     const unsigned matched = entry.pattern.match(candidate);
     if (matched == 0) continue;
     bool lifted = false;
@@ -87,14 +89,27 @@ CommandJudge::Finding CommandJudge::examine(Candidate& candidate) const {
       if ((matched & (1U << which)) == 0) continue;
       const bool outranked = exceptions[which] != nullptr && exceptions[which]->outranks(entry);
       if (entry.kind == Kind::kAllow && !outranked) exceptions[which] = &entry;
-      // A preset guards against effects, which a dry run does not have.
+      // A preset guards against losses, which neither a dry run nor a test database has.
       lifted |= outranked || (entry.rule->origin.preset && candidate.complete() &&
-                              is_rehearsal(candidate.arguments(which)));
+                              (is_rehearsal(candidate.arguments(which)) || is_for_tests(candidate.arguments(which), candidate.environment())));
     }
     const Entry*& best = entry.kind == Kind::kAllow ? finding.exception : finding.restriction;
     if (!lifted && (best == nullptr || entry.outranks(*best))) best = &entry;
   }
   return finding;
+}
+
+// What a runner runs can bring a restriction upon it, but no permission.
+const CommandJudge::Entry* CommandJudge::restriction_behind(const Invocation& invocation) const {
+  const Entry* highest = nullptr;
+  for (const InnerCommand& command : inner_commands(invocation)) {
+    const Invocation inner = command.invocation(
+        command.is_local ? invocation.environment : std::span<const std::string>(), invocation.complete);
+    Candidate candidate(readings_of(inner).back(), inner);
+    const Entry* entry = examine(candidate, command.is_local).restriction;
+    if (entry != nullptr && (highest == nullptr || entry->kind > highest->kind)) highest = entry;
+  }
+  return highest;
 }
 
 const CommandJudge::Entry* CommandJudge::listed(Candidate& candidate) const {
@@ -106,7 +121,7 @@ const CommandJudge::Entry* CommandJudge::listed(Candidate& candidate) const {
 
 CommandVerdict CommandJudge::judge(const Invocation& invocation, bool vouched) const {
   const auto matters = [&](std::string_view path) {
-    return concerns(name_of(path)) || is_carrier(name_of(path));
+    return concerns(name_of(path)) || is_carrier(name_of(path)) || is_runner(name_of(path));
   };
   if (!matters(invocation.path) &&
       (invocation.real_path == invocation.path || !matters(invocation.real_path))) {
@@ -134,16 +149,17 @@ CommandVerdict CommandJudge::judge(const Invocation& invocation, bool vouched) c
     if (kind > verdict.kind || verdict.key == RuleKey::kNone) verdict = {kind, key, rule};
   };
   int excepted_layer = -1;
+  const auto restricts = [&](const Entry* entry) {
+    if (entry == nullptr || entry->rule->origin.layer <= excepted_layer) return false;
+    consider(entry->kind, entry->kind == Kind::kAsk ? RuleKey::kCommandsAsk : RuleKey::kCommandsDeny, entry->rule);
+    return true;
+  };
   bool permitted = vouched || !commands_.only;
   for (size_t index = readings.size(); index-- > 0;) {
     const Reading& reading = readings[index];
     Candidate candidate(reading, invocation);
     const Finding finding = examine(candidate);
-    if (const Entry* entry = finding.restriction;
-        entry != nullptr && entry->rule->origin.layer > excepted_layer) {
-      consider(entry->kind, entry->kind == Kind::kAsk ? RuleKey::kCommandsAsk : RuleKey::kCommandsDeny,
-               entry->rule);
-    } else if (finding.exception != nullptr) {
+    if (!restricts(finding.restriction) && finding.exception != nullptr) {
       consider(Kind::kAllow, RuleKey::kCommandsAllow, finding.exception->rule);
     }
     if (finding.exception != nullptr) {
@@ -159,6 +175,7 @@ CommandVerdict CommandJudge::judge(const Invocation& invocation, bool vouched) c
       consider(Kind::kAllow, RuleKey::kCommandsOnly, entry->rule);
     }
   }
+  restricts(restriction_behind(invocation));
   if (!permitted && excepted_layer < only_layer_) {
     consider(Kind::kDeny, RuleKey::kCommandsOnly, nullptr);
   }

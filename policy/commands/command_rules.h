@@ -53,7 +53,9 @@ class CommandJudge {
   };
 
   bool concerns(std::string_view name) const;
-  Finding examine(Candidate& candidate) const;
+  // Unless the candidate `is_local`, only presets restrict it.
+  Finding examine(Candidate& candidate, bool is_local = true) const;
+  const Entry* restriction_behind(const Invocation& invocation) const;
   const Entry* listed(Candidate& candidate) const;
 
   const Policy::Commands& commands_;

@@ -7,6 +7,7 @@ namespace {
 
 constexpr uint8_t kGit = Grammar::kAbbreviates | Grammar::kListsValues;
 constexpr uint8_t kFileTool = kGit | Grammar::kTakesFiles;
+constexpr uint8_t kTaskRunner = Grammar::kAbbreviates | Grammar::kTakesTasks;
 
 constexpr Grammar kGitGrammars[] = {
     {"reset", kGit, "hard soft mixed merge keep quiet|q patch|p pathspec-from-file="},
@@ -102,6 +103,27 @@ constexpr Grammar kPrograms[] = {
     {"twine|flit|hatch", Grammar::kAbbreviates, "repository|r= username|u= password|p= comment|c= help|h"},
     {"gem", Grammar::kAbbreviates, "key|k= host= otp= help|h"},
     {"dotnet", 0, "source|s= api-key|k= help|h"},
+    {"rails|rake", kTaskRunner, "tasks|T= describe|D= help|h", {}, "RAILS_ENV"},
+    // An alias such as ecto.reset gives its options, --help too, to its last task alone.
+    {"mix", kTaskRunner, "", {}, "MIX_ENV"},
+    {"gradle|gradlew", kTaskRunner, "task= exclude-task|x= dry-run|m help|h"},
+    {"mvn|mvnw|flyway|mysqladmin|mariadb-admin", kTaskRunner, "help"},
+    {"prisma", Grammar::kAbbreviates, "name|n= help|h"},
+    {"supabase", Grammar::kAbbreviates, "file|f= recursive|r help|h"},
+    {"manage.py|django-admin|django", Grammar::kAbbreviates, "plan help|h", {"plan", "migrate"}},
+    {"artisan", Grammar::kAbbreviates, "pretend help|h", {"pretend", "migrate:reset"}},
+    {"console", Grammar::kAbbreviates, "force|f help|h"},
+    {"mikro-orm", Grammar::kAbbreviates, "run|r help|h"},
+    {"migrate", Grammar::kSingleDash, "help"},
+    {"dropdb|pg_restore", Grammar::kAbbreviates,
+     "host|h= port|p= username|U= maintenance-db= dbname|d= clean|c help|version|V"},
+    {"gcloud|gsutil", Grammar::kAbbreviates, "recursive|r|R help"},
+    {"rclone", Grammar::kAbbreviates, "dry-run|n help|h"},
+    {"alembic|flask|az|diesel|sqlx|dotnet-ef|heroku|wrangler|firebase|doctl|neonctl|neon|pscale|turso",
+     Grammar::kAbbreviates, "help|h"},
+    {"drizzle-kit|knex|sequelize|sequelize-cli|typeorm|typeorm-ts-node-commonjs|typeorm-ts-node-esm|ace|wp|"
+     "drush|sail|liquibase|dbmate|atlas|pg_dropcluster|mongorestore|bq|fly|flyctl",
+     Grammar::kAbbreviates, "help"},
 };
 
 constexpr Grammar kConventional;

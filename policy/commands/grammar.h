@@ -15,6 +15,7 @@ struct Grammar {
     kTakesFiles = 4,    // it has no subcommands, so the order of operands means nothing
     kListsValues = 8,   // `options` names every option that takes a separate value
     kHelpOperand = 16,  // `aws s3 rb help`
+    kTakesTasks = 32,   // each operand is a subcommand: `rake db:create db:drop`
   };
   // It counts only if `options` has it. Some programs ignore an option that they do not know.
   struct DryRun {
@@ -38,6 +39,7 @@ struct Grammar {
   // have one in the same word.
   std::string_view options;
   DryRun dry_run = {};
+  std::string_view stage_variable = {};  // when it is "test", the program works on its test database
 };
 
 // Both return the conventional grammar for a name that they do not know.

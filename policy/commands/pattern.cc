@@ -196,7 +196,8 @@ bool CommandPattern::operands_match(const ParsedArguments& given, bool complete)
   for (const Operand& wanted : wanted_.operands) {
     if (!wanted.after.empty() && has_value(given, wanted.after, wanted.text)) continue;
     const bool anchored = purpose_ == Purpose::kPermits ||
-                          (&wanted == wanted_.operands.data() && !looks_like_path(wanted.text));
+                          (&wanted == wanted_.operands.data() && !looks_like_path(wanted.text) &&
+                           !given.grammar->has(Grammar::kTakesTasks));
     for (;; ++next) {
       if (next == given.operands.size()) return !complete;
       if (word_matches(wanted.text, given.operands[next].text)) break;

@@ -20,6 +20,7 @@ class Candidate {
 
   const Reading& reading() const { return reading_; }
   bool complete() const { return invocation_.complete; }
+  std::span<const std::string> environment() const { return invocation_.environment; }
   // By the name it was called by (0) or its real one (1). Any form of git is "git".
   std::string_view name(int which) const { return names_[which]; }
   const ParsedArguments& arguments(int which);

@@ -30,6 +30,9 @@ bool pushes_image(const ParsedArguments& given) {
 
 bool prunes(const ParsedArguments& given) { return is_on(given, "prune"); }
 
+// To most of docker's commands, -v is a mount.
+bool takes_volumes(const ParsedArguments& given) { return is_on(given, "v"); }
+
 // With a bucket as its source alone, a sync deletes local files, which the path rules judge.
 bool empties_bucket(const ParsedArguments& given) {
   constexpr size_t kDestination = 3;
@@ -83,6 +86,15 @@ constexpr Spelling kSpellings[] = {
     {"docker", "buildx imagetools create", "push"},
     {"docker-compose|podman-compose", "build", "push", pushes_image},
     {"buildx|docker-buildx", "build|b|bake|f", "build", pushes_image, "push"},
+    {"docker|podman", "volume remove", "volume rm"},
+    {"docker|podman", "compose down", "compose down", takes_volumes, "volumes"},
+    {"docker-compose|podman-compose|sail", "down", "down", takes_volumes, "volumes"},
+    {"gcloud", "alpha|beta", ""},
+    {"fly|flyctl", "volumes|volume|vol|v destroy|delete|remove|rm", "volumes destroy"},
+    {"fly|flyctl", "apps|app destroy|delete|remove|rm", "apps destroy"},
+    {"fly|flyctl", "destroy", "apps destroy"},
+    {"heroku", "destroy|apps:delete", "apps:destroy"},
+    {"diesel|sqlx", "db", "database"},
     {"helm", "un|del|delete", "uninstall"},
     {"kubectl", "apply", "delete", prunes},
     {"pulumi", "down|dn", "destroy"},

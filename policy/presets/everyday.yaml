@@ -1,5 +1,5 @@
 # For leaving on all day: a change is priced by what it would lose.
-extends: [standard, home]
+extends: [standard, home, data-loss]
 quiet: true
 outside:
   worktrees: ask

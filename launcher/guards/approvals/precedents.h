@@ -13,7 +13,7 @@
 namespace berm {
 
 // One command as typed can be several execs. Approved, `npm publish` goes on through env to node; refused, a
-// shell tries the next `npm` on its PATH. An answer is a precedent for those execs, once for each file, so
+// shell tries the next `npm` on its PATH. An answer is a precedent for those execs, once for each step, so
 // that running the command again is still a new question. Thread-safe.
 class Precedents {
  public:
@@ -26,8 +26,8 @@ class Precedents {
     uint64_t process;  // that asked
     uint64_t until;
     std::string rule;
-    std::vector<std::string> argv;
-    std::set<std::string> files;
+    std::vector<std::string> argv;  // of what a runner such as npx runs, if there is one
+    std::set<std::vector<std::string>> steps;
     Answer answer;
   };
 

@@ -5,6 +5,7 @@
 #include "policy/allowances/apply.h"
 #include "policy/commands/command_rules.h"
 #include "policy/commands/git_command.h"
+#include "policy/commands/runners.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
 
@@ -39,12 +40,15 @@ std::optional<Allowance> command_mend(const Policy& policy, const Exec& exec, co
   const Invocation invocation = invocation_of(exec);
   const std::vector<Reading> readings = readings_of(invocation);
   std::vector<std::string> candidates = {whole_rule(readings.back()), whole_rule(readings.front())};
+  // An exception for the runner would not reach the command that it starts.
+  if (const auto inner = inner_commands(invocation); !inner.empty() && refusing != nullptr)
+    candidates.insert(candidates.begin(), whole_rule(readings_of(inner.back().invocation()).back()));
   candidates.push_back(refusing != nullptr ? refusing->text : rule_word(std::string(name_of(exec.path))));
 
-  Policy trial{.origins = policy.origins, .commands = policy.commands};
   for (std::string& text : candidates) {
     if (text.size() > kLongestRule || !command_rule_problem(text).empty()) continue;
     const Allowance allowance{Allowance::Kind::kCommand, std::move(text)};
+    Policy trial{.origins = policy.origins, .commands = policy.commands};
     apply_allowances(trial, {allowance});
     if (CommandJudge(trial).judge(invocation).kind == CommandVerdict::Kind::kAllow) return allowance;
   }
