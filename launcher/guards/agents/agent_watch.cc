@@ -12,7 +12,7 @@ AgentWatch::AgentWatch(const Policy& policy, const Wiring& wiring) : settings_(p
 void AgentWatch::observe(const Event& event) {
   if (!event.path_class || is_refusal(event.verdict) || event.error != 0) return;
   if (event.action == Act::kRead || event.action == Act::kDelete) return;
-  settings_.note_change(event.target.empty() ? event.path : event.target);
+  settings_.note_change(event.target.empty() ? event.path : event.target, !event.target.empty());
 }
 
 void AgentWatch::end(Ending& ending) {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "launcher/guards/agents/settings.h"
+#include "policy/model/agent_settings.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
 
@@ -11,26 +12,6 @@ namespace berm {
 namespace {
 
 constexpr size_t kMostProjectFiles = 8;
-
-constexpr std::string_view kProjectSettings[] = {".claude/settings.json",
-                                                 ".claude/settings.local.json",
-                                                 ".claude/hooks",
-                                                 ".mcp.json",
-                                                 ".codex/config.toml",
-                                                 ".codex/hooks.json",
-                                                 ".codex/hooks",
-                                                 ".codex/rules",
-                                                 ".gemini/settings.json",
-                                                 ".gemini/.env",
-                                                 ".gemini/hooks",
-                                                 "opencode.json",
-                                                 "opencode.jsonc",
-                                                 ".opencode/opencode.json",
-                                                 ".opencode/opencode.jsonc",
-                                                 ".opencode/plugin",
-                                                 ".opencode/plugins",
-                                                 ".opencode/tool",
-                                                 ".opencode/tools"};
 
 }  // namespace
 
@@ -42,13 +23,14 @@ SettingsWatch::SettingsWatch(const Policy& policy) : workspace_(policy.workspace
   if (!user_file_.empty()) user_text_ = settings_text(user_file_);
 }
 
-void SettingsWatch::note_change(const std::string& path) {
+void SettingsWatch::note_change(const std::string& path, bool is_moved_there) {
   const std::string_view name = relative_to(path, workspace_);
-  const auto covers = [&](std::string_view setting) { return is_within(name, setting); };
-  if (project_files_.size() < kMostProjectFiles &&
-      std::any_of(std::begin(kProjectSettings), std::end(kProjectSettings), covers)) {
+  // A whole `.claude` can be moved into place.
+  const auto covers = [&](std::string_view setting) {
+    return is_within(name, setting) || (is_moved_there && name == setting.substr(0, setting.find('/')));
+  };
+  if (project_files_.size() < kMostProjectFiles && std::ranges::any_of(kAgentSettings, covers))
     project_files_.insert(escaped(name));
-  }
 }
 
 std::vector<std::string> SettingsWatch::changed() const {

@@ -16,7 +16,7 @@ class SettingsWatch {
   explicit SettingsWatch(const Policy& policy);
 
   // The run made or changed this file.
-  void note_change(const std::string& path);
+  void note_change(const std::string& path, bool is_moved_there);
 
   // The names of the settings that were changed, escaped.
   std::vector<std::string> changed() const;

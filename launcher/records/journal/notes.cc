@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
+#include "policy/model/agent_settings.h"
 #include "policy/support/text.h"
 
 namespace berm {
@@ -14,6 +15,8 @@ struct Kind {
   const char* name;
   const char* patterns;
 };
+
+constexpr const char* kToolSetting = "tool setting that can run commands";
 
 constexpr Kind kKinds[] = {
     {"CI script",
@@ -28,10 +31,7 @@ constexpr Kind kKinds[] = {
      "pom.xml "
      "*.gradle *.gradle.kts BUILD BUILD.bazel *.bzl justfile Dockerfile Dockerfile.* docker-compose.yml "
      "compose.yaml"},
-    {"tool setting that can run commands",
-     ".envrc .vscode/tasks.json .vscode/settings.json .devcontainer/* .claude/settings*.json .mcp.json "
-     ".claude/hooks/* .codex/config.toml .codex/hooks.json .gemini/settings.json .gemini/.env opencode.json "
-     "opencode.jsonc .opencode/plugin* .opencode/tool*"},
+    {kToolSetting, ".envrc .vscode/tasks.json .vscode/settings.json .devcontainer/*"},
     {"berm policy", "berm.yaml"},
 };
 
@@ -41,6 +41,9 @@ const char* kind_of(const std::string& path) {
     for (const Kind& kind : kKinds) {
       for (const std::string& pattern : split(kind.patterns, ' '))
         all.emplace_back("*/" + pattern, kind.name);
+    }
+    for (const std::string_view setting : kAgentSettings) {
+      for (const char* beneath : {"", "/*"}) all.emplace_back("*/" + std::string(setting) + beneath, kToolSetting);
     }
     return all;
   }();

@@ -83,6 +83,16 @@ TEST_P(Agents, AChangeToTheProjectsSettingsIsPointedOut) {
               AllOf(Succeeds(), Says("changed .claude/settings.json, opencode.json, from which")));
 }
 
+TEST_P(Agents, SoAreSkillsSubagentsCommandsAndPolicies) {
+  for (const std::string folder :
+       {".claude/skills", ".claude/agents", ".claude/commands", ".gemini/commands", ".gemini/policies"}) {
+    make_directory(folder);
+    EXPECT_THAT(as("claude", "echo x > " + folder + "/a"), Says("changed " + folder + "/a, from which"));
+    EXPECT_THAT(berm({"diff", "--stat"}), Prints("new tool setting that can run commands")) << folder;
+  }
+  EXPECT_THAT(as("claude", "mkdir -p a/rules; echo x > a/rules/b; mv a .codex"), Says("changed .codex, from which"));
+}
+
 TEST_P(Agents, SoIsANewCommandInAFileThatTheAgentRewrites) {
   const auto quiet = AllOf(Succeeds(), Not(Says("without berm")));
   const std::string save = "cd ~/.codex; echo \"$TEXT\" > .tmp1 && mv .tmp1 config.toml";
