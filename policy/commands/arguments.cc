@@ -261,7 +261,9 @@ bool is_for_tests(const ParsedArguments& parsed, std::span<const std::string> en
     }
     return value;
   };
-  const auto takes_every_stage = [](const ParsedArguments::Operand& task) { return task.text.ends_with(":all"); };
+  const auto takes_every_stage = [](const ParsedArguments::Operand& task) {
+    return task.text.ends_with(":all");
+  };
   // DATABASE_URL outranks the stage's own settings.
   const std::string_view url = value_of("DATABASE_URL");
   return value_of(parsed.grammar->stage_variable) == "test" &&

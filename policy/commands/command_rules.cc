@@ -91,7 +91,8 @@ CommandJudge::Finding CommandJudge::examine(Candidate& candidate, bool is_local)
       if (entry.kind == Kind::kAllow && !outranked) exceptions[which] = &entry;
       // A preset guards against losses, which neither a dry run nor a test database has.
       lifted |= outranked || (entry.rule->origin.preset && candidate.complete() &&
-                              (is_rehearsal(candidate.arguments(which)) || is_for_tests(candidate.arguments(which), candidate.environment())));
+                              (is_rehearsal(candidate.arguments(which)) ||
+                               is_for_tests(candidate.arguments(which), candidate.environment())));
     }
     const Entry*& best = entry.kind == Kind::kAllow ? finding.exception : finding.restriction;
     if (!lifted && (best == nullptr || entry.outranks(*best))) best = &entry;
@@ -151,7 +152,8 @@ CommandVerdict CommandJudge::judge(const Invocation& invocation, bool vouched) c
   int excepted_layer = -1;
   const auto restricts = [&](const Entry* entry) {
     if (entry == nullptr || entry->rule->origin.layer <= excepted_layer) return false;
-    consider(entry->kind, entry->kind == Kind::kAsk ? RuleKey::kCommandsAsk : RuleKey::kCommandsDeny, entry->rule);
+    consider(entry->kind, entry->kind == Kind::kAsk ? RuleKey::kCommandsAsk : RuleKey::kCommandsDeny,
+             entry->rule);
     return true;
   };
   bool permitted = vouched || !commands_.only;

@@ -43,7 +43,8 @@ const char* kind_of(const std::string& path) {
         all.emplace_back("*/" + pattern, kind.name);
     }
     for (const std::string_view setting : kAgentSettings) {
-      for (const char* beneath : {"", "/*"}) all.emplace_back("*/" + std::string(setting) + beneath, kToolSetting);
+      for (const char* beneath : {"", "/*"})
+        all.emplace_back("*/" + std::string(setting) + beneath, kToolSetting);
     }
     return all;
   }();

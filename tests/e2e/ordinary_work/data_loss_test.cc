@@ -14,7 +14,8 @@ class DataLossCommands : public OrdinaryWork {
   }
 
   void answer_with(int exit_code) {
-    write("~/approver", "#!/bin/sh\ncat >>" + home() + "/asked\nexit " + std::to_string(exit_code) + "\n", 0755);
+    write("~/approver", "#!/bin/sh\ncat >>" + home() + "/asked\nexit " + std::to_string(exit_code) + "\n",
+          0755);
     policy("extends: everyday\napproval: {command: [~/approver]}");
   }
 };

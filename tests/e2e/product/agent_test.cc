@@ -90,7 +90,8 @@ TEST_P(Agents, SoAreSkillsSubagentsCommandsAndPolicies) {
     EXPECT_THAT(as("claude", "echo x > " + folder + "/a"), Says("changed " + folder + "/a, from which"));
     EXPECT_THAT(berm({"diff", "--stat"}), Prints("new tool setting that can run commands")) << folder;
   }
-  EXPECT_THAT(as("claude", "mkdir -p a/rules; echo x > a/rules/b; mv a .codex"), Says("changed .codex, from which"));
+  EXPECT_THAT(as("claude", "mkdir -p a/rules; echo x > a/rules/b; mv a .codex"),
+              Says("changed .codex, from which"));
 }
 
 TEST_P(Agents, SoIsANewCommandInAFileThatTheAgentRewrites) {
