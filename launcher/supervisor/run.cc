@@ -18,6 +18,7 @@
 #include "launcher/guards/commands/git_guard.h"
 #include "launcher/guards/credentials/lending.h"
 #include "launcher/guards/databases/databases.h"
+#include "launcher/guards/hooks/git_hooks.h"
 #include "launcher/guards/network/networking.h"
 #include "launcher/guards/price/git_foresight.h"
 #include "launcher/guards/price/pricing.h"
@@ -111,7 +112,9 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   Exemptions exemptions(rulebook, processes);
   GitForesight foresight(rulebook, ledger, pricing.appraiser(), processes);
   ExecRules commands(rulebook, processes, foresight, options.command);
-  GitGuard git(rulebook, processes);
+  std::optional<GitHooks> hooks;
+  if (policy.git.ask_hooks) hooks.emplace(rulebook, processes, record.started_ns);
+  GitGuard git(rulebook, processes, hooks ? &*hooks : nullptr);
   Networking network(gate, events, record.directory);
   Tokens tokens(policy.credentials, rulebook.current().image);
   Lending lending(gate, events, tokens, record);
@@ -142,6 +145,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   gate.add(commands);
   if (GitForesight::is_wanted(policy)) gate.add(foresight);
   if (policy.git.guard_config) gate.add(git);
+  if (hooks) gate.add(*hooks);
   gate.add(network);
   if (watchdog) gate.add(*watchdog);
   gate.add(approvals);
@@ -244,7 +248,8 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
     control.start(record.directory);
     enforcement.serve(child, parent, options.command, environment);
     const auto reaped = [&processes](pid_t pid, int code) { processes.note_exit_code(pid, code); };
-    const auto tick = [&enforcement, &stop] {
+    const auto tick = [&] {
+      if (hooks) hooks->check(gate, false);
       if (const std::string breach = enforcement.breach(); !breach.empty()) stop(kExitFailure, breach);
     };
     exit_code = parent.wait_for(child.pid(), {reaped, tick, relay ? &*relay : nullptr});
@@ -267,6 +272,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
       [&] { processes.stop(); },
       [&] { write_to_stderr_of(getpid(), gate.settle_probes(std::nullopt, exit_code.value_or(0) != 0)); },
       [&] { pauses.stop(); },
+      [&] { if (hooks) hooks->check(gate, true); },
       [&] { whole.end(ending); },
       [&] { turns.end(ending); },
       [&] { if (journal) journal->end(ending, options.dry_run ? options.take_back : nullptr); },

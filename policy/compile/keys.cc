@@ -161,6 +161,8 @@ constexpr Key kKeys[] = {
    "A repository's config may change only in keys that cannot run a program."},
   {"git.ask_before_loss", FlagKey{FIELD(git.ask_before_loss)},
    "git reset --hard, clean, checkout and their kin pass if they would lose nothing, and are held if they would."},
+  {"git.hooks", CHOICE(git.ask_hooks, "read_only", false, "ask", true),
+   "ask: git, git-lfs and husky may write the hooks that they are known for, and a person is asked about others."},
 
   {"outside.signals", CHOICE(outside.ask_signals, "deny", false, "ask", true),
    "Whether a signal to a process outside a sealed run is refused, or held for a person."},

@@ -1,5 +1,5 @@
 # For leaving on all day: a change is priced by what it would lose.
-extends: [standard, home, credentials, databases]
+extends: [standard, home, credentials, databases, data-loss]
 quiet: true
 outside:
   signals: ask
@@ -35,3 +35,4 @@ budget:
   whole_commands: true
 git:
   ask_before_loss: true
+  hooks: ask

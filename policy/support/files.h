@@ -41,6 +41,13 @@ std::optional<std::string> read_link(const std::string& name, int directory = AT
 // Lets this process have as many descriptors open as it may.
 void raise_descriptor_limit();
 
+// When the file was made, since 1970; nothing if its file system does not say. A last symlink is not
+// followed.
+std::optional<uint64_t> birth_time_ns(const std::string& path);
+
+// Whether any process has the file open for writing. No, where the kernel will not tell.
+bool is_open_for_writing(int fd);
+
 // "/proc/self/fd/N".
 std::string descriptor_path(int fd);
 

@@ -10,6 +10,7 @@
 #include "launcher/guards/approvals/triggers.h"
 #include "launcher/guards/commands/git_guard.h"
 #include "launcher/guards/price/git_foresight.h"
+#include "launcher/guards/hooks/git_hooks.h"
 #include "policy/commands/command_rules.h"
 #include "policy/compile/complaint.h"
 #include "policy/compile/listing.h"
@@ -215,6 +216,7 @@ class Explainer {
     Change change{action, caller};
     ProcessTable no_processes;
     if (policy_.git.guard_config) heed(result, GitGuard(rulebook_, no_processes).review(change));
+    if (policy_.git.ask_hooks) heed(result, GitHooks(rulebook_, no_processes, unix_time_ns()).review(change));
     heed(result, triggers_.for_change(action, nullptr));
   }
 

@@ -1,23 +1,15 @@
 #include "launcher/guards/databases/own_server.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include "launcher/base/processes/process.h"
-#include "policy/support/clock.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
 
 namespace berm {
 namespace {
 
-bool is_born_since(const std::string& path, uint64_t since_ns) {
-  struct statx status {};
-  return statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &status) == 0 &&
-         (status.stx_mask & STATX_BTIME) != 0 &&
-         static_cast<uint64_t>(status.stx_btime.tv_sec) * kSecond + status.stx_btime.tv_nsec >= since_ns;
-}
+bool is_born_since(const std::string& path, uint64_t since_ns) { return birth_time_ns(path) >= since_ns; }
 
 }  // namespace
 
