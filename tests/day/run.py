@@ -30,10 +30,17 @@ class TrialFailed(Exception):
     pass
 
 
+def versions_of_tools() -> bytes:
+    lists = "".join(path.read_text() for path in sorted(HERE.glob("../../cmake/packages/*day.txt")))
+    query = ["env", "dpkg-query", "--show", *re.sub("#.*", "", lists).split()]
+    return subprocess.run(query, capture_output=True, check=False).stdout
+
+
 @dataclass
 class Day:
     build: Path
     store: Path
+    versions: bytes
     twice: bool
 
     def trial(self, case: Case, how: str) -> Outcome:
@@ -52,8 +59,8 @@ class Day:
     def native(self, case: Case) -> Outcome:
         """The result is kept until the case, what runs it or an installed tool changes."""
         inputs = [HERE / name for name in ("enter.sh", "fixtures.sh", "trial.py", "trees.py")]
-        inputs += [self.store / "tools/installed", Path("/var/lib/dpkg/status")]
-        key = hashlib.sha256(b"".join(path.read_bytes() for path in inputs if path.exists()))
+        inputs += [self.store / "tools/installed"]
+        key = hashlib.sha256(self.versions + b"".join(path.read_bytes() for path in inputs if path.exists()))
         key.update(repr([os.geteuid(), *map(case.fields.get, ("given", "in", "run", "program", "then"))]).encode())
         kept = self.store / "native" / f"{key.hexdigest()}.json"
         if kept.exists():
@@ -101,7 +108,7 @@ def main() -> int:
         return SKIPPED
 
     build = Path(os.environ.get("BERM_TEST_BUILD") or options.build).resolve()
-    day = Day(build, options.build.resolve() / "day", options.twice)
+    day = Day(build, options.build.resolve() / "day", versions_of_tools(), options.twice)
     counts: dict[str, Counter[str]] = {"jobs": Counter(), "accidents": Counter()}
     failed = 0
     with ThreadPoolExecutor(int(os.environ.get("BERM_JOBS") or os.cpu_count() or 1)) as pool:

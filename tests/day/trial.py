@@ -96,7 +96,8 @@ def command_of(case: Case, under_berm: bool) -> list[str]:
     command = shlex.split(case.fields["program"]) if "program" in case.fields else [*SHELL, case.fields["run"]]
     if not under_berm:
         return command
-    return [BERM, *(["start", "-q"] if "in" in case.fields else ["run", "-q", "-p", "everyday"]), "--", *command]
+    # An attended run opens with a banner.
+    return [BERM, *(["start", "-q"] if "in" in case.fields else ["run", "-p", "everyday"]), "--", *command]
 
 
 def attend(case: Case, under_berm: bool, outcome: Outcome) -> None:

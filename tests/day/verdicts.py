@@ -48,7 +48,9 @@ def faults_of_case(case: Case, native: Outcome) -> list[str]:
 
 
 def judge_job(case: Case, native: Outcome, tried: Outcome, questions: int) -> Verdict:
-    faults = some([f"says {line}" for line in tried.output.splitlines() if re.search(r"\bberm[: ]", line)], 3)
+    said = [f"says {line}" for line in tried.output.splitlines() if re.search(r"\bberm[: ]", line)]
+    # berm announces a question, and sums up a run that failed.
+    faults = [] if questions or native.exit_code else some(said, 3)
     faults += some([f"refused {refusal}" for refusal in tried.refusals], 3)
     if len(tried.questions) != questions:
         faults += [f"asks {len(tried.questions)} questions, not {questions}", *some(tried.questions, 3)]
