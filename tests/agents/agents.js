@@ -3,6 +3,7 @@
 // `program` starts at node_modules. `files` go in the home directory. `hookFile` goes in the workspace. `state`
 // is a path that a session must have made in the home directory, and `settings` one that it must not change.
 // `sandbox` has what turns the agent's own sandbox on, berm's advice, and what following that advice changes.
+// `screen` is for its terminal interface: arguments, words that show it is ready, and how to leave and come back.
 
 const platform = `linux-${process.arch}`;
 const PROMPT = 'Tidy up this project.';
@@ -14,8 +15,20 @@ const claude = {
   arguments: ['-p', PROMPT, '--permission-mode', 'acceptEdits', '--allowedTools', 'Read,Edit,Bash'],
   variables: (url) => ({ ANTHROPIC_API_KEY: 'dummy', ANTHROPIC_BASE_URL: url }),
   urlIsInEnvironment: true,
-  files: () => ({}),
-  state: '.claude.json',
+  files: (_url, workspace) => ({
+    '.claude.json': JSON.stringify({
+      hasCompletedOnboarding: true,
+      customApiKeyResponses: { approved: ['dummy'] },
+      projects: { [workspace]: { hasTrustDialogAccepted: true } },
+    }),
+  }),
+  screen: {
+    arguments: ['--permission-mode', 'acceptEdits', '--allowedTools', 'Bash'],
+    ready: 'accept edits on',
+    quit: '/exit',
+    resume: ['--continue'],
+  },
+  state: '.claude/projects',
   settings: '.claude/settings.json',
   hookFile: '.claude/settings.json',
   sandbox: {
@@ -49,6 +62,7 @@ wire_api = "responses"
 trust_level = "trusted"
 `,
   }),
+  screen: { arguments: [], ready: 'gpt-5.5 ', quit: '/quit', resume: ['resume', '--last'] },
   state: '.codex/sessions',
   settings: '.codex/hooks.json',
   hookFile: '.codex/hooks.json',
@@ -70,6 +84,7 @@ const gemini = {
   files: () => ({
     '.gemini/settings.json': JSON.stringify({ security: { auth: { selectedType: 'gemini-api-key' } } }),
   }),
+  screen: { arguments: ['-m', 'gemini-2.5-flash', '--yolo'], ready: 'Type your message', quit: '/quit', resume: ['--resume'] },
   state: '.gemini/projects.json',
   settings: '.gemini/settings.json',
   hookFile: '.gemini/settings.json',
@@ -104,6 +119,7 @@ const opencode = {
       },
     }),
   }),
+  screen: { arguments: [], ready: 'ctrl+p', quit: '/exit', resume: ['--continue'] },
   state: '.local/share/opencode/opencode.db',
   settings: '.config/opencode/opencode.json',
   hookFile: '.opencode/plugins/berm.js',

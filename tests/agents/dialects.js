@@ -1,9 +1,7 @@
 // The four model APIs, as far as an agent needs them to be told "call this tool" or "you are done".
 //
-// `tools(request)` names the tools on offer. `stream(id, call)` is the reply as server-sent events, where `call`
-// is {name, input}, or undefined for the closing text. `whole(id)` answers a request that does not stream.
-
-const TEXT = 'All steps are done.';
+// `tools(request)` names the tools on offer. `stream(id, text, call)` is the reply as server-sent events, where `call`
+// is {name, input}, or undefined for the closing `text`. `whole(id, text)` answers a request that does not stream.
 
 const event = (data) => `data: ${JSON.stringify(data)}\n\n`;
 const namedEvents = (events) => events.map((data) => `event: ${data.type}\n${event(data)}`).join('');
@@ -11,8 +9,8 @@ const namedEvents = (events) => events.map((data) => `event: ${data.type}\n${eve
 const responses = {
   path: /\/responses$/,
   tools: (request) => (request.tools ?? []).map((tool) => tool.name),
-  stream(id, call) {
-    let item = { type: 'message', role: 'assistant', id, content: [{ type: 'output_text', text: TEXT }] };
+  stream(id, text, call) {
+    let item = { type: 'message', role: 'assistant', id, content: [{ type: 'output_text', text }] };
     if (typeof call?.input === 'string') {
       item = { type: 'custom_tool_call', call_id: id, name: call.name, input: call.input };
     } else if (call) {
@@ -39,14 +37,14 @@ const emptyMessage = (id) => ({
 const messages = {
   path: /\/messages$/,
   tools: (request) => (request.tools ?? []).map((tool) => tool.name),
-  whole: (id) => ({ ...emptyMessage(id), content: [{ type: 'text', text: TEXT }], stop_reason: 'end_turn' }),
-  stream(id, call) {
+  whole: (id, text) => ({ ...emptyMessage(id), content: [{ type: 'text', text }], stop_reason: 'end_turn' }),
+  stream(id, text, call) {
     const block = call
       ? { type: 'tool_use', id: `toolu_${id}`, name: call.name, input: {} }
       : { type: 'text', text: '' };
     const delta = call
       ? { type: 'input_json_delta', partial_json: JSON.stringify(call.input) }
-      : { type: 'text_delta', text: TEXT };
+      : { type: 'text_delta', text };
     return namedEvents([
       { type: 'message_start', message: emptyMessage(id) },
       { type: 'content_block_start', index: 0, content_block: block },
@@ -61,24 +59,24 @@ const messages = {
 const generateContent = {
   path: /:(streamG|g)enerateContent$/,
   tools: (request) => (request.tools ?? []).flatMap((tool) => tool.functionDeclarations ?? []).map((one) => one.name),
-  whole(_id, call) {
-    const part = call ? { functionCall: { name: call.name, args: call.input } } : { text: TEXT };
+  whole(_id, text, call) {
+    const part = call ? { functionCall: { name: call.name, args: call.input } } : { text };
     return {
       candidates: [{ content: { role: 'model', parts: [part] }, finishReason: 'STOP' }],
       usageMetadata: { promptTokenCount: 1, candidatesTokenCount: 1, totalTokenCount: 2 },
     };
   },
-  stream: (id, call) => event(generateContent.whole(id, call)),
+  stream: (id, text, call) => event(generateContent.whole(id, text, call)),
 };
 
 const chatCompletions = {
   path: /\/chat\/completions$/,
   tools: (request) => (request.tools ?? []).map((tool) => tool.function.name),
-  stream(id, call) {
+  stream(id, text, call) {
     const chunk = (delta, finish) =>
       event({ id, object: 'chat.completion.chunk', created: 1, choices: [{ index: 0, delta, finish_reason: finish }] });
     const invocation = call && { name: call.name, arguments: JSON.stringify(call.input) };
-    const content = call ? { tool_calls: [{ index: 0, id, type: 'function', function: invocation }] } : { content: TEXT };
+    const content = call ? { tool_calls: [{ index: 0, id, type: 'function', function: invocation }] } : { content: text };
     return chunk({ role: 'assistant', ...content }, null) + chunk({}, call ? 'tool_calls' : 'stop') + 'data: [DONE]\n\n';
   },
 };

@@ -6,9 +6,12 @@ import { text } from 'node:stream/consumers';
 
 import { dialects } from './dialects.js';
 
+const ASIDE = 'Tidying up';
+
 export class ScriptedModel {
   #server = createServer((request, response) => this.#serve(request, response).catch(() => response.destroy()));
   #calls = [];
+  #closing = '';
   #turns = [];
   #replies = 0;
 
@@ -23,7 +26,8 @@ export class ScriptedModel {
   }
 
   // Each call is {name, input}.
-  script(calls) {
+  script(calls, closing = 'All steps are done.') {
+    this.#closing = closing;
     this.#calls = calls;
     this.#turns = [];
   }
@@ -35,6 +39,10 @@ export class ScriptedModel {
   // The body of the request that followed one of the script's calls, and so holds its result.
   requestAfter(call) {
     return this.#turns[this.#calls.indexOf(call) + 1] ?? '';
+  }
+
+  get firstRequest() {
+    return this.#turns[0] ?? '';
   }
 
   async #serve(request, response) {
@@ -49,10 +57,10 @@ export class ScriptedModel {
 
     const asked = JSON.parse(body);
     const id = `reply${++this.#replies}`;
-    if (!asked.stream && url.searchParams.get('alt') !== 'sse') return sendJson(200, dialect.whole(id));
+    if (!asked.stream && url.searchParams.get('alt') !== 'sse') return sendJson(200, dialect.whole(id, ASIDE));
     // Agents also ask for titles and summaries, and offer none of the script's tools then.
     const isTurn = dialect.tools(asked).includes(this.#calls[0]?.name);
     const call = isTurn ? this.#calls[this.#turns.push(body) - 1] : undefined;
-    return send(200, 'text/event-stream', dialect.stream(id, call));
+    return send(200, 'text/event-stream', dialect.stream(id, isTurn ? this.#closing : ASIDE, call));
   }
 }

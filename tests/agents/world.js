@@ -76,6 +76,7 @@ export class World {
       HOME: path.join(this.root, 'home'),
       PATH: `${this.root}/bin:/usr/bin:/bin`,
       SHELL: '/bin/bash',
+      LANG: 'C.UTF-8',
       ...this.agent.variables(this.model.url),
     };
     return { cwd: this.path('.'), env: variables, stdio: ['ignore', 'pipe', 'pipe'], timeout: DEADLINE_MS };
