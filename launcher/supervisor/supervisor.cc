@@ -57,6 +57,7 @@ int supervise(const RunOptions& options, Policy policy, const std::string& libra
       .supervisor = getpid()};
   record.keep_ns = policy.undo.keep_ns;
   record.undoable = policy.undo.enabled;
+  record.attended = options.attended;
   const Fd live = begin_run(record);
 
   bool started = false;

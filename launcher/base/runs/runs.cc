@@ -96,6 +96,7 @@ std::string serialised(const RunRecord& record) {
                            {"command", nlohmann::json::array()},
                            {"keep_ns", record.keep_ns},
                            {"undoable", record.undoable},
+{"attended", record.attended},
                            {"supervisor", record.supervisor},
                            {"started_ns", record.started_ns},
                            {"workspace_inode", record.workspace_identity.inode},
@@ -149,6 +150,7 @@ std::optional<RunRecord> load(const std::string& directory) {
     record.supervisor = object.at("supervisor").get<pid_t>();
     record.keep_ns = object.value("keep_ns", record.keep_ns);
     record.undoable = object.value("undoable", true);
+    record.attended = object.value("attended", false);
     record.ended_ns = object.value("ended_ns", uint64_t{0});
     if (object.contains("exit_code")) record.exit_code = object.at("exit_code").get<int>();
     if (object.contains("journal_size")) record.journal_size = object.at("journal_size").get<uint64_t>();

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "launcher/base/processes/script.h"
+#include "launcher/cli/listings/highlights.h"
 #include "launcher/cli/parser/output.h"
 #include "launcher/records/audit/command_spans.h"
 #include "launcher/records/audit/event_json.h"
@@ -36,6 +38,22 @@ std::string heading(const CommandSpan& span, bool colour) {
   if (span.number != 0) text = "command " + std::to_string(span.number) + ": " + command_summary(span.argv);
   if (span.exit_code) text += "  (exit " + std::to_string(*span.exit_code) + ")";
   return colour ? "\x1b[1m" + text + "\x1b[0m" : text;
+}
+
+// Calls `caught_up` each time that all the stored events have been read.
+void read_log(const RunRecord& run, const LogFilter& filter, bool follow,
+              const std::function<void(const AuditEvent&)>& take, const std::function<void()>& caught_up) {
+  AuditReader reader(run.directory, filter.after);
+  for (;;) {
+    const bool more_to_come = follow && is_live(run);
+    while (const auto event = reader.next()) {
+      if (filter.admits(*event)) take(*event);
+    }
+    caught_up();
+    if (!more_to_come || fflush(stdout) != 0) return;
+    pollfd hang_up{.fd = STDOUT_FILENO};
+    if (poll(&hang_up, 1, kFollowMs) > 0) return;
+  }
 }
 
 }  // namespace
@@ -71,16 +89,29 @@ bool LogFilter::admits(const Event& event) const {
          });
 }
 
+bool LogFilter::is_selective() const {
+  return denied || command || !actions.empty() || !verdicts.empty() || !rules.empty() || !paths.empty();
+}
+
 void print_log(const RunRecord& run, const LogFilter& filter, LogStyle style, bool follow) {
-  AuditReader reader(run.directory, filter.after);
-  for (;;) {
-    const bool more_to_come = follow && is_live(run);
-    while (const auto event = reader.next()) {
-      if (filter.admits(*event)) print_line(line_for(*event, run, style));
-    }
-    if (!more_to_come || fflush(stdout) != 0) return;
-    pollfd hang_up{.fd = STDOUT_FILENO};
-    if (poll(&hang_up, 1, kFollowMs) > 0) return;
+  read_log(run, filter, follow, [&](const Event& event) { print_line(line_for(event, run, style)); }, [] {});
+}
+
+void print_highlights(const RunRecord& run, const LogFilter& filter, LogStyle style, bool follow) {
+  Highlights highlights(run, style.colour);
+  const auto print = [&](uint64_t settled_ns) {
+    for (const Line& line : highlights.take(settled_ns))
+      print_line(style.colour && line.style == Style::kStrong ? "\x1b[1m" + line.text + "\x1b[0m" : line.text);
+  };
+  const auto add = [&](const AuditEvent& event) {
+    highlights.add(event);
+    print(0);
+  };
+  read_log(run, filter, follow, add, [&] { print(follow ? Highlights::settled_by_now() : 0); });
+  print(UINT64_MAX);
+  if (highlights.folded() > 0) {
+    print_line(std::to_string(highlights.folded()) + " of " + counted(highlights.events(), "event") +
+               " folded; `berm log --all " + run.id + "` has them all");
   }
 }
 

@@ -17,6 +17,8 @@ struct LogFilter {
   // Makes the paths real. Throws Error for a verdict that does not exist.
   void prepare();
   bool admits(const Event& event) const;
+  // Whether it picks events by what they are, and not just by when they came.
+  bool is_selective() const;
 
   bool denied = false;
   std::vector<std::string> actions;
@@ -35,6 +37,7 @@ struct LogStyle {
 
 // With `follow`, until the run ends or nobody reads the output any more.
 void print_log(const RunRecord& run, const LogFilter& filter, LogStyle style, bool follow);
+void print_highlights(const RunRecord& run, const LogFilter& filter, LogStyle style, bool follow);
 void print_log_by_command(const RunRecord& run, const LogFilter& filter, LogStyle style);
 
 }  // namespace berm

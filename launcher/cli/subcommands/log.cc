@@ -14,6 +14,7 @@ class LogCommand : public Subcommand {
   void declare(Arguments& arguments) override {
     arguments.positional("RUN", run_, "A run's id or its start (default: the newest here)");
     arguments.flag("-f,--follow", follow_, "Keep printing until the run ends");
+    arguments.flag("-a,--all", all_, "Fold nothing of an attended run");
     arguments.flag("--by-command", by_command_, "Group the events by the command that caused them");
     arguments.flag("--denied", filter_.denied, "Only what was refused, or would have been");
     arguments.option("--action", "NAME", filter_.actions, "Only this action, such as delete or exec");
@@ -38,6 +39,8 @@ class LogCommand : public Subcommand {
     if (filter_.turn && !follow_) turn_numbered(read_turns(run), *filter_.turn, run);
     if (by_command_) {
       print_log_by_command(run, filter_, style);
+    } else if (run.attended && !all_ && !style.json && !filter_.is_selective()) {
+      print_highlights(run, filter_, style, follow_);
     } else {
       print_log(run, filter_, style, follow_);
     }
@@ -47,6 +50,7 @@ class LogCommand : public Subcommand {
  private:
   std::string run_;
   bool follow_ = false;
+  bool all_ = false;
   bool by_command_ = false;
   std::string command_;
   std::vector<std::string> turn_;

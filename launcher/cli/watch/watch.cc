@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <list>
 
+#include "launcher/cli/listings/highlights.h"
 #include "launcher/cli/watch/board.h"
 #include "launcher/cli/watch/terminal.h"
 #include "launcher/guards/approvals/wire.h"
@@ -65,9 +66,10 @@ class Sources {
 
  private:
   struct Source {
-    explicit Source(const RunRecord& record) : run(record), events(record.directory) {}
+    explicit Source(const RunRecord& record) : run(record), events(record.directory), highlights(record, false) {}
     RunRecord run;
     AuditReader events;
+    Highlights highlights;  // of an attended run
   };
 
   void discover() {
@@ -85,7 +87,11 @@ class Sources {
     try {
       for (int count = 0; count < kAtATime; ++count) {
         const auto event = source.events.next();
+        if (event && source.run.attended) source.highlights.add(*event);
+        const uint64_t settled_ns = event ? 0 : is_live(source.run) ? Highlights::settled_by_now() : UINT64_MAX;
+        for (Line& line : source.highlights.take(settled_ns)) remember(std::move(line));
         if (!event) return true;
+        if (source.run.attended) continue;
         // git's own files would crowd out all else.
         if (event->verdict == Outcome::kAllowed && event->path_class == PathClass::kUncounted) continue;
         remember({event_line(*event, source.run.workspace, false),

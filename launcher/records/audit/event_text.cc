@@ -69,14 +69,18 @@ std::optional<Op> change_in(const Event& event) {
   return changes ? std::optional(static_cast<Op>(event.action)) : std::nullopt;
 }
 
+std::string event_prefix(const Event& event) {
+  char seq[24];
+  snprintf(seq, sizeof seq, "%5llu  ", static_cast<unsigned long long>(event.seq));
+  return seq + time_of_day(event.time_ns) + "  ";
+}
+
 std::string event_line(const Event& event, std::string_view workspace, bool colour) {
   const auto painted = [&](const char* code, const std::string& text) {
     return colour ? code + text + "\x1b[0m" : text;
   };
-  char seq[24];
-  snprintf(seq, sizeof seq, "%5llu  ", static_cast<unsigned long long>(event.seq));
   const std::string subject = subject_of(event, workspace);
-  std::string line = seq + time_of_day(event.time_ns) + "  " +
+  std::string line = event_prefix(event) +
                      painted(colour_for(event.verdict), padded(name_for(event.verdict), 10)) + " " +
                      padded(name_for(event.action), 8) + " " + (subject.empty() ? event.message : subject);
 

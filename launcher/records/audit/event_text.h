@@ -30,6 +30,9 @@ std::optional<Undone> undone_by(const Event& event);
 // The kind of change, if the event is one that was made to the file system.
 std::optional<Op> change_in(const Event& event);
 
+// How a line of `berm log` starts: the event's number and time.
+std::string event_prefix(const Event& event);
+
 // A line of `berm log`.
 std::string event_line(const Event& event, std::string_view workspace, bool colour);
 
