@@ -110,6 +110,8 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   if (ResourceLimits::are_set(policy.resources)) resources.emplace(gate, stop);
   std::optional<AgentWatch> agent;
   if (!policy.agent.empty()) agent.emplace(policy, wiring);
+  std::optional<PreferenceGuard> preferences;
+  if (wiring.preferences) preferences.emplace(*wiring.preferences);
   Footprints footprints(policy, ledger, processes, events);
   Pricing pricing(policy, ledger, record.started_ns);
   Exemptions exemptions(rulebook, processes);
@@ -139,6 +141,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   if (pricing.annotates()) gate.add(pricing);
   gate.add(commands);
   if (policy.git.guard_config) gate.add(git);
+  if (preferences) gate.add(*preferences);
   gate.add(network);
   if (watchdog) gate.add(*watchdog);
   gate.add(approvals);

@@ -4,9 +4,11 @@
 // arguments, variables and files of the run's own, never through the user's settings.
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "launcher/guards/agents/preference_guard.h"
 #include "policy/model/policy.h"
 
 namespace berm {
@@ -14,6 +16,7 @@ namespace berm {
 struct Wiring {
   std::vector<std::string> command;
   std::map<std::string, std::string> variables;
+  std::optional<PreferenceGuard::Options> preferences;
   bool prompt_hook = false;           // the agent will report each prompt
   std::string note;                   // what was done
   std::vector<std::string> warnings;  // what will go wrong, each with its remedy

@@ -1,18 +1,15 @@
 #include "launcher/guards/commands/git_guard.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
-#include <csignal>
-#include <thread>
 
 #include "launcher/base/printing/diagnostics.h"
-#include "launcher/base/processes/relay.h"
+#include "launcher/gate/settled_file.h"
 #include "launcher/guards/commands/git_keys.h"
 #include "launcher/guards/commands/programs.h"
 #include "policy/commands/grammar.h"
 #include "policy/git/config.h"
-#include "policy/git/plain_file.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
@@ -38,28 +35,10 @@ bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-// The kernel grants a read lease only on a file that nobody has open for writing. The broker may be a moment
-// late in closing its own copy of a descriptor that it handed over.
-bool may_still_change(int fd) {
-  struct stat status {};
-  if (fstat(fd, &status) != 0 || status.st_nlink != 1) return true;
-  fcntl(fd, F_SETSIG, SIGURG);  // a broken lease would otherwise send SIGIO, which kills
-  for (int attempt = 0; attempt < 50; ++attempt) {
-    if (fcntl(fd, F_SETLEASE, F_RDLCK) == 0 || errno != EAGAIN) {
-      fcntl(fd, F_SETLEASE, F_UNLCK);
-      return false;
-    }
-    Relay::about_to_block();
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  return true;
-}
-
 std::optional<Refusal> compare(const std::string& source, const std::string& config) {
-  const Fd file = open_plain_file(source, O_NOFOLLOW);
-  if (!file || may_still_change(file.get())) return unchecked_config();
-  const auto text = read_all(file.get(), kLargestConfig);
-  const auto entries = text && text->size() < kLargestConfig ? parse_git_config(*text) : std::nullopt;
+  const auto text = read_settled_file(source, kLargestConfig);
+  if (!text) return unchecked_config();
+  const auto entries = text->size() < kLargestConfig ? parse_git_config(*text) : std::nullopt;
   if (!entries)
     return refusal("cannot read the new file as a git config.", "Use `git config` or `git remote`.");
   const auto key = harmful_difference(read_git_config_file(config), *entries, contains(config, "/modules/"));

@@ -43,7 +43,7 @@ TEST_P(Folding, TheLogTellsWhatHappenedToTheUsersFiles) {
   for (const Words& whole : {Words{"--all"}, Words{"--json"}, Words{"--action", "exec"}})
     EXPECT_THAT(berm(Words{"log"} + whole), Prints("command -v vim"));
 
-  const std::string page = berm({"report"}).out;
+  const std::string page = berm({"report", "-o", "-"}).out;
   EXPECT_LT(page.find("Reword it"), page.find("Budget use"));
   EXPECT_THAT(page, AllOf(HasSubstr("rm b &amp;&amp; git"), Not(HasSubstr("<summary><code>command -v vim"))));
 }

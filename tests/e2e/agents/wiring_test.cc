@@ -127,6 +127,30 @@ TEST_P(Wiring, ClaudesRestrictionsOutliveItsSandbox) {
   EXPECT_THAT(as({"claude"}, "echo x > ../a"), Succeeds());
 }
 
+TEST_P(Wiring, ClaudeMaySaveItsPreferencesAndNothingElse) {
+  const std::string kept = R"("permissions": {"deny": ["Bash"]})";
+  write("~/.claude/settings.json", "{" + kept + "}");
+  const auto save = [&](const std::string& members, const Words& words = {"claude"}) {
+    set_env("NEW", "{" + members + "}");
+    return as(words, "cd ~/.claude; echo $NEW > settings.json.tmp.1 && mv settings.json.tmp.1 settings.json");
+  };
+  EXPECT_THAT(save(kept + R"(, "hooks": {})"), Refuses("not hooks"));
+  EXPECT_THAT(save(R"("model": "m")"), Refuses("not permissions"));
+  EXPECT_THAT(save(kept + ","), Refuses("cannot read"));
+  const std::string notice = kept + R"(, "skipDangerousModePermissionPrompt": true)";
+  EXPECT_THAT(save(notice), Refuses("not skipDangerous"));
+  for (const char* script : {"echo {} > settings.json", "rm settings.json", "mv settings.json x",
+                             "cp settings.json settings.json.tmp.2; mv settings.json.tmp.2 settings.json 3>>settings.json.tmp.2"})
+    EXPECT_THAT(as({"claude"}, std::string("cd ~/.claude; ") + script), AllOf(Fails(), Refuses())) << script;
+  EXPECT_THAT(save(kept + R"(, "model": "m")", {"run", "--", "claude"}), Refuses("preset claude"));
+  EXPECT_THAT(save(kept + R"(, "model": "m")", {"start", "--set", "filesystem.read_only=~/.claude/settings.json", "claude"}),
+              Refuses("--set"));
+  EXPECT_EQ(read("~/.claude/settings.json"), "{" + kept + "}");
+
+  EXPECT_THAT(save(notice + R"(, "model": "m")", {"claude", "--dangerously-skip-permissions"}), Succeeds());
+  EXPECT_THAT(read("~/.claude/settings.json"), HasSubstr("\"model\""));
+}
+
 TEST_P(Wiring, GeminisContainerIsTurnedOff) {
   write("~/.gemini/settings.json", R"({"tools": {"sandbox": {"enabled": true, "networkAccess": false}}})");
   EXPECT_THAT(as({"gemini"}, "echo $GEMINI_SANDBOX"), AllOf(Answers("false"), Says("closes the network")));

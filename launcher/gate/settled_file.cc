@@ -1,0 +1,40 @@
+#include "launcher/gate/settled_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <thread>
+
+#include "launcher/base/processes/relay.h"
+#include "policy/git/plain_file.h"
+#include "policy/support/files.h"
+
+namespace berm {
+namespace {
+
+// The kernel grants a read lease only on a file that nobody has open for writing. The broker may be a moment
+// late in closing its own copy of a descriptor that it handed over.
+bool may_still_change(int fd) {
+  struct stat status {};
+  if (fstat(fd, &status) != 0 || status.st_nlink != 1) return true;
+  fcntl(fd, F_SETSIG, SIGURG);  // a broken lease would otherwise send SIGIO, which kills
+  for (int attempt = 0; attempt < 50; ++attempt) {
+    if (fcntl(fd, F_SETLEASE, F_RDLCK) == 0 || errno != EAGAIN) {
+      fcntl(fd, F_SETLEASE, F_UNLCK);
+      return false;
+    }
+    Relay::about_to_block();
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<std::string> read_settled_file(const std::string& path, size_t limit) {
+  const Fd file = open_plain_file(path, O_NOFOLLOW);
+  return !file || may_still_change(file.get()) ? std::nullopt : read_all(file.get(), limit);
+}
+
+}  // namespace berm
