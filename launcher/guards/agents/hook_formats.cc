@@ -80,12 +80,11 @@ const AgentHook& agent_hook(std::string_view agent) {
 
 std::string hook_settings(const AgentHook& hook) {
   if (hook.events.empty()) return std::string(kOpencodePlugin);
-  std::vector<std::string> entries;
-  for (const std::string& event : split(hook.events, ' ')) {
-    entries.push_back("  \"" + event + R"(": [{"hooks": [{"type": "command", "command": ")" +
-                      hook_command({"berm", "hook", std::string(hook.agent)}) + "\"}]}]");
-  }
-  return "{\"hooks\": {\n" + join(entries, ",\n") + "\n}}\n";
+  const nlohmann::json handler = {{"type", "command"},
+                                  {"command", hook_command({"berm", "hook", std::string(hook.agent)})}};
+  nlohmann::json settings;
+  for (const std::string& event : split(hook.events, ' ')) settings["hooks"][event][0]["hooks"][0] = handler;
+  return settings.dump(2) + "\n";
 }
 
 nlohmann::json wired_hooks(const AgentHook& hook, const std::string& berm_program) {
