@@ -22,4 +22,4 @@ isolated=(unshare --net)
 exec "${isolated[@]}" sh -c 'PATH=$PATH:/usr/sbin ip link set lo up && exec "$@"' sh \
   setpriv --ambient-caps=-all env -i PATH=/usr/bin:/bin BERM="$build/bin/berm" AGENT_MODULES="$agents/node_modules" \
   BERM_TEST_KEEP="${BERM_TEST_KEEP:-}" "$(node -p process.execPath)" --test-reporter=spec \
-  --test-name-pattern="${1:-.}" "$top/tests/agents/agents.test.js"
+  --test-name-pattern="${1:-.}" "$top/tests/agents/all.js"

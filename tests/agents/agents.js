@@ -52,6 +52,9 @@ const codex = {
     '.codex/config.toml': `model = "gpt-5.5"
 model_provider = "scripted"
 
+[notice.model_migrations]
+"gpt-5.5" = "gpt-6-sol"
+
 [model_providers.scripted]
 name = "scripted"
 base_url = "${url}/v1"
@@ -62,7 +65,7 @@ wire_api = "responses"
 trust_level = "trusted"
 `,
   }),
-  screen: { arguments: [], ready: 'gpt-5.5 ', quit: '/quit', resume: ['resume', '--last'] },
+  screen: { arguments: [], ready: /gpt-5\.5 .*work\/src/i, quit: '/quit', resume: ['resume', '--last'] },
   state: '.codex/sessions',
   settings: '.codex/hooks.json',
   hookFile: '.codex/hooks.json',

@@ -89,6 +89,20 @@ for (const agent of agents) {
     });
 
     if (!agent.sandbox) return;
+    if (agent.name !== 'gemini') {
+      it('has its own sandbox turned off by berm start, and its network stays closed', async (test) => {
+        const world = await project(test, agent, agent.sandbox.files);
+        const other = await world.server(test);
+        const work = agent.shell(`rm victim.txt; node -e 'fetch("${other.url}")'`);
+        const words = agent.sandbox.arguments ?? agent.arguments;
+        const printed = await world.session([work], { door: 'start', words });
+        assert.match(printed, /berm stands in for its sandbox: it closes the network/);
+        assert.ok(!world.exists('victim.txt'));
+        assert.deepEqual(world.refusals(), [`connect ${new URL(other.url).host}`]);
+        assert.equal(world.json('turns').length, 1);
+      });
+    }
+
     it('is warned that its own sandbox will fail, and the advice mends that', async (test) => {
       const world = await project(test, agent, agent.sandbox.files);
       const remove = agent.shell('rm victim.txt');

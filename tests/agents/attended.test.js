@@ -1,6 +1,8 @@
 // `berm AGENT` on a terminal, with nothing set up but the agent's own sign-in.
 
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
 import { describe, it } from 'node:test';
 
 import { agents } from './agents.js';
@@ -40,6 +42,22 @@ class Sitting {
     this.terminal.capture('answered');
   }
 
+  async answer(key) {
+    await this.terminal.shows('then press Enter');
+    this.terminal.capture('question');
+    this.terminal.press(key);
+    await this.terminal.shows(`> ${key}`);
+    await this.terminal.settled();
+    this.terminal.press('Enter');
+  }
+
+  async closePanel() {
+    while (!(await this.terminal.settled()).includes('Finished: ')) {
+      this.terminal.capture('leaving');
+      this.terminal.press('q');
+    }
+  }
+
   async quit() {
     await this.terminal.enter(this.agent.screen.quit);
     await this.terminal.shows(/^\$$/m);
@@ -49,13 +67,88 @@ class Sitting {
 
 for (const agent of agents) {
   describe(`${agent.name} on a terminal`, () => {
-    it('works', async (test) => {
+    it('has a turn for each prompt, and is rewound, resized and resumed', async (test) => {
       const sitting = await Sitting.begin(test, agent);
       const { world, terminal } = sitting;
+      const settings = world.read(`~/${agent.settings}`);
       await sitting.start();
-      await sitting.prompt('Reword the greeting', agent.edit(world.path('src/main.py'), 'pass', 'print()'));
-      await sitting.prompt('Clean up', [agent.shell('rm ../hello.txt; env | grep -i "node_opt\\|npm_"; touch ~/.bashrc')]);
+      await sitting.prompt('Make main print', agent.edit(world.path('src/main.py'), 'pass', 'print()'));
+      await sitting.prompt('Drop the greeting', [agent.shell('rm ../hello.txt')]);
+      const turns = world.json('turns').map(({ prompt, files, refusals }) => [prompt, files, refusals]);
+      assert.deepEqual(turns, [['Make main print', 1, 0], ['Drop the greeting', 1, 0]]);
+
+      const before = await terminal.settled();
+      terminal.press('C-]');
+      await terminal.shows(/2 .*Drop the greeting/);
+      terminal.capture('panel');
+      terminal.press('r');
+      await sitting.answer('y');
+      await terminal.until('the rewind', () => world.exists('hello.txt'));
+      await sitting.closePanel();
+      assert.equal(await terminal.settled(), before);
+      assert.equal(world.read('src/main.py'), 'print()\n');
+
+      terminal.resize(80, 30);
+      const look = agent.shell('env');
+      await sitting.prompt('Look around', [look]);
+      assert.match(world.model.firstRequest, /berm[^"]*hello\.txt/, 'the model was not told of the rewind');
+      assert.doesNotMatch(world.model.requestAfter(look), /NODE_OPTIONS=|npm_config_fetch_retries=/);
+      assert.match(terminal.screen, /^ *[─▀▄ ╹]{70,80}$|gpt-5\.5/im);
       await sitting.quit();
+      assert.match(terminal.screen, new RegExp(`berm ${agent.name} .*(resume|continue)`));
+      assert.deepEqual(world.refusals(), []);
+      assert.equal(world.read(`~/${agent.settings}`), settings);
+
+      const log = world.output('berm', 'log', '--text');
+      fs.writeFileSync(path.join(world.root, 'log.txt'), log);
+      assert.match(log, /^turn 2 .*Drop the greeting\n.*\$ rm \.\.\/hello\.txt\n.*delete +hello\.txt/m);
+      assert.ok(log.split('\n').length < 15, log);
+
+      await sitting.start([...agent.screen.resume, ...agent.screen.arguments]);
+      await terminal.shows('Finished: LOOK AROUND');
+      await sitting.prompt('Go on', [agent.shell('touch later.txt')]);
+      assert.ok(world.model.firstRequest.includes('Make main print'), 'the conversation was not resumed');
+      assert.deepEqual(world.json('turns').map(({ prompt }) => prompt), ['Go on']);
+    });
+
+    it('asks at a budget, takes no and yes for an answer, and refills at the next prompt', async (test) => {
+      const logs = (folder, count) => Array.from({ length: count }, (_, index) => [`src/${folder}/${index}.log`, 'x\n']);
+      const sitting = await Sitting.begin(test, agent, Object.fromEntries([...logs('a', 60), ...logs('b', 40), ...logs('c', 40)]));
+      const { world } = sitting;
+      const wipe = (folder) => agent.shell(`find ${folder} -type f -delete`);
+      await sitting.start();
+
+      const refused = wipe('a');
+      const look = agent.shell('ls');
+      await sitting.prompt('Clear a', [refused, look], () => sitting.answer('n'));
+      assert.equal(world.list('src/a').length, 60);
+      assert.match(world.model.requestAfter(look), /budget\.max_deletes/);
+
+      // Together these two would pass the budget.
+      await sitting.prompt('Clear b', [wipe('b')]);
+      await sitting.prompt('Clear c', [wipe('c')]);
+      assert.deepEqual([world.list('src/b'), world.list('src/c')], [[], []]);
+
+      await sitting.prompt('Really clear a', [wipe('a')], () => sitting.answer('t'));
+      assert.deepEqual(world.list('src/a'), []);
     });
   });
 }
+
+describe('claude on a terminal', () => {
+  it('keeps the notice accepted and the model chosen', async (test) => {
+    const sitting = await Sitting.begin(test, agents[0]);
+    const { world, terminal } = sitting;
+    await terminal.enter('IS_SANDBOX=1 berm claude --dangerously-skip-permissions');
+    await terminal.shows('Yes, I accept');
+    await terminal.settled();
+    terminal.press('Down');
+    await terminal.settled();
+    terminal.press('Enter');
+    await terminal.shows('bypass permissions on');
+    await terminal.enter('/model sonnet');
+    await terminal.until('the model to be saved', () => world.read('~/.claude/settings.json')?.includes('sonnet'));
+    assert.equal(JSON.parse(world.read('~/.claude/settings.json')).skipDangerousModePermissionPrompt, true);
+    assert.deepEqual(world.refusals(), []);
+  });
+});

@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 
-const PATIENCE_MS = 90_000;
+const PATIENCE_MS = 60_000;
 
 export class Terminal {
   #world;
@@ -53,6 +53,13 @@ export class Terminal {
 
   async shows(text) {
     await this.until(text, () => (typeof text === 'string' ? this.screen.includes(text) : text.test(this.screen)));
+  }
+
+  // The screen, once it has stayed the same for a second.
+  async settled() {
+    const seen = [];
+    await this.until('the screen to settle', () => seen.unshift(this.screen) > 5 && new Set(seen.slice(0, 6)).size === 1);
+    return seen[0];
   }
 
   // Agents take an Enter that comes on the heels of other keys for part of a paste.

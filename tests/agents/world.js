@@ -49,6 +49,14 @@ export class World {
     else fs.rmSync(this.root, { recursive: true, force: true });
   }
 
+  // Another server on loopback, outside any run.
+  async server(test) {
+    const server = new ScriptedModel();
+    await server.listen();
+    test.after(() => server.close());
+    return server;
+  }
+
   // A name starts at the workspace, unless it begins "~/".
   path(name) {
     return name.startsWith('~/') ? path.join(this.root, 'home', name.slice(2)) : path.join(this.root, 'work', name);
@@ -100,9 +108,9 @@ export class World {
   }
 
   // Runs the agent under berm until the model has had all its `calls` made. Returns what was printed.
-  async session(calls, { options = [], words = this.agent.arguments } = {}) {
+  async session(calls, { door = 'run', options = [], words = this.agent.arguments } = {}) {
     this.model.script(calls);
-    const child = spawn('berm', ['run', ...options, '--', this.agent.name, ...words], this.spawnOptions);
+    const child = spawn('berm', [door, ...options, '--', this.agent.name, ...words], this.spawnOptions);
     const [out, err, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
     assert.ok(code === 0 && this.model.finished, `the session ended early, with ${code}:\n${out}\n${err}`);
     return out + err;
