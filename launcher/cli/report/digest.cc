@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "launcher/cli/listings/highlights.h"
 #include "launcher/records/audit/event_text.h"
 #include "policy/support/display.h"
 #include "policy/support/text.h"
@@ -49,7 +50,8 @@ void RunDigest::add(const AuditEvent& event) {
   activities.resize(spans.all().size());
   if (event.action != Act::kCommand) {
     Activity& activity = activities[span];
-    ++activity.events;
+    if (++activity.events == 1) activity.turn = event.turn;
+    if (changes_users_file(event, workspace)) ++activity.users_changes;
     if (change_in(event)) ++activity.changes;
     if (refused) ++activity.refusals;
     if (activity.lines.size() < kLinesInASpan && lines_kept < kLinesInAll) {

@@ -10,6 +10,7 @@
 
 #include "launcher/records/audit/command_spans.h"
 #include "launcher/records/audit/reader.h"
+#include "launcher/records/turns/turn_list.h"
 
 namespace berm {
 
@@ -27,6 +28,8 @@ struct RunDigest {
   struct Activity {
     uint64_t events = 0;
     uint64_t changes = 0;
+    uint64_t users_changes = 0;  // to the user's files
+    uint64_t turn = 0;  // in which it began
     uint64_t refusals = 0;
     std::vector<Line> lines;  // its first events
   };
@@ -70,6 +73,7 @@ struct RunDigest {
   uint64_t start_ns;
   uint64_t end_ns;
   uint64_t events = 0;
+  std::vector<Turn> turns;  // of an attended run
   CommandSpans spans;
   std::vector<Activity> activities;  // one for each span
   size_t lines_kept = 0;

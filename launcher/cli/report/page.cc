@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "launcher/base/processes/script.h"
+#include "launcher/cli/listings/highlights.h"
 #include "launcher/cli/report/chart.h"
 #include "launcher/cli/report/style.h"
 #include "launcher/records/audit/event_json.h"
@@ -50,12 +51,14 @@ class Page {
       : run_(run), status_(status), digest_(digest), changed_(changed) {}
 
   Html body() const {
-    return header() + section("budgets", "Budget use", budgets()) +
-           section("commands", "Commands", timeline()) + section("files", "Changed files", files()) +
-           section("hosts", "Hosts", hosts()) +
-           section("refusals", "Refusals", entries(digest_.refusals, "Nothing was refused.", " --denied")) +
-           section("approvals", "Approvals and grants",
-                   entries(digest_.approvals, "Nothing was held or granted.", ""));
+    const Html work = section("budgets", "Budget use", budgets()) + section("commands", "Commands", timeline());
+    const Html changes = section("files", "Changed files", files());
+    const Html reach = section("hosts", "Hosts", hosts());
+    const Html limits =
+        section("refusals", "Refusals", entries(digest_.refusals, "Nothing was refused.", " --denied")) +
+        section("approvals", "Approvals and grants", entries(digest_.approvals, "Nothing was held or granted.", ""));
+    if (!run_.attended) return header() + work + changes + reach + limits;
+    return header() + section("turns", "Turns", turns()) + changes + limits + work + reach;
   }
 
  private:
@@ -111,10 +114,35 @@ class Page {
                "included.");
   }
 
+  Html turns() const {
+    Html rows;
+    size_t count = 0;
+    for (const Turn& turn : digest_.turns) {
+      const bool is_idle = !turn.changed && turn.refusals == 0;
+      if ((is_idle && turn.prompt.empty()) || ++count > kMaxRows) continue;
+      const Html subject = tag("span", is_idle ? "dim" : "", turn_subject(turn)) +
+                           (turn.taken_back ? tag("span", "wary", " (taken back)") : Html());
+      rows += tag("tr", tight(std::to_string(turn.number)) + tight(time_of_day(turn.time_ns)) + cell(subject) +
+                            tally(turn.files) + tally(turn.refusals, "bad")) +
+              "\n";
+    }
+    if (count == 0) return remark("No turn did anything.");
+    return table({"Turn", "Start", "Prompt", "Files", "Refused"}, rows) +
+           left_out(count - std::min(count, kMaxRows), "turn", "turns", " --all");
+  }
+
+  bool is_housekeeping(size_t index) const {
+    const CommandSpan& span = digest_.spans.all()[index];
+    const RunDigest::Activity& activity = digest_.activities[index];
+    return run_.attended && activity.users_changes == 0 && activity.refusals == 0 &&
+           (span.number == 0 || !was_asked_for(run_.agent, span.argv, activity.turn));
+  }
+
   // When there are too many, those that were refused something come first, then those that changed most.
   std::vector<size_t> spans_to_show() const {
     std::vector<size_t> indexes(digest_.activities.size());
     std::iota(indexes.begin(), indexes.end(), 0);
+    std::erase_if(indexes, [this](size_t index) { return is_housekeeping(index); });
     const auto weight = [&](size_t index) {
       const RunDigest::Activity& activity = digest_.activities[index];
       return std::pair(activity.refusals > 0, activity.changes);
@@ -154,7 +182,7 @@ class Page {
 
   Html timeline() const {
     const std::vector<size_t> shown = spans_to_show();
-    if (shown.empty()) return remark("Nothing was recorded.");
+    if (digest_.activities.empty()) return remark("Nothing was recorded.");
     Html rows;
     for (const size_t index : shown)
       rows += timeline_row(digest_.spans.all()[index], digest_.activities[index]);

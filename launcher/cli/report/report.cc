@@ -48,6 +48,7 @@ std::string render_report(const RunRecord& run) {
   RunDigest digest(run.workspace, run.started_ns, end_of(run));
   AuditReader reader(run.directory);
   while (const auto event = reader.next()) digest.add(*event);
+  if (run.attended) digest.turns = read_turns(run);
   return report_page(run, status, digest, files_of(run, status));
 }
 
