@@ -96,7 +96,7 @@ std::string serialised(const RunRecord& record) {
                            {"command", nlohmann::json::array()},
                            {"keep_ns", record.keep_ns},
                            {"undoable", record.undoable},
-{"attended", record.attended},
+                           {"attended", record.attended},
                            {"supervisor", record.supervisor},
                            {"started_ns", record.started_ns},
                            {"workspace_inode", record.workspace_identity.inode},

@@ -58,7 +58,7 @@ struct RunRecord {
   std::string undoes;  // set, with no mode, in the record that `berm undo` keeps of its own changes
   uint64_t keep_ns = uint64_t{14} * 24 * 3600 * 1'000'000'000;  // the policy's undo.keep
   bool undoable = true;                                         // the policy's undo.enabled
-  bool attended = false;  // by `berm start`
+  bool attended = false;                                        // by `berm start`
   pid_t supervisor = 0;
   uint64_t started_ns = 0;  // since 1970
   // Set by end_run; a run whose supervisor was killed has neither.

@@ -1,7 +1,8 @@
 #pragma once
 
-// What a person wants to read of an attended run: its turns, the model's commands, the changes to their files,
-// the hosts that were reached, and whatever was refused or asked. The rest is the agent's housekeeping.
+// What a person wants to read of an attended run: its turns, the model's commands, the changes to their
+// files, the hosts that were reached, and whatever was refused or asked. The rest is the agent's
+// housekeeping.
 
 #include <cstdint>
 #include <map>
@@ -25,7 +26,8 @@ bool changes_users_file(const Event& event, const std::string& workspace);
 
 class Highlights {
  public:
-  Highlights(const RunRecord& run, bool colour) : agent_(run.agent), workspace_(run.workspace), colour_(colour) {}
+  Highlights(const RunRecord& run, bool colour)
+      : agent_(run.agent), workspace_(run.workspace), colour_(colour) {}
 
   // Events come in order.
   void add(const AuditEvent& event);
@@ -65,7 +67,7 @@ class Highlights {
 
   // What has happened since the last line of another kind.
   struct Batch {
-    std::map<uint64_t, Event> lines;                   // by number
+    std::map<uint64_t, Event> lines;                    // by number
     std::unordered_map<std::string, uint64_t> by_path;  // the number of each path's first change
     std::map<RuleKey, uint64_t> refusals;
     uint64_t more_refusals = 0;

@@ -94,14 +94,16 @@ bool LogFilter::is_selective() const {
 }
 
 void print_log(const RunRecord& run, const LogFilter& filter, LogStyle style, bool follow) {
-  read_log(run, filter, follow, [&](const Event& event) { print_line(line_for(event, run, style)); }, [] {});
+  read_log(
+      run, filter, follow, [&](const Event& event) { print_line(line_for(event, run, style)); }, [] {});
 }
 
 void print_highlights(const RunRecord& run, const LogFilter& filter, LogStyle style, bool follow) {
   Highlights highlights(run, style.colour);
   const auto print = [&](uint64_t settled_ns) {
     for (const Line& line : highlights.take(settled_ns))
-      print_line(style.colour && line.style == Style::kStrong ? "\x1b[1m" + line.text + "\x1b[0m" : line.text);
+      print_line(style.colour && line.style == Style::kStrong ? "\x1b[1m" + line.text + "\x1b[0m"
+                                                              : line.text);
   };
   const auto add = [&](const AuditEvent& event) {
     highlights.add(event);

@@ -29,7 +29,7 @@ struct RunDigest {
     uint64_t events = 0;
     uint64_t changes = 0;
     uint64_t users_changes = 0;  // to the user's files
-    uint64_t turn = 0;  // in which it began
+    uint64_t turn = 0;           // in which it began
     uint64_t refusals = 0;
     std::vector<Line> lines;  // its first events
   };

@@ -51,12 +51,14 @@ class Page {
       : run_(run), status_(status), digest_(digest), changed_(changed) {}
 
   Html body() const {
-    const Html work = section("budgets", "Budget use", budgets()) + section("commands", "Commands", timeline());
+    const Html work =
+        section("budgets", "Budget use", budgets()) + section("commands", "Commands", timeline());
     const Html changes = section("files", "Changed files", files());
     const Html reach = section("hosts", "Hosts", hosts());
     const Html limits =
         section("refusals", "Refusals", entries(digest_.refusals, "Nothing was refused.", " --denied")) +
-        section("approvals", "Approvals and grants", entries(digest_.approvals, "Nothing was held or granted.", ""));
+        section("approvals", "Approvals and grants",
+                entries(digest_.approvals, "Nothing was held or granted.", ""));
     if (!run_.attended) return header() + work + changes + reach + limits;
     return header() + section("turns", "Turns", turns()) + changes + limits + work + reach;
   }
@@ -122,8 +124,8 @@ class Page {
       if ((is_idle && turn.prompt.empty()) || ++count > kMaxRows) continue;
       const Html subject = tag("span", is_idle ? "dim" : "", turn_subject(turn)) +
                            (turn.taken_back ? tag("span", "wary", " (taken back)") : Html());
-      rows += tag("tr", tight(std::to_string(turn.number)) + tight(time_of_day(turn.time_ns)) + cell(subject) +
-                            tally(turn.files) + tally(turn.refusals, "bad")) +
+      rows += tag("tr", tight(std::to_string(turn.number)) + tight(time_of_day(turn.time_ns)) +
+                            cell(subject) + tally(turn.files) + tally(turn.refusals, "bad")) +
               "\n";
     }
     if (count == 0) return remark("No turn did anything.");

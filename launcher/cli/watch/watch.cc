@@ -66,7 +66,8 @@ class Sources {
 
  private:
   struct Source {
-    explicit Source(const RunRecord& record) : run(record), events(record.directory), highlights(record, false) {}
+    explicit Source(const RunRecord& record)
+        : run(record), events(record.directory), highlights(record, false) {}
     RunRecord run;
     AuditReader events;
     Highlights highlights;  // of an attended run
@@ -88,7 +89,9 @@ class Sources {
       for (int count = 0; count < kAtATime; ++count) {
         const auto event = source.events.next();
         if (event && source.run.attended) source.highlights.add(*event);
-        const uint64_t settled_ns = event ? 0 : is_live(source.run) ? Highlights::settled_by_now() : UINT64_MAX;
+        const uint64_t settled_ns = event                 ? 0
+                                    : is_live(source.run) ? Highlights::settled_by_now()
+                                                          : UINT64_MAX;
         for (Line& line : source.highlights.take(settled_ns)) remember(std::move(line));
         if (!event) return true;
         if (source.run.attended) continue;

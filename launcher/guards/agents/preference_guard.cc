@@ -18,14 +18,18 @@ constexpr size_t kLargestSettings = 1 << 20;
 
 // None of these runs a command, grants a permission or puts words before the model.
 constexpr const char* kPreferences =
-    "model|modelSettings|effortLevel|fastMode|alwaysThinkingEnabled|autoCompactEnabled|theme|tui|viewMode|verbose|"
+    "model|modelSettings|effortLevel|fastMode|alwaysThinkingEnabled|autoCompactEnabled|theme|tui|viewMode|"
+    "verbose|"
     "editorMode|prefersReducedMotion|syntaxHighlightingDisabled|spinnerTipsEnabled|showTurnDuration|"
-    "terminalProgressBarEnabled|promptSuggestionEnabled|preferredNotifChannel|autoScrollEnabled|awaySummaryEnabled";
+    "terminalProgressBarEnabled|promptSuggestionEnabled|preferredNotifChannel|autoScrollEnabled|"
+    "awaySummaryEnabled";
 
 Refusal refusal(const std::string& reason) {
-  return {.rule = RuleKey::kPathReadOnly,
-          .reason = "a later session obeys this file, so only preferences such as the model may change in it" + reason,
-          .advice = "Ask the user to change it outside berm."};
+  return {
+      .rule = RuleKey::kPathReadOnly,
+      .reason =
+          "a later session obeys this file, so only preferences such as the model may change in it" + reason,
+      .advice = "Ask the user to change it outside berm."};
 }
 
 }  // namespace
@@ -37,7 +41,8 @@ bool PreferenceGuard::open_up(Policy& policy, const std::string& file) {
   const uint32_t index = match_path(image.get(), file).rule;
   if (index == kNoRule) return false;
   PathRule& rule = policy.filesystem.rules[index];
-  if (rule.origin.file != "preset " + policy.agent || rule.path_class != PathClass::kReadOnly || rule.base != file)
+  if (rule.origin.file != "preset " + policy.agent || rule.path_class != PathClass::kReadOnly ||
+      rule.base != file)
     return false;
   rule.path_class = PathClass::kUncounted;
   // Were the temporary file scratch, it could be opened again, unseen, after it was read.
@@ -68,7 +73,8 @@ std::optional<Refusal> PreferenceGuard::compare(const std::string& source) const
       const std::string& key = member.key();
       const bool is_same = before.contains(key) && after.contains(key) && before[key] == after[key];
       const bool is_notice = options_.in_bypass_mode && key == "skipDangerousModePermissionPrompt";
-      if (!is_same && !is_notice && !is_among(key, kPreferences)) return refusal(", not " + escaped(key) + ".");
+      if (!is_same && !is_notice && !is_among(key, kPreferences))
+        return refusal(", not " + escaped(key) + ".");
     }
   }
   return std::nullopt;

@@ -145,12 +145,14 @@ class Wirer {
     // It would try both at each start, and be refused.
     wiring_.variables["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1";
     wiring_.variables["DISABLE_AUTOUPDATER"] = "1";
-    const std::string users = join_path(real_path(settings_directory("CLAUDE_CONFIG_DIR", ".claude")), "settings.json");
+    const std::string users =
+        join_path(real_path(settings_directory("CLAUDE_CONFIG_DIR", ".claude")), "settings.json");
     if (PreferenceGuard::open_up(policy_, users)) {
       const Words modes = line_.values("--permission-mode");
-      wiring_.preferences = {users, line_.has({"--dangerously-skip-permissions", "--allow-dangerously-skip-permissions"}) ||
-                                        (!modes.empty() && modes.back() == "bypassPermissions") ||
-                                        setting_at(json_settings(users), "permissions.defaultMode") == "bypassPermissions"};
+      wiring_.preferences = {
+          users, line_.has({"--dangerously-skip-permissions", "--allow-dangerously-skip-permissions"}) ||
+                     (!modes.empty() && modes.back() == "bypassPermissions") ||
+                     setting_at(json_settings(users), "permissions.defaultMode") == "bypassPermissions"};
     }
     wiring_.prompt_hook = !line_.has({"--bare", "--safe-mode"});
     if (!sandbox_off) return;

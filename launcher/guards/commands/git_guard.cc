@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-
 #include "launcher/base/printing/diagnostics.h"
 #include "launcher/gate/settled_file.h"
 #include "launcher/guards/commands/git_keys.h"

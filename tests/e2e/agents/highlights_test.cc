@@ -14,7 +14,8 @@ class Folding : public EndToEnd {
     write("~/bin/claude", R"sh(#!/bin/bash
       tool() { setsid -w bash -c "eval '$1' && pwd -P >| /dev/null"; }
       prompt() { echo "{\"prompt\": \"$1\"}" | setsid -w sh -c 'berm hook --prompt claude'; }
-      eval "$1")sh", 0755);
+      eval "$1")sh",
+          0755);
     write("a");
     write("b");
     commit_workspace();
@@ -33,12 +34,14 @@ TEST_P(Folding, TheLogTellsWhatHappenedToTheUsersFiles) {
     echo new > a.tmp.1; chmod 644 a.tmp.1; mv a.tmp.1 a; touch probe; rm probe
     prompt 'Clean up'
     tool 'rm b && git commit -qam gone && mkdir -p ~/.cache/tool && touch ~/.bashrc'
-    tool 'ls >/dev/null')sh"), Exits(0));
-  EXPECT_THAT(berm({"log"}).lines(),
-              ElementsAre(AllOf(StartsWith("turn 1"), EndsWith("Reword it")), HasSubstr("write    a  "),
-                          AllOf(StartsWith("turn 2"), EndsWith("Clean up")), HasSubstr("$ rm b && git commit"),
-                          HasSubstr("delete   b"), AllOf(HasSubstr("denied"), HasSubstr(".bashrc")),
-                          EndsWith("exit 1"), EndsWith("$ ls >/dev/null"), HasSubstr("folded; `berm log --all")));
+    tool 'ls >/dev/null')sh"),
+              Exits(0));
+  EXPECT_THAT(
+      berm({"log"}).lines(),
+      ElementsAre(AllOf(StartsWith("turn 1"), EndsWith("Reword it")), HasSubstr("write    a  "),
+                  AllOf(StartsWith("turn 2"), EndsWith("Clean up")), HasSubstr("$ rm b && git commit"),
+                  HasSubstr("delete   b"), AllOf(HasSubstr("denied"), HasSubstr(".bashrc")),
+                  EndsWith("exit 1"), EndsWith("$ ls >/dev/null"), HasSubstr("folded; `berm log --all")));
   EXPECT_THAT(berm({"log", "--turn", "1"}).lines(), SizeIs(3));
   for (const Words& whole : {Words{"--all"}, Words{"--json"}, Words{"--action", "exec"}})
     EXPECT_THAT(berm(Words{"log"} + whole), Prints("command -v vim"));
@@ -50,7 +53,8 @@ TEST_P(Folding, TheLogTellsWhatHappenedToTheUsersFiles) {
 
 TEST_P(Folding, HousekeepingThatChangesAFileIsNotFolded) {
   ASSERT_THAT(sit("setsid -w sh -c 'rm a'"), Succeeds());
-  EXPECT_THAT(berm({"log"}).lines(), ElementsAre(EndsWith("$ rm a"), HasSubstr("delete   a"), HasSubstr("folded")));
+  EXPECT_THAT(berm({"log"}).lines(),
+              ElementsAre(EndsWith("$ rm a"), HasSubstr("delete   a"), HasSubstr("folded")));
 }
 
 TEST_P(Folding, ALongRowIsCounted) {

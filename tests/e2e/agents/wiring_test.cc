@@ -139,11 +139,13 @@ TEST_P(Wiring, ClaudeMaySaveItsPreferencesAndNothingElse) {
   EXPECT_THAT(save(kept + ","), Refuses("cannot read"));
   const std::string notice = kept + R"(, "skipDangerousModePermissionPrompt": true)";
   EXPECT_THAT(save(notice), Refuses("not skipDangerous"));
-  for (const char* script : {"echo {} > settings.json", "rm settings.json", "mv settings.json x",
-                             "cp settings.json settings.json.tmp.2; mv settings.json.tmp.2 settings.json 3>>settings.json.tmp.2"})
+  for (const char* script :
+       {"echo {} > settings.json", "rm settings.json", "mv settings.json x",
+        "cp settings.json settings.json.tmp.2; mv settings.json.tmp.2 settings.json 3>>settings.json.tmp.2"})
     EXPECT_THAT(as({"claude"}, std::string("cd ~/.claude; ") + script), AllOf(Fails(), Refuses())) << script;
   EXPECT_THAT(save(kept + R"(, "model": "m")", {"run", "--", "claude"}), Refuses("preset claude"));
-  EXPECT_THAT(save(kept + R"(, "model": "m")", {"start", "--set", "filesystem.read_only=~/.claude/settings.json", "claude"}),
+  EXPECT_THAT(save(kept + R"(, "model": "m")",
+                   {"start", "--set", "filesystem.read_only=~/.claude/settings.json", "claude"}),
               Refuses("--set"));
   EXPECT_EQ(read("~/.claude/settings.json"), "{" + kept + "}");
 
