@@ -1,18 +1,15 @@
 #include "launcher/guards/commands/git_guard.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
-
-#include <thread>
+#include <unistd.h>
 
 #include "launcher/base/printing/diagnostics.h"
-#include "launcher/base/processes/relay.h"
+#include "launcher/gate/settled_file.h"
 #include "launcher/guards/commands/git_keys.h"
 #include "launcher/guards/commands/programs.h"
 #include "launcher/guards/hooks/lfs_push.h"
 #include "policy/commands/grammar.h"
 #include "policy/git/config.h"
-#include "policy/git/plain_file.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
@@ -38,18 +35,6 @@ bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-// The broker may be a moment late in closing its own copy of a descriptor that it handed over.
-bool may_still_change(int fd) {
-  struct stat status {};
-  if (fstat(fd, &status) != 0 || status.st_nlink != 1) return true;
-  for (int attempt = 0; attempt < 50; ++attempt) {
-    if (!is_open_for_writing(fd)) return false;
-    Relay::about_to_block();
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  return true;
-}
-
 // Removes core.hooksPath from the entries, and returns the value in force.
 std::string take_hooks_path(std::vector<GitConfigEntry>& entries) {
   std::string value;
@@ -64,10 +49,9 @@ std::string take_hooks_path(std::vector<GitConfigEntry>& entries) {
 
 std::optional<Refusal> GitGuard::compare(const Change& change, const std::string& source,
                                          const std::string& config) {
-  const Fd file = open_plain_file(source, O_NOFOLLOW);
-  if (!file || may_still_change(file.get())) return unchecked_config();
-  const auto text = read_all(file.get(), kLargestConfig);
-  auto entries = text && text->size() < kLargestConfig ? parse_git_config(*text) : std::nullopt;
+  const auto text = read_settled_file(source, kLargestConfig);
+  if (!text) return unchecked_config();
+  auto entries = text->size() < kLargestConfig ? parse_git_config(*text) : std::nullopt;
   if (!entries)
     return refusal("cannot read the new file as a git config.", "Use `git config` or `git remote`.");
   std::vector<GitConfigEntry> old = read_git_config_file(config);
