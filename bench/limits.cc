@@ -49,12 +49,12 @@ Findings start_up(Fixtures& fixtures) {
   };
   const auto results =
       measure_all({{"bubblewrap", {"bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--unshare-all"}},
-               berm_wrapper(fixtures.berm, "sealed"),
-               berm_wrapper(fixtures.berm, "preload"),
-               berm_wrapper(fixtures.berm, "sealed", {"-C", fixtures.large()}),
-               everyday(fixtures.small()),
-               everyday(fixtures.large())},
-              {{"true"}, fixtures.small(), 101});
+                   berm_wrapper(fixtures.berm, "sealed"),
+                   berm_wrapper(fixtures.berm, "preload"),
+                   berm_wrapper(fixtures.berm, "sealed", {"-C", fixtures.large()}),
+                   everyday(fixtures.small()),
+                   everyday(fixtures.large())},
+                  {{"true"}, fixtures.small(), 101});
   const auto wall = [&](size_t index) { return results[index].at("wall"); };
   return {compared("`berm run -- true` against bubblewrap", wall(1), wall(0), 1),
           compared("the same in preload mode", wall(2), wall(0), 1),
@@ -211,7 +211,8 @@ std::vector<Finding> measure_limits(Fixtures& fixtures, const std::string& filte
                                                                          {"terminal", terminal},
                                                                          {"contention", contention},
                                                                          {"shells", shells},
-                                                                         {"undo", undo}, {"review", review},
+                                                                         {"undo", undo},
+                                                                         {"review", review},
                                                                          {"memory", memory},
                                                                          {"scale", scale},
                                                                          {"requests", measure_requests},

@@ -19,7 +19,7 @@ struct Allowance {
     kDatabase,    // a database's name, or a server as a `connect` event has it
     kSet,         // KEY=VALUE
     kFiles,       // a number by which the next run's budgets are raised
-    kChanges,  // the same, but for the budgets that count losses
+    kChanges,     // the same, but for the budgets that count losses
   };
 
   Kind kind = Kind::kRead;
@@ -34,7 +34,7 @@ struct Allowance {
 // Its flag without the dashes, and its word in the store.
 constexpr const char* name_for(Allowance::Kind kind) {
   constexpr const char* kNames[] = {"read",    "write",      "host",     "socket", "command", "signal",
-                                    "unasked", "credential", "database", "set",    "files", "changes"};
+                                    "unasked", "credential", "database", "set",    "files",   "changes"};
   return kNames[static_cast<size_t>(kind)];
 }
 

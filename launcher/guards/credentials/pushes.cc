@@ -19,7 +19,8 @@ std::string loss_by(const RefUpdate& update, const std::optional<GitQuery>& git)
   if (update.creates() || update.old_id == update.new_id) return "";
   const std::string ref = clipped(escaped(update.ref), 200), was = update.old_id.substr(0, 12);
   auto commits =
-      git ? git->commits_only_in(update.old_id, update.deletes() ? "" : update.new_id, kMostCommitsListed + 1) : std::nullopt;
+      git ? git->commits_only_in(update.old_id, update.deletes() ? "" : update.new_id, kMostCommitsListed + 1)
+          : std::nullopt;
   const bool moves_tag = update.ref.starts_with("refs/tags/");
   if (!update.deletes() && !moves_tag && commits && commits->empty()) return "";
   const std::string what = (update.deletes() ? "deletes " : moves_tag ? "moves " : "rewrites ") + ref;
@@ -37,7 +38,8 @@ std::string admit_push(Gate& gate, EventBus& events, Caller& caller, const std::
   constexpr size_t kMostLossesNamed = 5, kMostCreationsRecorded = 100;
   if (updates.empty()) return "";
   const auto [policy, image] = gate.rules();
-  const auto git = GitQuery::about(image, {}, {.caller = caller, .directory = read_link(proc_path(caller.pid, "cwd")).value_or("/")});
+  const auto git = GitQuery::about(
+      image, {}, {.caller = caller, .directory = read_link(proc_path(caller.pid, "cwd")).value_or("/")});
   std::vector<std::string> losses;
   std::string unlifted;
   nlohmann::ordered_json refs = nlohmann::ordered_json::array();
