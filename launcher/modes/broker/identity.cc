@@ -15,7 +15,7 @@
 namespace berm {
 namespace {
 
-struct Identity {
+struct CallerIdentity {
   uid_t user;
   gid_t group;
   std::vector<gid_t> groups;
@@ -23,10 +23,10 @@ struct Identity {
 };
 
 // A broker thread has what the program started with, and the right to read callers that became other users.
-const Identity& own() {
-  static const Identity identity = [] {
-    Identity made{geteuid(), getegid(), std::vector<gid_t>(std::max(getgroups(0, nullptr), 0)),
-                  Capabilities::get()};
+const CallerIdentity& own() {
+  static const CallerIdentity identity = [] {
+    CallerIdentity made{geteuid(), getegid(), std::vector<gid_t>(std::max(getgroups(0, nullptr), 0)),
+                        Capabilities::get()};
     made.groups.resize(std::max(getgroups(static_cast<int>(made.groups.size()), made.groups.data()), 0));
     made.capabilities.effective &= kKeptCapabilities | capability(CAP_SYS_PTRACE);
     return made;
@@ -45,7 +45,7 @@ bool assume(uid_t user, gid_t group, const std::vector<gid_t>& groups, const Cap
 }
 
 void resume_own() {
-  const Identity& identity = own();
+  const CallerIdentity& identity = own();
   if (!identity.capabilities.set() ||
       !assume(identity.user, identity.group, identity.groups, identity.capabilities))
     abort();
@@ -72,7 +72,7 @@ void become_broker_thread() {
 bool has_own_directory() { return own_directory; }
 
 AsCaller::AsCaller(Trap& trap) {
-  const Identity& identity = own();
+  const CallerIdentity& identity = own();
   if (identity.capabilities.permitted == 0) return;
   const ThreadStatus& caller = trap.status();
   Capabilities capabilities = identity.capabilities;
