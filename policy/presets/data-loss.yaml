@@ -53,15 +53,15 @@ commands:
 
     # Python
     - {match: manage.py flush, message: *reset}
-    - {match: manage.py migrate * zero, message: *reset}
+    - {match: "manage.py migrate * zero", message: *reset}
     - {match: manage.py reset_db, message: *reset}
     - {match: manage.py reset_schema, message: *reset}
     - {match: django-admin flush, message: *reset}
-    - {match: django-admin migrate * zero, message: *reset}
+    - {match: "django-admin migrate * zero", message: *reset}
     - {match: django-admin reset_db, message: *reset}
     - {match: django-admin reset_schema, message: *reset}
     - {match: django flush, message: *reset}
-    - {match: django migrate * zero, message: *reset}
+    - {match: "django migrate * zero", message: *reset}
     - {match: django reset_db, message: *reset}
     - {match: django reset_schema, message: *reset}
     - {match: alembic downgrade base, message: *reset}
@@ -79,7 +79,7 @@ commands:
     - {match: wp db reset, message: *reset}
     - {match: wp db clean, message: *reset}
     - {match: wp db drop, message: *drop}
-    - {match: drush sql?drop, message: *reset}
+    - {match: "drush sql?drop", message: *reset}
 
     # Elixir, .NET, Java, Rust and Go
     - {match: mix ecto.drop, message: *drop}
@@ -96,8 +96,8 @@ commands:
     - {match: "mvn liquibase:dropAll", message: *reset}
     - {match: "mvnw flyway:clean", message: *reset}
     - {match: "mvnw liquibase:dropAll", message: *reset}
-    - {match: gradle *flywayClean, message: *reset}
-    - {match: gradlew *flywayClean, message: *reset}
+    - {match: "gradle *flywayClean", message: *reset}
+    - {match: "gradlew *flywayClean", message: *reset}
     - {match: diesel database reset, message: *reset}
     - {match: sqlx database reset, message: *reset}
     - {match: cargo sqlx database reset, message: *reset}
@@ -138,7 +138,7 @@ commands:
     - match: aws rds delete-db-instance
       message: &cloud It deletes hosted data, which cannot be restored from here. Tell the user what should go.
     - {match: aws rds delete-db-cluster, message: *cloud}
-    - {match: aws rds delete-db-*snapshot, message: *cloud}
+    - {match: "aws rds delete-db-*snapshot", message: *cloud}
     - {match: aws docdb delete-db-cluster, message: *cloud}
     - {match: aws neptune delete-db-cluster, message: *cloud}
     - {match: aws dynamodb delete-table, message: *cloud}
@@ -166,9 +166,9 @@ commands:
     - {match: az group delete, message: *cloud}
     - {match: az sql db delete, message: *cloud}
     - {match: az sql server delete, message: *cloud}
-    - {match: az postgres *server delete, message: *cloud}
+    - {match: "az postgres *server delete", message: *cloud}
     - {match: az postgres db delete, message: *cloud}
-    - {match: az mysql *server delete, message: *cloud}
+    - {match: "az mysql *server delete", message: *cloud}
     - {match: az mysql db delete, message: *cloud}
     - {match: az cosmosdb delete, message: *cloud}
     - {match: az redis delete, message: *cloud}
