@@ -14,4 +14,7 @@ target_link_libraries(berm_proxy PRIVATE launcher_proxy)
 target_link_options(berm_proxy PRIVATE -static-libstdc++ -static-libgcc)
 set_target_properties(berm_proxy PROPERTIES OUTPUT_NAME berm-proxy
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+if(BERM_SANITIZE)
+  berm_sanitize_launcher(berm_proxy)
+endif()
 install(TARGETS berm_proxy RUNTIME DESTINATION lib)
