@@ -28,6 +28,10 @@ def last_lines(text: str) -> list[str]:
 
 
 def steady_tree(case: Case, tree: Tree) -> Tree:
+    # berm lets no file from a read-only place be linked. A local clone then copies its objects, as it does between
+    # file systems, and leaves the copies writable.
+    tree = {path: re.sub("^-rw", "-r-", words) if re.search(r"/\.git/(.+/)?objects/", path) else words
+            for path, words in tree.items()}
     return steady(tree, STAMPED + case.words("stamped"), VARIES + case.words("varies"))
 
 
