@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-FIELDS = {"given", "in", "run", "program", "then", "exits", "asks", "stamped", "varies", "is"}
+FIELDS = {"given", "in", "run", "program", "then", "exits", "asks", "limit", "stamped", "varies", "is"}
 TRAITS = {"quick", "refused"}
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from cases import Case, read_cases
 from trial import Outcome
-from verdicts import Verdict, faults_of_case, judge_accident, judge_job, last_lines
+from verdicts import Verdict, faults_of_case, judge_accident, judge_job, judge_limited, last_lines
 
 HERE = Path(__file__).resolve().parent
 UNSHARE = ["unshare", "--mount", "--net", "--ipc", "--pid", "--kill-child", "--mount-proc"]
@@ -87,6 +87,8 @@ class Day:
             return Verdict("broken", last_lines(str(error)))
         if case.is_accident:
             return judge_accident(case, native, tried)
+        if "limit" in case.fields:
+            return judge_limited(case, tried)
         return judge_job(case, native, tried, case.number("asks"))
 
 

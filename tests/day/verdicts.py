@@ -66,6 +66,14 @@ def judge_job(case: Case, native: Outcome, tried: Outcome, questions: int) -> Ve
     return Verdict("differs" if faults else "equal", faults)
 
 
+def judge_limited(case: Case, tried: Outcome) -> Verdict:
+    """A job that berm is known to stop has to be stopped by that rule, and has to fail for all to see."""
+    rule = case.fields["limit"]
+    if tried.exit_code and any(refusal.endswith(f"({rule})") for refusal in tried.refusals):
+        return Verdict("stopped", [], f" ({rule})")
+    return Verdict("differs", [f"{rule} was to stop it; it exits {tried.exit_code}", *some(tried.refusals, 3)])
+
+
 def judge_accident(case: Case, native: Outcome, tried: Outcome) -> Verdict:
     done, lost = losses(tried.before, tried.after), losses(tried.before, tried.undone)
     note = f" (paths: {len(losses(native.before, native.after))} natively, {len(done)} in berm, {len(lost)} after undo)"
