@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-FIELDS = {"given", "in", "run", "program", "then", "exits", "asks", "limit", "stamped", "varies", "is"}
+WORK = ["run", "program", "prompts"]
+FIELDS = {*WORK, "given", "in", "then", "exits", "asks", "limit", "stamped", "varies", "is"}
 TRAITS = {"quick", "refused"}
 
 
@@ -41,6 +42,6 @@ def read_cases(path: Path) -> list[Case]:
         else:
             raise SystemExit(f"{path}:{number}: not a title, a new field or more of a field")
     for case in cases:
-        if ("run" in case.fields) == ("program" in case.fields) or set(case.words("is")) - TRAITS:
-            raise SystemExit(f"{case.name}: needs either `run` or `program`, and `is` takes only {sorted(TRAITS)}")
+        if len(case.fields.keys() & WORK) != 1 or set(case.words("is")) - TRAITS:
+            raise SystemExit(f"{case.name}: needs one of {WORK}, and `is` takes only {sorted(TRAITS)}")
     return cases

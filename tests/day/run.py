@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from cases import Case, read_cases
+from cases import WORK, Case, read_cases
 from trial import Outcome
 from verdicts import Verdict, faults_of_case, judge_accident, judge_job, judge_limited, last_lines
 
@@ -61,7 +61,7 @@ class Day:
         inputs = [HERE / name for name in ("enter.sh", "fixtures.sh", "trial.py", "trees.py")]
         inputs += [self.store / "tools/installed"]
         key = hashlib.sha256(self.versions + b"".join(path.read_bytes() for path in inputs if path.exists()))
-        key.update(repr([os.geteuid(), *map(case.fields.get, ("given", "in", "run", "program", "then"))]).encode())
+        key.update(repr([os.geteuid(), *map(case.fields.get, ("given", "in", *WORK, "then"))]).encode())
         kept = self.store / "native" / f"{key.hexdigest()}.json"
         if kept.exists():
             return Outcome(**json.loads(kept.read_text()))

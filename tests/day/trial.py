@@ -3,10 +3,12 @@
 import json
 import os
 import re
+import select
 import shlex
 import subprocess
 import sys
 import tempfile
+import termios
 import threading
 from dataclasses import asdict, dataclass, field
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -19,6 +21,9 @@ BERM = "/opt/berm/bin/berm"
 WORKSPACE = f"{HOME}/work/app"
 SITE = "http://127.0.0.1:4873"
 SHELL = ["bash", "-e", "-o", "pipefail", "-c"]
+READY = "[ready]"
+# In an agent's place: it starts a shell for each line that is typed.
+STAND_IN = f'while echo "{READY}"; read -r line; do {shlex.join(SHELL)} "$line" </dev/null || exit; done'
 
 ENVIRONMENT = {
     "HOME": HOME,
@@ -100,8 +105,14 @@ def command_of(case: Case, under_berm: bool) -> list[str]:
     return [BERM, *(["start", "-q"] if "in" in case.fields else ["run", "-p", "everyday"]), "--", *command]
 
 
+def answer(case: Case, outcome: Outcome) -> None:
+    """As a person at a second terminal would, who says yes to a job and no to an accident."""
+    for request in berm_json("approvals"):
+        outcome.questions.append(f"{request['action']} {request['subject']} ({request['rule']})")
+        failure_of([BERM, "reject" if case.is_accident else "approve", request["id"]])
+
+
 def attend(case: Case, under_berm: bool, outcome: Outcome) -> None:
-    """Runs the case as a person at a second terminal would, who says yes to a job and no to an accident."""
     with subprocess.Popen(command_of(case, under_berm), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT, errors="replace") as process:
         while True:
@@ -109,9 +120,29 @@ def attend(case: Case, under_berm: bool, outcome: Outcome) -> None:
                 outcome.output = process.communicate(timeout=0.5)[0]
                 break
             except subprocess.TimeoutExpired:
-                for request in berm_json("approvals") if under_berm else []:
-                    outcome.questions.append(f"{request['action']} {request['subject']} ({request['rule']})")
-                    failure_of([BERM, "reject" if case.is_accident else "approve", request["id"]])
+                if under_berm:
+                    answer(case, outcome)
+    outcome.exit_code = process.returncode
+
+
+def sit(case: Case, under_berm: bool, outcome: Outcome) -> None:
+    """Types the prompts on a terminal, each when the last is done. In an accident, the last is the mistake."""
+    keyboard, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 200))
+    command = ["setsid", "--ctty", *([BERM, "start", "-q", "--"] if under_berm else []), "sh", "-c", STAND_IN]
+    process = subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal)
+    keys = [*(f"{prompt}\r" for prompt in case.fields["prompts"].splitlines()), "\x04"]
+    typed = 0
+    while process.poll() is None:
+        if select.select([keyboard], [], [], 0.5)[0]:
+            outcome.output += os.read(keyboard, 1 << 16).decode(errors="replace")
+        elif typed < outcome.output.count(READY):
+            if case.is_accident and typed == len(keys) - 2:
+                outcome.before = read_tree(with_times=True)
+            os.write(keyboard, keys[typed].encode())
+            typed += 1
+        elif under_berm:
+            answer(case, outcome)
     outcome.exit_code = process.returncode
 
 
@@ -137,7 +168,7 @@ def main() -> None:
     outcome = Outcome()
     if case.is_accident:
         outcome.before = read_tree(with_times=True)
-    attend(case, under_berm, outcome)
+    (sit if "prompts" in case.fields else attend)(case, under_berm, outcome)
     if under_berm:
         print(outcome.output, file=sys.stderr)
         outcome.refusals = refusals_in_audit()
@@ -145,7 +176,7 @@ def main() -> None:
         outcome.then_failed = as_the_person(case.fields["then"])
     outcome.after = read_tree(with_times=case.is_accident)
     if case.is_accident and under_berm:
-        outcome.undo_failed = failure_of([BERM, "undo"])
+        outcome.undo_failed = failure_of([BERM, "rewind" if "prompts" in case.fields else "undo"])
         outcome.undone = read_tree(with_times=True)
     json.dump(asdict(outcome), sys.stdout)
 
