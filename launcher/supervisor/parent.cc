@@ -157,6 +157,15 @@ std::optional<int> Parent::wait_for(pid_t program, Hooks hooks) {
   return exit_code_;
 }
 
+void Parent::let_the_rest_end() {
+  const uint64_t deadline = monotonic_ns() + 500 * kMillisecond;
+  while (reap() && monotonic_ns() < deadline && !running_descendants().empty()) {
+    pollfd watched{signals_.get(), POLLIN, 0};
+    poll(&watched, 1, 20);
+    take_signals();
+  }
+}
+
 std::vector<std::string> Parent::end_all() {
   constexpr uint64_t kGrace = 1 * kSecond;
   // A process that cannot be killed, such as one that has become another user, is not waited for for ever.

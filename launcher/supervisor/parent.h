@@ -46,6 +46,9 @@ class Parent {
   // Ends every process that is left, and names those that were running.
   std::vector<std::string> end_all();
 
+  // Waits a moment for what is ending by itself, such as a server that the program has just told to stop.
+  void let_the_rest_end();
+
   // Any thread. The first call counts.
   void stop(int exit_code, const std::string& reason);
   std::optional<Stop> stop_request() const;

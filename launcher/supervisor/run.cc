@@ -263,6 +263,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
 
   // The end: first whatever could still publish an event, last the audit.
   if (relay) relay->program_ended();
+  if (silent && exit_code == 0) parent.let_the_rest_end();
   const std::vector<std::string> left_running = parent.end_all();
   const bool served = enforcement.stop();
   if (relay) relay->finish();

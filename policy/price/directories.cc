@@ -51,7 +51,9 @@ Directories::Kind Directories::judge(const std::string& directory, bool is_new, 
     return {disposable ? PathClass::kScratch : PathClass::kUncounted, ground};
   }
   if (!marked || repository->at_first().tracks(directory)) return {};
-  return {is_new ? PathClass::kUncounted : PathClass::kLenient, ground};
+  // mypy, pytest, ruff and uv put a .gitignore of `*` inside, which leaves the directory itself unignored.
+  const bool is_free = is_new || repository->at_first().ignores(join_path(directory, "any name"), false);
+  return {is_free ? PathClass::kUncounted : PathClass::kLenient, ground};
 }
 
 Directories::Entry& Directories::entry_of(std::string_view directory) {

@@ -39,6 +39,16 @@ TEST_P(Files, AnOlderFileCannotBeMadeCheap) {
   }
 }
 
+TEST_P(Files, AToolsDirectoryThatIgnoresItselfIsFreeAndUndoable) {
+  write_files("cache/entry", 6);
+  write("cache/CACHEDIR.TAG");
+  EXPECT_THAT(work("rm -r cache"), Refuses("budget.max_"));
+  write("cache/.gitignore", "*\n");
+  EXPECT_THAT(work("rm -r cache"), Succeeds());
+  EXPECT_THAT(berm({"undo"}), Exits(0));
+  EXPECT_THAT(list("cache"), SizeIs(8));
+}
+
 TEST_P(Files, AnOlderOutputDirectoryIsFreeAndUndoable) {
   write_files("out/result", 6);
   EXPECT_THAT(work("rm -r out"), Succeeds());
