@@ -71,13 +71,13 @@ bool read_request_head(Stream& client, MessageReader& request, Stream* server, u
 
 // The reason is the status line's too, since that is all that some clients report.
 void refuse(Stream& client, const Refused& refused, std::optional<Api> api) {
-  // The clients of models try a 5xx again, and take a 403 for a lapsed login.
-  const int status = api && refused.status == 403 ? 400 : refused.status;
+  const bool is_ceiling = api && refused.status == 403;
+  const int status = is_ceiling ? final_status(*api) : refused.status;
   const std::string body = api ? error_document(*api, status, refused.reason) : refused.reason + "\n";
   Head head{.status = status, .reason = refused.reason};
   head.set("Content-Type", api ? "application/json" : "text/plain; charset=utf-8");
   head.set("Connection", "close");
-  if (api && status == 400) head.set("X-Should-Retry", "false");
+  if (is_ceiling) head.set("X-Should-Retry", "false");
   head.frame(body.size());
   client.send(head.text() + body);
   client.linger();

@@ -89,12 +89,16 @@ ModelRequest read_model_request(const std::string& path, std::string& body) {
   return request;
 }
 
+// Clients try a 5xx or a 429 again, and take a 403 for a lapsed login. After a 400, Claude Code tries with
+// fewer features and then with older models.
+int final_status(Api api) { return api == Api::kAnthropic ? 402 : 400; }
+
 std::string error_document(Api api, int status, const std::string& message) {
   json error{{"message", message}};
   if (api == Api::kGemini) {
     error.update({{"code", status}, {"status", "FAILED_PRECONDITION"}});
   } else {
-    error["type"] = "invalid_request_error";
+    error["type"] = status == 402 ? "billing_error" : "invalid_request_error";
   }
   json document{{"error", error}};
   if (api == Api::kAnthropic) document["type"] = "error";

@@ -23,6 +23,9 @@ std::optional<Api> api_at(const std::string& path);
 // Reads a request. If its reply would not report usage, it changes `body` to ask for that.
 ModelRequest read_model_request(const std::string& path, std::string& body);
 
+// The status of a refusal that its clients do not try again.
+int final_status(Api api);
+
 // An error as the API words one, which its clients show.
 std::string error_document(Api api, int status, const std::string& message);
 

@@ -1,7 +1,7 @@
 # The hosts and list prices of models, which lie beneath any policy with a `spend` section.
-# US dollars for a million tokens, collected on 2026-12-26 from Anthropic's pricing page and, for OpenAI and
+# US dollars for a million tokens, collected on 2026-12-29 from Anthropic's pricing page and, for OpenAI and
 # Google, from Simon Willison's llm-prices. From GPT-5.6 on they are as gateways such as LiteLLM announced them.
-# Haiku 5.5 has its price for long prompts.
+# Some err high: Haiku 5.5 has its price for long prompts, and Fable 5.2 and Sonnet 5.6 read the cache at a tenth.
 spend:
   hosts: [api.anthropic.com, api.openai.com, chatgpt.com, "*.openai.azure.com", openrouter.ai,
           generativelanguage.googleapis.com, cloudcode-pa.googleapis.com, aiplatform.googleapis.com,
@@ -9,10 +9,12 @@ spend:
   prices:
     # A model that is not listed is priced like a dear one.
     "*": {input: 15, output: 75, cache_read: 1.5, cache_write: 18.75}
+    claude-fable-5-2: {input: 8, output: 40, cache_read: 0.8, cache_write: 10}
     claude-fable-5-1: {input: 10, output: 50, cache_read: 0.25, cache_write: 12.5}
     claude-mythos-5-1: {input: 10, output: 50, cache_read: 0.25, cache_write: 12.5}
     claude-fable-5: {input: 10, output: 50, cache_read: 1, cache_write: 12.5}
     claude-mythos-5: {input: 10, output: 50, cache_read: 1, cache_write: 12.5}
+    claude-opus-5-6: {input: 4, output: 20, cache_read: 0.2, cache_write: 5}
     claude-opus-5-5: {input: 4, output: 20, cache_read: 0.2, cache_write: 5}
     claude-opus-5: {input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
     claude-opus-4-8: {input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
@@ -21,6 +23,7 @@ spend:
     claude-opus-4-5: {input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
     claude-opus-4-1: {input: 15, output: 75, cache_read: 1.5, cache_write: 18.75}
     claude-opus-4: {input: 15, output: 75, cache_read: 1.5, cache_write: 18.75}
+    claude-sonnet-5-6: {input: 2, output: 10, cache_read: 0.2, cache_write: 2.5}
     claude-sonnet-5-5: {input: 2, output: 10, cache_read: 0.1, cache_write: 2.5}
     claude-sonnet-5: {input: 2, output: 10, cache_read: 0.2, cache_write: 2.5}
     claude-sonnet-4*: {input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}

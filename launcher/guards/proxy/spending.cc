@@ -60,15 +60,19 @@ std::string Spending::text() {
 Refusal Spending::refusal_at(const Ceiling& ceiling) const {
   const auto said = [&](uint64_t amount) { return amount_text(ceiling, amount); };
   const std::string key = name_for(ceiling.key);
-  return {
-      .error = EDQUOT,
-      .rule = ceiling.key,
-      .reason = key + " (" + said(ceiling.limit) + ") is reached, with " + said(ceiling.spent) + " spent.",
-      .advice = ceiling.key == RuleKey::kMaxCostPerTurn
-                    ? "Do not try again; the next prompt that a person sends starts it over."
-                    : "Do not try again; to go on, start a new run with a higher " + key + ".",
-      .ask = spend_.ask,
-      .effect = "lets the run spend another " + said(ceiling.step)};
+  const std::string guess =
+      unpriced_.empty() || ceiling.measure != &Amount::cost
+          ? ""
+          : " " + unpriced_ + " is not in spend.prices, so it was charged as a dear model.";
+  return {.error = EDQUOT,
+          .rule = ceiling.key,
+          .reason = key + " (" + said(ceiling.limit) + ") is reached, with " + said(ceiling.spent) +
+                    " spent." + guess,
+          .advice = ceiling.key == RuleKey::kMaxCostPerTurn
+                        ? "Do not try again; the next prompt that a person sends starts it over."
+                        : "Do not try again; to go on, start a new run with a higher " + key + ".",
+          .ask = spend_.ask,
+          .effect = "lets the run spend another " + said(ceiling.step)};
 }
 
 std::optional<Spending::Ticket> Spending::reserve(const ModelRequest& request, Event& event, Caller& caller) {
@@ -102,12 +106,14 @@ std::optional<Spending::Ticket> Spending::reserve(const ModelRequest& request, E
 
 void Spending::settle(const Ticket& ticket, const std::optional<Usage>& usage, Event event) {
   Amount amount;
+  std::string unpriced;
   if (usage) {
     // A gateway may know the model by a name of its own, and reply with the vendor's.
     const ModelPrice& price = price_of(spend_.prices, {ticket.request.model, usage->model});
     amount = {usage->total(), cost_of(*usage, price)};
     const std::string model = escaped(ticket.request.model.empty() ? usage->model : ticket.request.model);
     const double dollars = static_cast<double>(amount.cost) / kPerDollar;
+    if (price.model == "*") unpriced = model;
     const bool is_guess = usage->estimated || price.model == "*";
     event.message = model + ": " + counted(amount.tokens, "token") + (is_guess ? ", about " : ", ") +
                     dollars_text(dollars);
@@ -125,6 +131,7 @@ void Spending::settle(const Ticket& ticket, const std::optional<Usage>& usage, E
   }
   const std::lock_guard lock(mutex_);
   reserved_ = {reserved_.tokens - ticket.reserved.tokens, reserved_.cost - ticket.reserved.cost};
+  if (!unpriced.empty()) unpriced_ = unpriced;
   spent_ = {spent_.tokens + amount.tokens, spent_.cost + amount.cost};
   for (Ceiling& ceiling : ceilings_) ceiling.spent += amount.*ceiling.measure;
   changed_.notify_all();

@@ -68,6 +68,7 @@ class Spending {
   Amount spent_;
   Amount reserved_;
   bool asking_ = false;
+  std::string unpriced_;  // the latest model that had no price
 };
 
 }  // namespace berm

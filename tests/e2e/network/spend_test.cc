@@ -102,7 +102,7 @@ TEST_P(Spend, AtTheCeilingTheClientGetsAnErrorOfItsApiThatIsNotRetried) {
   const std::string ask = asking("dollar") + " -i; ";
   const Result result = run_shell(ask + ask + ask, {"--max-cost", "$1.50"});
   EXPECT_THAT(result,
-              AllOf(Prints("HTTP/1.1 400"), Prints("X-Should-Retry: false"), Prints(R"("type":"error")"),
+              AllOf(Prints("HTTP/1.1 402"), Prints("X-Should-Retry: false"), Prints(R"("type":"error")"),
                     Prints("spend.max_cost ($1.50) is reached, with $2.00 spent")));
   EXPECT_THAT(served(), SizeIs(2));
   EXPECT_THAT(run_shell(ask + ask, {"--set", "spend.max_tokens=1_000"}), Prints("spend.max_tokens"));
@@ -119,6 +119,11 @@ TEST_P(Spend, RequestsMadeAtOncePassTheCeilingByOneAtMost) {
   agent.finish();
   EXPECT_THAT(served(), SizeIs(3));
   EXPECT_EQ(spend()["cost"], 3);
+}
+
+TEST_P(Spend, ACeilingReachedByAGuessSaysSo) {
+  const std::string ask = asking("dollar", "/v1/messages", R"({"model": "unheard-of"})");
+  EXPECT_THAT(run_shell(ask + "; " + ask, {"--max-cost", "5"}), Prints("unheard-of is not in spend.prices"));
 }
 
 TEST_P(Spend, EachYesBuysAsMuchAgain) {
