@@ -50,7 +50,10 @@ void Proxying::introduce(std::vector<std::string>& environment, const std::strin
   if (!opens_hosts()) return;
   // Programs read what they trust as they start, so the authority cannot wait for the first connection.
   const std::string roots = trusted_roots();
-  name_trust_bundle(environment, temp_directory, roots, process_.certify(opened_.rules(), roots));
+  // A root that an earlier run had planted would let a server of its choosing be sent the tokens.
+  const std::string sure =
+      services_.tokens.hosts().empty() ? roots : trusted_roots(&services_.gate.rules().image);
+  name_trust_bundle(environment, temp_directory, roots, process_.certify(opened_.rules(), sure));
 }
 
 void Proxying::start() {

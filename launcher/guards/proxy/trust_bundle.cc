@@ -3,7 +3,9 @@
 #include <set>
 
 #include "launcher/base/processes/environment.h"
+#include "launcher/guards/commands/programs.h"
 #include "policy/git/plain_file.h"
+#include "policy/support/encodings.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
@@ -14,10 +16,23 @@ namespace {
 constexpr size_t kLargestFile = 16 << 20;
 
 // The first kind replace what a program would trust, and the second add to it.
-constexpr const char* kReplacing[] = {"SSL_CERT_FILE",  "CURL_CA_BUNDLE",      "REQUESTS_CA_BUNDLE",
-                                      "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO",   "AWS_CA_BUNDLE",
-                                      "PIP_CERT",       "CODEX_CA_CERTIFICATE"};
+constexpr const char* kReplacing[] = {
+    "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",   "GIT_SSL_CAINFO",    "CARGO_HTTP_CAINFO",
+    "AWS_CA_BUNDLE", "PIP_CERT",       "CODEX_CA_CERTIFICATE", "npm_config_cafile", "NPM_CONFIG_CAFILE"};
 constexpr const char* kAdding[] = {"NODE_EXTRA_CA_CERTS", "DENO_CERT"};
+
+// The settings that those variables outrank, by file and key.
+constexpr std::pair<const char*, const char*> kSettings[] = {{"~/.npmrc", "cafile"},
+                                                             {"/etc/npmrc", "cafile"},
+                                                             {"/usr/etc/npmrc", "cafile"},
+                                                             {"/usr/local/etc/npmrc", "cafile"},
+                                                             {"~/.gitconfig", "sslcainfo"},
+                                                             {"~/.config/git/config", "sslcainfo"},
+                                                             {"/etc/gitconfig", "sslcainfo"},
+                                                             {"~/.config/pip/pip.conf", "cert"},
+                                                             {"~/.pip/pip.conf", "cert"},
+                                                             {"/etc/pip.conf", "cert"},
+                                                             {"~/.cargo/config.toml", "cainfo"}};
 
 // Debian's, Fedora's, openSUSE's and Alpine's.
 constexpr const char* kSystemBundles[] = {"/etc/ssl/certs/ca-certificates.crt",
@@ -42,18 +57,47 @@ std::string certificates_in(const std::set<std::string>& files) {
   return join({certificates.begin(), certificates.end()}, "\n") + "\n";
 }
 
+std::string at_home(const std::string& path) {
+  return path.starts_with("~/") ? environment_value("HOME") + path.substr(1) : path;
+}
+
+// All these tools write a setting as KEY = VALUE on a line.
+std::vector<std::string> values_in(const std::string& file, std::string_view key) {
+  const auto bare = [](std::string text) {
+    constexpr const char* kAround = " \t\r\"'";
+    text.erase(text.find_last_not_of(kAround) + 1);
+    return text.erase(0, text.find_first_not_of(kAround));
+  };
+  std::vector<std::string> values;
+  for (const std::string& line : split(read_plain_file(file, kLargestFile).value_or(""), '\n')) {
+    const size_t equals = line.find('=');
+    if (equals != std::string::npos && lower_case(bare(line.substr(0, equals))) == key)
+      values.push_back(at_home(bare(line.substr(equals + 1))));
+  }
+  return values;
+}
+
 }  // namespace
 
-std::string trusted_roots() {
+std::string trusted_roots(const Image* out_of_reach) {
+  const auto is_doubtful = [out_of_reach](const std::string& file) {
+    return out_of_reach != nullptr && !is_beyond_reach(*out_of_reach, file);
+  };
   std::set<std::string> files(std::begin(kSystemBundles), std::end(kSystemBundles));
   for (const char* variable : kReplacing) files.insert(environment_value(variable));
   for (const char* variable : kAdding) files.insert(environment_value(variable));
+  for (const auto& [file, key] : kSettings) {
+    for (std::string& named : values_in(at_home(file), key)) {
+      if (!is_doubtful(at_home(file))) files.insert(std::move(named));
+    }
+  }
   for (const std::string& directory : split(environment_value("SSL_CERT_DIR"), ':')) {
     if (directory.empty()) continue;
     for (const DirectoryEntry& entry :
          list_directory(directory + "/.").value_or(std::vector<DirectoryEntry>()))
       files.insert(join_path(directory, entry.name));
   }
+  std::erase_if(files, is_doubtful);
   return certificates_in(files);
 }
 

@@ -134,6 +134,28 @@ TEST_P(Spend, EachYesBuysAsMuchAgain) {
   EXPECT_THAT(read("~/asked"), HasSubstr("another $2.00"));
 }
 
+TEST_P(Spend, ATurnsCeilingStartsOverWithAPersonsPrompt) {
+  policy(std::string(kPrices) + "spend.max_cost_per_turn: 1");
+  write("agent", "echo ready; for n in 1 2; do read -r line; " + asking("dollar") + "; " + asking("dollar") +
+                     "; echo \"done $n\"; done; read -r line");
+  Words line = wrapped({"sh", "agent"});
+  line[1] = "start";
+  Child agent = start_on_terminal(line);
+  ASSERT_TRUE(agent.wait_for_output("ready"));
+  for (const char* end : {"done 1", "done 2"}) {
+    agent.feed("go\r");
+    ASSERT_TRUE(agent.wait_for_output(end));
+  }
+  agent.feed("\x1d");
+  EXPECT_TRUE(
+      agent.wait_for_output("models cost $2.00 for 2000000 tokens; spend.max_cost_per_turn is $1.00"));
+  EXPECT_THAT(served(), SizeIs(2));
+  const std::vector<Json> turns = json_lines(berm({"turns", "--json"}).out);
+  ASSERT_THAT(turns, SizeIs(2));
+  EXPECT_EQ((Json{turns[1]["tokens"], turns[1]["cost"], turns[1]["refusals"]}.dump()), "[1000000,1.0,1]");
+  EXPECT_THAT(berm({"turns"}), AllOf(Prints("COST"), Prints("$1.00")));
+}
+
 TEST_P(Spend, AGatewayThatAVariableNamesIsMetered) {
   policy("spend: {max_cost: 0}");
   set_env("ANTHROPIC_BASE_URL", "http://127.0.0.1:4000");

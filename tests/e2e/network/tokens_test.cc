@@ -60,6 +60,21 @@ TEST_P(Tokens, NoOtherWayLeadsTheTokenOut) {
   }
 }
 
+TEST_P(Tokens, ARootThatTheRunCouldHavePlantedGetsNoToken) {
+  write("root.pem", read("~/server.pem"));
+  set_env("SSL_CERT_FILE", path("root.pem"));
+  EXPECT_THAT(run_shell("curl -sS https://allowed.test/"), Prints("a file that the run cannot change"));
+  EXPECT_THAT(served(), IsEmpty());
+  EXPECT_THAT(run_shell("curl -fsS https://other.test/"), Succeeds());
+}
+
+TEST_P(Tokens, ARootInAToolsOwnSettingsIsStillTrusted) {
+  unset_env("SSL_CERT_FILE");
+  write("~/.gitconfig", "[http]\n\tsslCAInfo = \"~/server.pem\"\n");
+  EXPECT_THAT(run_shell("curl -fsS --cacert $npm_config_cafile https://allowed.test/ https://other.test/"),
+              Succeeds());
+}
+
 TEST_P(Tokens, ComeFromAFileThatIsThenHiddenOrFromACommand) {
   unset_env("BILLING_KEY");
   write("key", std::string(kToken) + "\n");
