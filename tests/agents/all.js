@@ -2,3 +2,4 @@
 
 import './agents.test.js';
 import './attended.test.js';
+import './spend.test.js';

@@ -1,7 +1,8 @@
 // A model on loopback that asks for a fixed list of tool calls, one per request, and keeps what it is sent.
 
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import http from 'node:http';
+import https from 'node:https';
 import { text } from 'node:stream/consumers';
 
 import { dialects } from './dialects.js';
@@ -9,15 +10,18 @@ import { dialects } from './dialects.js';
 const ASIDE = 'Tidying up';
 
 export class ScriptedModel {
-  #server = createServer((request, response) => this.#serve(request, response).catch(() => response.destroy()));
+  #server;
   #calls = [];
   #closing = '';
   #turns = [];
-  #replies = 0;
+  replies = 0;
 
-  async listen() {
+  // With `tls`, a key and its certificate, it speaks HTTPS.
+  async listen(tls) {
+    const serve = (request, response) => this.#serve(request, response).catch(() => response.destroy());
+    this.#server = tls ? https.createServer(tls, serve) : http.createServer(serve);
     await once(this.#server.listen(0, '127.0.0.1'), 'listening');
-    this.url = `http://127.0.0.1:${this.#server.address().port}`;
+    this.url = `${tls ? 'https://localhost' : 'http://127.0.0.1'}:${this.#server.address().port}`;
   }
 
   close() {
@@ -56,11 +60,11 @@ export class ScriptedModel {
     if (!dialect || request.method !== 'POST') return sendJson(404, {});
 
     const asked = JSON.parse(body);
-    const id = `reply${++this.#replies}`;
+    const id = `reply${++this.replies}`;
     if (!asked.stream && url.searchParams.get('alt') !== 'sse') return sendJson(200, dialect.whole(id, ASIDE));
     // Agents also ask for titles and summaries, and offer none of the script's tools then.
     const isTurn = dialect.tools(asked).includes(this.#calls[0]?.name);
     const call = isTurn ? this.#calls[this.#turns.push(body) - 1] : undefined;
-    return send(200, 'text/event-stream', dialect.stream(id, isTurn ? this.#closing : ASIDE, call));
+    return send(200, 'text/event-stream', dialect.stream(id, isTurn ? this.#closing : ASIDE, call, asked));
   }
 }

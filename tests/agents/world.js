@@ -24,9 +24,9 @@ export class World {
   model = new ScriptedModel();
 
   // `files` are committed to the workspace.
-  static async create(agent, files) {
+  static async create(agent, files, { secure = false } = {}) {
     const world = new World(agent);
-    await world.model.listen();
+    await world.model.listen(secure ? world.certify() : undefined);
     const settings = agent.files(world.model.url, world.path('.'));
     for (const [name, content] of Object.entries(settings)) world.write(`~/${name}`, content);
     for (const [name, content] of Object.entries(files)) world.write(name, content);
@@ -47,6 +47,15 @@ export class World {
     this.model.close();
     if (BERM_TEST_KEEP) console.log(`kept ${this.root}`);
     else fs.rmSync(this.root, { recursive: true, force: true });
+  }
+
+  // A key and a certificate for localhost, which the user then trusts.
+  certify() {
+    const [key, cert] = ['model.key', 'model.pem'].map((name) => path.join(this.root, name));
+    const words = 'req -x509 -newkey rsa:2048 -nodes -subj /O=test -addext subjectAltName=DNS:localhost'.split(' ');
+    execFileSync('openssl', [...words, '-keyout', key, '-out', cert], { stdio: 'ignore' });
+    this.trust = { SSL_CERT_FILE: cert };
+    return { key: fs.readFileSync(key), cert: fs.readFileSync(cert) };
   }
 
   // Another server on loopback, outside any run.
@@ -85,6 +94,7 @@ export class World {
       PATH: `${this.root}/bin:/usr/bin:/bin`,
       SHELL: '/bin/bash',
       LANG: 'C.UTF-8',
+      ...this.trust,
       ...this.agent.variables(this.model.url),
     };
     return { cwd: this.path('.'), env: variables, stdio: ['ignore', 'pipe', 'pipe'], timeout: DEADLINE_MS };
@@ -108,11 +118,12 @@ export class World {
   }
 
   // Runs the agent under berm until the model has had all its `calls` made. Returns what was printed.
-  async session(calls, { door = 'run', options = [], words = this.agent.arguments } = {}) {
+  async session(calls, { door = 'run', options = [], words = this.agent.arguments, cutShort = false } = {}) {
     this.model.script(calls);
     const child = spawn('berm', [door, ...options, '--', this.agent.name, ...words], this.spawnOptions);
     const [out, err, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
-    assert.ok(code === 0 && this.model.finished, `the session ended early, with ${code}:\n${out}\n${err}`);
+    const asExpected = cutShort ? code !== null && !this.model.finished : code === 0 && this.model.finished;
+    assert.ok(asExpected, `the session ended ${cutShort ? 'late' : 'early'}, with ${code}:\n${out}\n${err}`);
     return out + err;
   }
 }
