@@ -229,9 +229,7 @@ std::string handshake_failure(const SSL* tls) {
                             result == X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT ||
                             result == X509_V_ERR_SELF_SIGNED_CERT_IN_CHAIN;
     return std::string("its certificate is not trusted: ") + X509_verify_cert_error_string(result) +
-           (lacks_root
-                ? ". Start berm with SSL_CERT_FILE naming its root, in a file that the run cannot change"
-                : "");
+           (lacks_root ? ". Start berm with SSL_CERT_FILE naming its root" : "");
   }
   const char* reason = ERR_reason_error_string(ERR_peek_last_error());
   return std::string("the TLS handshake failed") + (reason != nullptr ? std::string(": ") + reason : "");

@@ -1,11 +1,16 @@
 #include "policy/compile/request_data.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 
 #include "policy/compile/expand.h"
 #include "policy/compile/merge.h"
+#include "policy/network/root_variables.h"
 #include "policy/presets/presets.h"
+#include "policy/support/files.h"
 #include "policy/support/paths.h"
+#include "policy/support/text.h"
 
 namespace berm {
 namespace {
@@ -48,6 +53,17 @@ void resolve_tokens(Draft& draft, PathRuleBuilder& builder, const Origin& lock) 
     if (!token.file.starts_with('/')) token.file = join_path(draft.workspace, token.file);
     builder.add({PathClass::kDeny, "", "", kRuleLocked, token.file, lock}, token.file);
   }
+  const Policy::Credentials& credentials = draft.credentials;
+  if (credentials.tokens.empty() && credentials.lend.empty() && credentials.ask.empty()) return;
+  // Whoever can add a root can have the next run's tokens sent to a server of their own.
+  const auto lock_roots = [&](const char* variable) {
+    const std::string named = environment_value(variable);
+    if (struct stat status{}; stat(named.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+    const std::string file = named.starts_with('/') ? named : real_path(named);
+    builder.add({PathClass::kReadOnly, "", "", kRuleLocked, file, lock}, file);
+  };
+  std::ranges::for_each(kVariablesOfAllRoots, lock_roots);
+  std::ranges::for_each(kVariablesOfMoreRoots, lock_roots);
 }
 
 }  // namespace berm

@@ -46,14 +46,14 @@ bool parse_proxy_request(std::string_view input) {
   if (head.method == "CONNECT") return true;
   require(normalised_path(head.target).find("/../") == std::string::npos, "a judged path does not go up");
 
-  head.frame(request.length());
+  if (request.is_chunked() || request.length()) head.frame(request.length());
   head.target.insert(0, "http://" + head.get("Host"));
   const std::string text = head.text();
   require(text.find("\r\n\r\n") == text.size() - 4, "the head ends once");
   require(std::count(text.begin(), text.end(), '\r') == std::count(text.begin(), text.end(), '\n'),
           "no line of the head ends in a bare CR or LF");
   MessageReader next_hop(MessageReader::Kind::kRequest);
-  const std::string framed = request.length() ? body : chunk_of(body).append(kLastChunk);
+  const std::string framed = request.is_chunked() ? chunk_of(body).append(kLastChunk) : body;
   require(body_of(text + framed, next_hop) == body && next_hop.is_done(), "the next hop reads the same body");
   require(readdress(next_hop.head()).text() == destination.text(),
           "the next hop reads the host that was judged");

@@ -5,6 +5,7 @@
 #include "launcher/base/processes/environment.h"
 #include "launcher/guards/commands/programs.h"
 #include "policy/git/plain_file.h"
+#include "policy/network/root_variables.h"
 #include "policy/support/encodings.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -15,13 +16,7 @@ namespace {
 
 constexpr size_t kLargestFile = 16 << 20;
 
-// The first kind replace what a program would trust, and the second add to it.
-constexpr const char* kReplacing[] = {
-    "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",   "GIT_SSL_CAINFO",    "CARGO_HTTP_CAINFO",
-    "AWS_CA_BUNDLE", "PIP_CERT",       "CODEX_CA_CERTIFICATE", "npm_config_cafile", "NPM_CONFIG_CAFILE"};
-constexpr const char* kAdding[] = {"NODE_EXTRA_CA_CERTS", "DENO_CERT"};
-
-// The settings that those variables outrank, by file and key.
+// The settings that the variables outrank, by file and key.
 constexpr std::pair<const char*, const char*> kSettings[] = {{"~/.npmrc", "cafile"},
                                                              {"/etc/npmrc", "cafile"},
                                                              {"/usr/etc/npmrc", "cafile"},
@@ -81,11 +76,12 @@ std::vector<std::string> values_in(const std::string& file, std::string_view key
 
 std::string trusted_roots(const Image* out_of_reach) {
   const auto is_doubtful = [out_of_reach](const std::string& file) {
-    return out_of_reach != nullptr && !is_beyond_reach(*out_of_reach, file);
+    return out_of_reach != nullptr &&
+           !is_beyond_reach(*out_of_reach, file.starts_with('/') ? file : real_path(file));
   };
   std::set<std::string> files(std::begin(kSystemBundles), std::end(kSystemBundles));
-  for (const char* variable : kReplacing) files.insert(environment_value(variable));
-  for (const char* variable : kAdding) files.insert(environment_value(variable));
+  for (const char* variable : kVariablesOfAllRoots) files.insert(environment_value(variable));
+  for (const char* variable : kVariablesOfMoreRoots) files.insert(environment_value(variable));
   for (const auto& [file, key] : kSettings) {
     for (std::string& named : values_in(at_home(file), key)) {
       if (!is_doubtful(at_home(file))) files.insert(std::move(named));
@@ -110,12 +106,12 @@ void name_trust_bundle(std::vector<std::string>& environment, const std::string&
     return file;
   };
   const std::string bundle = keep("roots.pem", certificate + roots);
-  for (const char* variable : kReplacing) set_variable(environment, variable, bundle);
+  for (const char* variable : kVariablesOfAllRoots) set_variable(environment, variable, bundle);
   // Node reads its file at every start, and all the roots would slow that.
   std::set<std::string> added;
-  for (const char* variable : kAdding) added.insert(environment_value(variable));
+  for (const char* variable : kVariablesOfMoreRoots) added.insert(environment_value(variable));
   const std::string extra = keep("extra.pem", certificate + certificates_in(added));
-  for (const char* variable : kAdding) set_variable(environment, variable, extra);
+  for (const char* variable : kVariablesOfMoreRoots) set_variable(environment, variable, extra);
   // wget on GnuTLS heeds none of those.
   const std::string named = environment_value("SYSTEM_WGETRC");
   const std::string settings =

@@ -60,12 +60,15 @@ TEST_P(Tokens, NoOtherWayLeadsTheTokenOut) {
   }
 }
 
-TEST_P(Tokens, ARootThatTheRunCouldHavePlantedGetsNoToken) {
+TEST_P(Tokens, NoRunCanPlantARootThatWouldBeSentOne) {
   write("root.pem", read("~/server.pem"));
-  set_env("SSL_CERT_FILE", path("root.pem"));
-  EXPECT_THAT(run_shell("curl -sS https://allowed.test/"), Prints("a file that the run cannot change"));
+  unset_env("SSL_CERT_FILE");
+  write("~/.gitconfig", "[http]\nsslCAInfo = " + path("root.pem") + "\n");
+  EXPECT_THAT(run_shell("curl -sS https://allowed.test/"), Prints("SSL_CERT_FILE naming its root"));
   EXPECT_THAT(served(), IsEmpty());
-  EXPECT_THAT(run_shell("curl -fsS https://other.test/"), Succeeds());
+  set_env("SSL_CERT_FILE", path("root.pem"));
+  EXPECT_THAT(run_shell("curl -fsS https://allowed.test/; echo >> root.pem"), Refuses("root.pem"));
+  EXPECT_THAT(served(), SizeIs(1));
 }
 
 TEST_P(Tokens, ARootInAToolsOwnSettingsIsStillTrusted) {
