@@ -105,7 +105,8 @@ UndoReport Journalling::take_back(const RunRecord& record, const UndoOptions& op
 
 void Journalling::end(Ending& ending, const TakeBack& undo_dry_run) {
   note_losses(0, UINT64_MAX);
-  if (!losses_.empty()) {
+  // A quiet policy's scratch is what tools remake. `diff` and `undo` still name it.
+  if (!losses_.empty() && !policy_.quiet) {
     constexpr size_t kMostNamed = 5;
     const size_t more = losses_.size() - std::min(losses_.size(), kMostNamed);
     losses_.resize(losses_.size() - more);

@@ -265,7 +265,7 @@ void Past::undo_arrival(const Item& item, const Entry& entry) {
   }
   if (is_taken) {
     block(origin);
-    node.meddler = std::max(Meddler{node.meddler}, Meddler::kNewcomer);
+    block(node);
   }
   for (std::string_view above = parent_of(entry.destination); !slot(above).exists();
        above = parent_of(above)) {

@@ -255,7 +255,28 @@ bool Planner::spread() {
   }
   for (PlannedDifference& step : steps_) check_parent(step);
   std::for_each(steps_.rbegin(), steps_.rend(), [&](PlannedDifference& step) { check_emptied(step); });
+  keep_returned_files();
   return !stopped_.empty();
+}
+
+// A file that went into scratch and came back is, to the journal, one that was deleted and another that was
+// made.
+void Planner::keep_returned_files() {
+  std::map<Identity, const PlannedDifference*> unrestored;
+  for (const PlannedDifference& step : steps_) {
+    if (step.is_skipped() && step.then->is_leaf() && !step.source)
+      unrestored.emplace(step.then->unpacked().state.identity, &step);
+  }
+  if (unrestored.empty()) return;
+  for (PlannedDifference& step : steps_) {
+    if (!step.is_due() || !step.now.is_leaf() || step.moved_away || step.source == step.path) continue;
+    const Identity identity = disk_.look(step.path.text()).state.identity;
+    // An inode's number alone is soon used again.
+    const auto other = identity.born_ns != 0 ? unrestored.find(identity) : unrestored.end();
+    if (other == unrestored.end()) continue;
+    skip(step, "it goes with " + shown(other->second->path.text()) + ", which was skipped",
+         other->second->obstacle->needs_force);
+  }
 }
 
 void Planner::check_parent(PlannedDifference& step) {

@@ -34,6 +34,7 @@ class Planner {
   void skip(PlannedDifference& step, const std::string& reason, bool needs_force);
   void judge(PlannedDifference& step);
   bool spread();
+  void keep_returned_files();
   void check_parent(PlannedDifference& step);
   void check_emptied(PlannedDifference& step);
   std::map<std::string, int64_t> directory_times();

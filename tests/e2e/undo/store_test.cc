@@ -102,7 +102,8 @@ TEST_P(UndoStore, RestoresOrNamesEachFileHoweverTheDiskFills) {
         fi
       done
       rm -f ../filler
-      berm undo && diff -r . ~/before)");
+      berm undo
+      diff -r . ~/before)");
     EXPECT_THAT(result, Exits(0)) << "seed " << seed << ": " << work;
   }
 }

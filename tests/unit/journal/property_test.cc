@@ -75,7 +75,7 @@ class Story : public Workbench {
   }
 
   std::string log;
-  bool copies = false;  // what it moves out of scratch
+  size_t copies = 0;  // of every two things that it moves out of scratch
   bool unreliable = false;
 
  private:
@@ -165,7 +165,7 @@ class Story : public Workbench {
         return {"to scratch", has_links(a) ? EMLINK : move(a, "~/" + std::to_string(++in_scratch_))};
       default:
         const std::string origin = "~/" + std::to_string(pick(in_scratch_ + 1));
-        if (copies && pick(2) == 0) return {"copy from scratch", move_by_copying(origin, a)};
+        if (copies > 0 && pick(2) < copies) return {"copy from scratch", move_by_copying(origin, a)};
         return {"from scratch", move(origin, a)};
     }
   }
@@ -302,6 +302,7 @@ TEST(AnyOperations, LoseNoWriteOfSomebodyElses) {
 TEST(AnyOperations, OfOverlappingRunsAreUndoneNewestChangeFirst) {
   for_each_seed([](Story& story) {
     const Snapshot before = story.snapshot();
+    story.copies = 2;  // a directory that is renamed out of scratch has no imprints until its run ends
     story.switch_runs();
     story.begin();
     if (story.pick(2) == 0) story.switch_runs();
@@ -327,7 +328,7 @@ TEST(AnyOperations, LeaveInScratchWhatWasThereBefore) {
     story.begin();
     const Snapshot before = story.snapshot();
     const Snapshot scratch = story.snapshot(false, story.home());
-    story.copies = true;
+    story.copies = 1;
     for (int i = 0; i < 40; ++i) i % 4 == 0 ? story.move_from_scratch() : story.step();
     story.end();
     ASSERT_EQ(skipped(story.undo()), "");
