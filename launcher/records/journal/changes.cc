@@ -306,7 +306,7 @@ ChangeSummary for_each_change(const RunRecord& run, const ChangeOptions& options
     for (const Pair& pair : describer.chosen(before, now))
       describer.describe(pair, old_side_of(pair), new_side_of(pair, now), 0);
   }
-  for (Loss& loss : history.gone({options.from, options.until, std::nullopt, options.paths})) {
+  for (LostPath& loss : history.gone({options.from, options.until, std::nullopt, options.paths})) {
     visit({.status = Status::kDeleted,
            .path = std::move(loss.path),
            .old_mode = loss.directory ? mode_t{S_IFDIR} : mode_t{S_IFREG},

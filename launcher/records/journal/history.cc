@@ -90,8 +90,8 @@ size_t History::end_of_own(uint64_t until) const {
   return end;
 }
 
-std::vector<Loss> History::gone(const LossScope& scope) const {
-  std::vector<Loss> losses;
+std::vector<LostPath> History::gone(const LossScope& scope) const {
+  std::vector<LostPath> losses;
   for (const Entry& entry : first().gone) {
     const auto meets = [&](const std::string& path) {
       return is_within(entry.path, path) || is_within(path, entry.path);
@@ -110,7 +110,7 @@ std::vector<Loss> History::gone(const LossScope& scope) const {
                           : "renamed to " + escaped(relative_to(entry.destination, workspace_)) +
                                 " in scratch, which berm does not follow"});
   }
-  std::ranges::sort(losses, {}, &Loss::path);
+  std::ranges::sort(losses, {}, &LostPath::path);
   return losses;
 }
 

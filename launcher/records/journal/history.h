@@ -12,7 +12,7 @@
 namespace berm {
 
 // Scratch from before the run, which the run lost.
-struct Loss {
+struct LostPath {
   std::string path;
   bool directory = false;
   uint64_t command = 0;
@@ -54,7 +54,7 @@ class History {
   // Whether the file ever had several names.
   bool was_linked(const Identity& identity) const { return linked_.contains(identity); }
   // Those that may have happened within the scope, in order of path.
-  std::vector<Loss> gone(const LossScope& scope) const;
+  std::vector<LostPath> gone(const LossScope& scope) const;
   // Escaped sentences.
   std::vector<std::string> damage() const;
 

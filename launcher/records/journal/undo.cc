@@ -74,7 +74,7 @@ UndoReport undo_run(const RunRecord& run, const UndoOptions& options,
 
   UndoReport report{.items = items_of(plan), .workspace = history.workspace(), .damage = history.damage()};
   report.id = journal.close(report.complete() ? 0 : 1);
-  for (Loss& loss : history.gone({options.to, 0, options.command, options.paths})) {
+  for (LostPath& loss : history.gone({options.to, 0, options.command, options.paths})) {
     const auto place = std::ranges::lower_bound(report.items, loss.path, {}, &UndoItem::path);
     report.items.insert(place, {.result = UndoItem::Result::kSkipped,
                                 .path = std::move(loss.path),
