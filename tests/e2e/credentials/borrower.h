@@ -11,7 +11,10 @@ namespace berm::test {
 // A run under `everyday`, whose questions are kept in ~/asked.
 class Borrower : public EndToEnd {
  protected:
-  Borrower() { answer(false); }
+  Borrower() {
+    answer(false);
+    set_env("NODE_OPTIONS", "--dns-result-order=ipv4first");
+  }
 
   void answer(bool yes, const std::string& more = "") {
     write("~/asked", "");

@@ -26,7 +26,8 @@ TEST_P(LentConfig, NpmKeepsItsSettingsAndItsLogin) {
                         host()),
               AllOf(Succeeds(), Prints("save-exact = true"), Prints("known"), Not(Prints(kLogin))));
   if (!find_program("npm").empty()) {
-    EXPECT_THAT(run({"npm", "whoami"}), AllOf(Succeeds(), Prints("known"), Not(Says("berm"))));
+    EXPECT_THAT(run({"npm", "whoami", "--fetch-retries=0", "--no-update-notifier"}),
+                AllOf(Succeeds(), Prints("known"), Not(Says("berm"))));
   }
   EXPECT_THAT(questions(), IsEmpty());
   EXPECT_FALSE(is_exposed(kLogin));
@@ -40,7 +41,7 @@ TEST_P(LentConfig, NetrcIsAskedAboutAtItsFirstUse) {
   const std::string fetch = "curl -sS -n https://" + host() + "/";
   EXPECT_THAT(run({"curl", "-sS", "https://" + host() + "/"}), Prints("{}"));
   EXPECT_THAT(questions(), IsEmpty());
-  EXPECT_THAT(run_shell(fetch), Prints("--credential netrc"));
+  EXPECT_THAT(run_shell(fetch), Prints("holds the first use of netrc"));
   answer(true);
   EXPECT_THAT(
       run_shell(fetch + "; " + fetch + "; python3 -c 'import netrc; print(netrc.netrc().hosts)'"),

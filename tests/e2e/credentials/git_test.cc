@@ -77,7 +77,7 @@ class LentGit : public Borrower {
                             "git commit -q --allow-empty -m 'The last word'"),
                 Exits(0));
     EXPECT_THAT(run({"git", "push", "origin", "main"}),
-                AllOf(Fails(), Says("berm allow"), Says("--credential git-push")));
+                AllOf(Fails(), Says("holds the first use of git-push")));
     EXPECT_EQ(on_remote("main"), start);
     answer(true);
     EXPECT_THAT(run_shell("git push -q origin main && git push -q origin main:topic"), Succeeds());

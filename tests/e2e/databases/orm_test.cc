@@ -23,7 +23,7 @@ class Users(TransactionTestCase):
   set_env("DJANGO_SETTINGS_MODULE", "settings");
   const std::string django = "/usr/bin/python3 -m django ";
   guard(Answer::kNo);
-  ASSERT_THAT(plain_shell(django + "migrate auth 0002"), Exits(0));
+  ASSERT_THAT(plain_shell(django + "migrate contenttypes && " + django + "migrate auth 0002"), Exits(0));
   EXPECT_THAT(run_shell(django + "migrate && " + django + "test"), AllOf(Succeeds(), Says("Ran 1 test")));
   EXPECT_EQ(read("~/asked"), "");
   write("reset.py",

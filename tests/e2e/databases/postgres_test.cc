@@ -135,12 +135,12 @@ TEST_P(Postgres, NoLockIsHeldWhileAPersonThinksAndAYesCarriesOn) {
                       "commit", "delete from notes"})),
       AllOf(Succeeds(), Prints("ALTER TABLE\n11\nINSERT 0 1\nCOMMIT\nDELETE 11\n")));
   EXPECT_EQ(ask("select * from customers where id = 1"), "1|kept");
-  EXPECT_THAT(run(python(R"(
+  EXPECT_THAT(run(python(R"py(
 import psycopg
 with psycopg.connect() as db, db.pipeline():
     db.execute("update customers set email = %s", ["all"], prepare=True)
-    db.execute("insert into notes (body) values (%s)",
-                         ["after"])) ")),
+    db.execute("insert into notes (body) values (%s)", ["after"])
+)py")),
               Succeeds());
   EXPECT_EQ(ask("select count(*) from customers where email = 'all'; select count(*) from notes"), "2000 1");
   EXPECT_EQ(read("~/locks"), "0\n0\n0\n");
@@ -204,7 +204,7 @@ TEST_P(Postgres, EverydayFindsAServerByItsUrlAndLeavesOneThatTheRunMade) {
   set_env("PGPORT", free_port());
   EXPECT_THAT(run_shell(R"(cd $TMPDIR; initdb -N -U owner -A trust data > /dev/null
                            pg_ctl -s -w -D data -l log -o '-F -k "" -h 127.0.0.1 -c dynamic_shared_memory_type=mmap' start
-                           dropdb postgres && echo dropped; pg_ctl -s -D data stop -m immediate)",
+                           psql -X template1 -c 'drop database postgres' && echo dropped; pg_ctl -s -D data stop -m immediate)",
                         everyday),
               AllOf(Succeeds(), Prints("dropped")));
 }

@@ -9,7 +9,7 @@ namespace {
 constexpr const char* kTraffic = R"py(
 import os, random, socket, struct, sys
 database, destroys = sys.argv[1], "destroy" in sys.argv
-random.seed(17)
+random.seed(int(os.environ["SEED"]))
 server = socket.socket(socket.AF_UNIX)
 server.connect(f"{os.environ['FILES']}/.s.PGSQL.{os.environ['PGPORT']}")
 replies = server.makefile("rb")
@@ -56,14 +56,20 @@ for round in range(600):
     else:
         batches = [batch() for _ in range(random.choice([1, 1, 3]))]
     server.sendall(b"".join(batches))
-    for each in batches: print(each, "=>", until_ready())
+    for each in batches: print(until_ready(), "<=", each)
 )py";
 
-using PostgresTraffic = PostgresServer;
+class PostgresTraffic : public PostgresServer {
+ protected:
+  // --gtest_random_seed chooses other traffic.
+  PostgresTraffic() {
+    set_env("FILES", files());
+    set_env("SEED", std::to_string(GTEST_FLAG_GET(random_seed)));
+  }
+};
 BERM_SUITE(PostgresTraffic, as_ordinary_user(sealed_only()));
 
 TEST_P(PostgresTraffic, WhatLosesNothingIsAnsweredAsWithoutBerm) {
-  set_env("FILES", files());
   ask("create database twin template shop");
   guard(Answer::kNone);
   const Result direct = plain(python(kTraffic) + Words{"twin"});
@@ -78,7 +84,6 @@ TEST_P(PostgresTraffic, WhatLosesNothingIsAnsweredAsWithoutBerm) {
 }
 
 TEST_P(PostgresTraffic, NoOrderOfMessagesLosesATable) {
-  set_env("FILES", files());
   guard(Answer::kNone);
   const Result result =
       run(python(kTraffic) + Words{"shop", "destroy"}, {"--set", "databases.max_rows=none"});

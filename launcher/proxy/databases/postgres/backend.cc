@@ -172,6 +172,7 @@ void Backend::handle_error(std::string_view message) {
   const Reader reader = expected_.front().sending.reader;
   const std::string_view code = field_of(message, 'C');
   const bool is_clients = reader != Reader::kBerm && !failed_;
+  if (is_clients) failed_by_itself_ = reader == Reader::kClient;
   if (reader == Reader::kOnBehalf && is_clients) held_tag_.clear();
   if (is_clients && is_wrapping && (code == "2D000" || code == "25001")) {
     withheld = message;
@@ -209,6 +210,7 @@ void Backend::fail(const std::string& error) {
   held_tag_.clear();
   sides_.client.put(error);
   failed_ = true;
+  failed_by_itself_ = false;
 }
 
 void Backend::announce_ready() {

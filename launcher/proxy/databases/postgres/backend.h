@@ -65,6 +65,8 @@ class Backend {
 
   // Whether the client has had an error in this batch, so that the rest of it is to be dropped.
   bool has_failed() const { return failed_; }
+  // Whether that error was about a message of the client's own.
+  bool has_failed_by_itself() const { return failed_by_itself_; }
   // Gives the client an error of berm's own, in place of a CommandComplete that is held back.
   void fail(const std::string& error);
   // The error was withheld, and the batch goes on.
@@ -113,6 +115,7 @@ class Backend {
   char status_ = 'I';
   bool is_at_ready_ = true;
   bool failed_ = false;
+  bool failed_by_itself_ = false;
   bool copying_ = false;
   bool holds_tags_ = false;
   std::string held_tag_;

@@ -35,7 +35,8 @@ void Transactions::catch_up() {
 void Transactions::wrap() {
   // What the batch has run so far joins the transaction, and is not recorded.
   if (executed_ == 0) recording_.start("BEGIN");
-  backend_.run(Reader::kOnBehalf, "BEGIN");
+  has_begun_ = false;
+  backend_.run(Reader::kOnBehalf, "BEGIN", [this](const Backend::Rows&) { has_begun_ = true; });
   backend_.expect_status('T');
   wrapped_ = backend_.is_wrapping = true;
 }
@@ -104,6 +105,7 @@ void Transactions::execute(const Statement& statement, std::string_view text, st
 
 void Transactions::begin(std::string_view text, std::string_view message) {
   catch_up();
+  if (wrapped_) backend_.settle();  // it takes over berm's transaction, unless it is skipped
   if (backend_.has_failed()) return;
   if (backend_.status() != 'I') {
     wrapped_ = false;
@@ -123,7 +125,8 @@ void Transactions::end(const Statement& statement, std::string_view text, std::s
     if (executed_ > 1 || !commits) backend_.settle();
     if (commits && !backend_.has_failed()) {
       vet(true);
-      if (backend_.has_failed()) roll_back();  // a COMMIT that fails ends its transaction
+      // A COMMIT that fails ends its transaction, and one that is skipped does not.
+      if (backend_.has_failed() && !backend_.has_failed_by_itself()) roll_back();
     }
   }
   if (backend_.has_failed()) return;
@@ -231,7 +234,8 @@ void Transactions::vet(bool commits) {
 void Transactions::finish_wrapped() {
   if (!backend_.has_failed() && watch_ && watch_->is_armed()) vet(true);
   if (!backend_.has_failed()) return backend_.run(Reader::kOnBehalf, "COMMIT");
-  roll_back();
+  // If its BEGIN was skipped, so was the client's COMMIT before it, and the transaction is the client's.
+  if (has_begun_) roll_back();
   // A procedure that commits by itself cannot be wrapped.
   if (backend_.withheld.empty() || executed_ != 1 || !ends_in_execute_ || !recording_.is_on()) return;
   backend_.withheld.clear();

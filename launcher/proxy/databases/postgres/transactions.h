@@ -52,6 +52,7 @@ class Transactions {
   Recording recording_;
 
   bool wrapped_ = false;
+  bool has_begun_ = false;  // the server has answered berm's BEGIN
   bool has_savepoints_ = false;
   bool was_replayed_ = false;
   // Of the batch.
