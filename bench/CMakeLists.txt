@@ -1,7 +1,7 @@
 # What `berm bench` and the suite run under each wrapper. It links only libc, so that it starts like any
 # small program.
 add_executable(berm-workload workload.cc)
-target_link_options(berm-workload PRIVATE -static-libstdc++ -static-libgcc)
+berm_self_contained(berm-workload)
 set_target_properties(berm-workload PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/berm)
 add_dependencies(berm berm-workload)
 install(TARGETS berm-workload RUNTIME DESTINATION libexec/berm)

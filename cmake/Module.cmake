@@ -39,3 +39,10 @@ function(berm_module)
   target_link_libraries(${target} ${scope} ${ARGN})
   set_property(GLOBAL APPEND PROPERTY BERM_MODULES ${target})
 endfunction()
+
+# For a program that is installed: it then needs no libstdc++, and no glibc newer than 2.34.
+function(berm_self_contained target)
+  target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/older_glibc.c)
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
+                      LINKER:--wrap=_dl_find_object,--wrap=arc4random,--wrap=arc4random_buf)
+endfunction()

@@ -11,11 +11,17 @@ fail() {
 
 # check PREFIX
 check() {
-  local file
+  local file needs
   for file in man/man1/berm.1 bash-completion/completions/berm doc/berm/copyright; do
     [[ -s $1/share/$file ]] || fail "$1 lacks share/$file"
   done
   compgen -G "$1/share/zsh/*/_berm" >/dev/null || fail "$1 lacks completion for zsh"
+  for file in bin/berm lib/libberm.so lib/berm-proxy libexec/berm/berm-workload; do
+    needs=$(readelf --wide --dynamic --version-info "$1/$file")
+    if grep -E 'GLIBC_2\.(3[5-9]|[4-9][0-9])|GLIBC_ABI|libstdc\+\+|libgcc_s' <<<"$needs" >&2; then
+      fail "$1/$file needs more than glibc 2.34"
+    fi
+  done
   if ! env -i PATH="$1/bin:/usr/bin:/bin" "$1/share/doc/berm/docs/examples/demo.sh" >"$scratch/demo.log" 2>&1; then
     cat "$scratch/demo.log" >&2
     fail "the demo does not work from $1"

@@ -11,7 +11,7 @@ berm_module(launcher_base policy_network policy_git OpenSSL::SSL ZLIB::ZLIB ${BE
 
 add_executable(berm_proxy main.cc)
 target_link_libraries(berm_proxy PRIVATE launcher_proxy)
-target_link_options(berm_proxy PRIVATE -static-libstdc++ -static-libgcc)
+berm_self_contained(berm_proxy)
 set_target_properties(berm_proxy PROPERTIES OUTPUT_NAME berm-proxy
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 if(BERM_SANITIZE)
