@@ -5,8 +5,12 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <future>
+#include <nlohmann/json.hpp>
 
+#include "launcher/base/control/link.h"
 #include "launcher/base/printing/diagnostics.h"
+#include "launcher/base/processes/descriptors.h"
 #include "launcher/base/processes/exit_codes.h"
 #include "launcher/base/processes/helper.h"
 #include "launcher/base/processes/process.h"
@@ -25,15 +29,29 @@ void limit_file_size(uint64_t bytes) {
   signal(SIGXFSZ, SIG_IGN);
 }
 
+// From inside the cage, sendmsg might wait for the broker that is to get the listener. So only its number is
+// sent, for the supervisor to copy; or, where that cannot be done, a thread that stays outside sends it.
+bool enter_and_report(const Cage& cage, int channel) {
+  if (can_copy_descriptors()) {
+    const int listener = cage.enter();
+    return write(channel, &listener, sizeof listener) == sizeof listener;
+  }
+  // In this order, a failure to enter breaks the promise before the thread is waited for.
+  std::future<void> sent;
+  std::promise<int> listener;
+  sent = std::async(std::launch::async, [channel, number = listener.get_future()]() mutable {
+    Link(Fd(dup(channel))).send(nlohmann::json::object(), {number.get()});
+  });
+  listener.set_value(cage.enter());
+  sent.get();
+  return true;
+}
+
 int become_program(const Child::Options& options, const Parent& parent, const Cage* cage, int channel) {
   // Killing berm outright ends the program, as it would have without berm.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   options.prepare();
-  if (cage != nullptr) {
-    // The number alone is sent, and the supervisor fetches the descriptor: sendmsg might wait for the broker.
-    const int listener = cage->enter();
-    if (write(channel, &listener, sizeof listener) != sizeof listener) return kExitFailure;
-  }
+  if (cage != nullptr && !enter_and_report(*cage, channel)) return kExitFailure;
   if (options.max_file_size != kUnlimited) limit_file_size(options.max_file_size);
   int error = 0;
   if (read(channel, &error, sizeof error) != sizeof error) return kExitFailure;
@@ -57,7 +75,8 @@ int become_program(const Child::Options& options, const Parent& parent, const Ca
 
 Child::Child(const Options& options, const Parent& parent, const Cage* cage) {
   int ends[2];
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) throw_errno("cannot start the program");
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    throw_errno("cannot start the program");
   channel_.reset(ends[0]);
   const Fd theirs(ends[1]);
   pid_ = options.session != nullptr ? options.session->fork() : fork();
@@ -73,6 +92,8 @@ Child::Child(const Options& options, const Parent& parent, const Cage* cage) {
 }
 
 Fd Child::take_listener() {
+  if (std::vector<Fd> sent; !can_copy_descriptors())
+    return Link(Fd(dup(channel_.get()))).receive(&sent) ? std::move(sent.at(0)) : Fd();
   int number = 0;
   if (read(channel_.get(), &number, sizeof number) != sizeof number) return {};
   Fd listener = copy_descriptor(open_pidfd(pid_).get(), number);

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "launcher/base/processes/descriptors.h"
 #include "launcher/base/processes/helper.h"
 #include "launcher/base/processes/relay.h"
 #include "policy/support/files.h"
@@ -94,7 +95,8 @@ Fd copy_descriptor(int pidfd, int fd) { return Fd(static_cast<int>(syscall(SYS_p
 
 void write_to_stderr_of(pid_t pid, std::string_view text) {
   if (text.empty()) return;
-  const Fd stream = copy_descriptor(open_pidfd(pid).get(), STDERR_FILENO);
+  const Fd stream = can_copy_descriptors() ? copy_descriptor(open_pidfd(pid).get(), STDERR_FILENO)
+                                           : reopen_for_writing(pid, STDERR_FILENO);
   termios terminal{};
   if (!stream || (tcgetattr(stream.get(), &terminal) == 0 && (terminal.c_lflag & ICANON) == 0)) return;
   // The program can fill the pipe between the poll and the write.

@@ -8,6 +8,7 @@
 
 #include <functional>
 
+#include "launcher/base/processes/descriptors.h"
 #include "launcher/base/processes/helper.h"
 #include "launcher/base/runs/runs.h"
 #include "launcher/guards/resources/mechanisms.h"
@@ -79,6 +80,12 @@ void probe_seccomp(std::vector<Checkup>& probes) {
     return;
   }
   probes.push_back({"seccomp", Result::kOk, "a listener can be installed"});
+  if (!can_copy_descriptors()) {
+    probes.push_back({"descriptors", Result::kNote,
+                      "pidfd_getfd is refused, as in Docker, so rules about hosts and sockets hold as "
+                      "`checked`, and a refusal's line reaches only a pipe or berm's own stderr",
+                      "docker run --cap-add SYS_PTRACE lifts this"});
+  }
   probes.push_back(
       in_child([&] { return wake_synchronously(install_filter(allow_all)) ? 0 : EINVAL; }) == 0
           ? Checkup{"wake-up", Result::kOk, "caller and broker hand over directly"}
@@ -106,9 +113,8 @@ Checkup probe_mode(const std::string& berm, const std::string& mode, const std::
   const std::string output = run.output();
   return {mode + " mode", Result::kGap, "a test run failed: " + escaped(output.substr(0, output.find('\n'))),
           mode == "sealed"
-              ? std::string(
-                    "mend the gaps above; in a container, allow pidfd_getfd and process_vm_readv; with Yama, "
-                    "set kernel.yama.ptrace_scope to 0 or 1; ") +
+              ? std::string("mend the gaps above; in a container, allow process_vm_readv; with Yama, "
+                            "set kernel.yama.ptrace_scope to 0 or 1; ") +
                     kWithoutSealing
               : "check that rm is linked against glibc 2.34 or later, and that /proc is mounted"};
 }

@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "launcher/base/processes/descriptors.h"
 #include "launcher/base/processes/process.h"
 #include "launcher/modes/broker/adopt.h"
 #include "launcher/modes/broker/identity.h"
@@ -53,7 +54,8 @@ class Performer {
       case Verb::kTruncate:
         return truncate();
       default:
-        return call_.first.is_descriptor ? set_through_descriptor() : set_through_pin();
+        return call_.first.is_descriptor && can_copy_descriptors() ? set_through_descriptor()
+                                                                   : set_through_pin();
     }
   }
 

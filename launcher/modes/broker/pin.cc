@@ -6,6 +6,7 @@
 
 #include <charconv>
 
+#include "launcher/base/processes/descriptors.h"
 #include "launcher/base/processes/process.h"
 #include "policy/engine/open_flags.h"
 #include "policy/engine/raw_syscall.h"
@@ -269,7 +270,8 @@ bool is_in_run(pid_t pid) { return is_descendant(pid, getpid()); }
 int pin(Trap& trap, const PathArgument& argument, const std::string& text, uint64_t resolve, Pinned& pinned) {
   pinned = {};
   if (argument.is_descriptor) {
-    Fd file = trap.copy_descriptor(argument.directory);
+    Fd file = can_copy_descriptors() ? trap.copy_descriptor(argument.directory)
+                                     : pin_descriptor(trap.tid, argument.directory);
     return file ? take_file(std::move(file), pinned) : errno;
   }
   if (text.empty() && !argument.may_be_empty) return ENOENT;

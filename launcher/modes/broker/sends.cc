@@ -65,7 +65,8 @@ Reply Send::serve(const msghdr& theirs, std::vector<iovec> parts) {
     if (const auto refusal = judged ? clear_address(services_, trap_, socket_, address_) : std::nullopt)
       return *refusal;
   }
-  if (!must_send_itself(services_, flags_)) return Reply::go_on();
+  if (!socket_.fd && (flags_ & MSG_FASTOPEN) != 0) return Reply::error(EOPNOTSUPP);
+  if (!socket_.fd || !must_send_itself(services_, flags_)) return Reply::go_on();
 
   parts_ = std::move(parts);
   int error = parts_.empty() ? copy_parts(theirs) : 0;

@@ -12,7 +12,7 @@ namespace berm {
 
 // The caller's own socket, which stays the same whatever the caller then does with its number.
 struct CallersSocket {
-  Fd fd;
+  Fd fd;  // none where descriptors cannot be copied; a call that is allowed then continues
   int family = 0;
   int type = 0;
 
@@ -23,6 +23,7 @@ struct CallersSocket {
 struct SocketAddress {
   sockaddr_storage storage{};
   socklen_t length = 0;
+  bool diverted = false;
   Pinned pinned;  // the file that a unix address named
 
   // Returns 0 or an errno, as Trap::read does.

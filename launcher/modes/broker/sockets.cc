@@ -1,10 +1,12 @@
 // Trapped socket calls. The broker connects the caller's own socket to its own copy of the address.
 
 #include <sys/un.h>
+#include <sys/xattr.h>
 
 #include <cstddef>
 #include <cstring>
 
+#include "launcher/base/processes/descriptors.h"
 #include "launcher/modes/broker/file_request.h"
 #include "launcher/modes/broker/identity.h"
 #include "launcher/modes/broker/socket_call.h"
@@ -52,6 +54,18 @@ long bind_in_place(int socket, const std::string& given, const Pinned& pinned) {
   return result;
 }
 
+// Where the caller's socket cannot be copied, `act` is done to a new one, which then takes its place. Options
+// that the caller had set are lost.
+template <typename Act>
+long on_new_socket(Trap& trap, const CallersSocket& theirs, Act act) {
+  const Fd ours(socket(theirs.family, theirs.type | SOCK_CLOEXEC, 0));
+  const std::optional<int> flags = ours ? flags_of_descriptor(trap.tid, trap.int_argument(0)) : std::nullopt;
+  if (!flags) return -errno;
+  if (const long result = act(ours.get()); result != 0) return result;
+  fcntl(ours.get(), F_SETFL, *flags & O_NONBLOCK);
+  return std::min(trap.inject(ours.get(), (*flags & O_CLOEXEC) != 0, trap.int_argument(0)), 0L);
+}
+
 // Binding reaches nothing, and makes at most a file, so it may continue wherever Landlock would allow that.
 Reply bind_socket(Services& services, Trap& trap, const CallersSocket& socket) {
   SocketAddress address;
@@ -60,13 +74,14 @@ Reply bind_socket(Services& services, Trap& trap, const CallersSocket& socket) {
   const std::string path = address.path();
   if (path.empty()) return Reply::go_on();
   bool granted = false;
-  const FileRequest request{.call = {.verb = Verb::kMakeNode, .mode = S_IFSOCK},
-                            .first = path,
-                            .perform = [&](const Pinned& pinned) {
-                              granted = services.cage.grants().covers(parent_of(pinned.path),
-                                                                      Grants::Access::kReadAndWrite);
-                              return granted ? 0 : bind_in_place(socket.fd.get(), path, pinned);
-                            }};
+  const FileRequest request{
+      .call = {.verb = Verb::kMakeNode, .mode = S_IFSOCK},
+      .first = path,
+      .perform = [&](const Pinned& pinned) {
+        granted = services.cage.grants().covers(parent_of(pinned.path), Grants::Access::kReadAndWrite);
+        const auto bind_here = [&](int fd) { return bind_in_place(fd, path, pinned); };
+        return granted ? 0 : socket.fd ? bind_here(socket.fd.get()) : on_new_socket(trap, socket, bind_here);
+      }};
   const Reply reply = serve_request(services, trap, request);
   if (granted) return Reply::go_on();
   return reply.value == -EEXIST ? Reply::error(EADDRINUSE) : reply;
@@ -78,10 +93,13 @@ Reply connect_socket(Services& services, Trap& trap, const CallersSocket& socket
     return refuse_unreadable(services, trap, error);
   }
   if (const auto refusal = clear_address(services, trap, socket, address)) return *refusal;
-  const AsCaller as_caller(trap);
-  const auto connect = [&] {
-    return raw_syscall(SYS_connect, socket.fd.get(), &address.storage, address.length);
+  const auto connect_one = [&](int fd) {
+    return raw_syscall(SYS_connect, fd, &address.storage, address.length);
   };
+  if (!socket.fd)
+    return address.diverted ? Reply::result(on_new_socket(trap, socket, connect_one)) : Reply::go_on();
+  const AsCaller as_caller(trap);
+  const auto connect = [&] { return connect_one(socket.fd.get()); };
   return Reply::result(socket.type != SOCK_DGRAM && socket.blocks() ? trap.blocking(connect) : connect());
 }
 
@@ -99,8 +117,25 @@ Reply make_socket(Services& services, Trap& trap) {
   return ruling.error != 0 ? trap.refuse(ruling) : Reply::go_on();
 }
 
+// By the name that the kernel gives its protocol, such as "TCPv6" or "UNIX-STREAM". Returns 0 or an errno.
+int describe_socket(const Trap& trap, CallersSocket& socket) {
+  const Fd pinned = pin_descriptor(trap.tid, trap.int_argument(0));
+  if (!pinned) return errno;
+  char text[32] = {};
+  if (getxattr(descriptor_path(pinned.get()).c_str(), "system.sockprotoname", text, sizeof text - 1) < 0)
+    return ENOTSOCK;
+  const std::string_view name = text;
+  socket.family = name.starts_with("UNIX") ? AF_UNIX
+                  : name == "NETLINK"      ? AF_NETLINK
+                  : name.ends_with("v6")   ? AF_INET6
+                                           : AF_INET;
+  socket.type = name.starts_with("TCP") || name == "UNIX-STREAM" ? SOCK_STREAM : SOCK_DGRAM;
+  return 0;
+}
+
 // Returns 0 or an errno.
 int copy_socket(const Trap& trap, CallersSocket& socket) {
+  if (!can_copy_descriptors()) return describe_socket(trap, socket);
   socket.fd = trap.copy_descriptor(trap.int_argument(0));
   socklen_t size = sizeof(int);
   const bool known = socket.fd &&
@@ -144,6 +179,7 @@ std::optional<Reply> clear_address(Services& services, Trap& trap, const Callers
   if (connect.diverted) {
     address.storage = connect.address;
     address.length = connect.address_length;
+    address.diverted = true;
     return std::nullopt;
   }
   if (address.pinned.file) set_path(address, descriptor_path(address.pinned.file.get()));

@@ -237,9 +237,13 @@ Reply Trap::refuse(const Ruling& ruling) const {
   return Reply::error(ruling.error);
 }
 
-long Trap::inject(int fd, bool close_on_exec) const {
+long Trap::inject(int fd, bool close_on_exec, int number) const {
   const seccomp_notif_addfd request{
-      .id = id_, .srcfd = static_cast<uint32_t>(fd), .newfd_flags = close_on_exec ? O_CLOEXEC : 0U};
+      .id = id_,
+      .flags = number < 0 ? 0U : static_cast<uint32_t>(SECCOMP_ADDFD_FLAG_SETFD),
+      .srcfd = static_cast<uint32_t>(fd),
+      .newfd = number < 0 ? 0U : static_cast<uint32_t>(number),
+      .newfd_flags = close_on_exec ? O_CLOEXEC : 0U};
   return raw_syscall(SYS_ioctl, listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
 }
 

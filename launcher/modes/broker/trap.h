@@ -78,7 +78,8 @@ class Trap : public Caller {
 
   // Gives the caller a copy of `fd`, and returns its number there, or -errno. The call is not answered in the
   // same step, so that the broker can close its own first: that would keep a lock or a FIFO open.
-  long inject(int fd, bool close_on_exec) const;
+  // With `number`, it takes the place of the caller's descriptor of that number.
+  long inject(int fd, bool close_on_exec, int number = -1) const;
   void send(const Reply& reply) const;
 
  private:

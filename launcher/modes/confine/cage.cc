@@ -28,7 +28,8 @@ void throw_cannot_seal(const std::string& cause) {
 
 std::string filter_failure(int error) {
   if (error == EBUSY)
-    return "another seccomp listener already watches this process, as in WSL2 and some containers";
+    return "another seccomp listener already watches this process, as in some containers, and in WSL2 with "
+           "mirrored networking, which networkingMode=nat in .wslconfig turns off";
   if (error == EINVAL) return "this kernel's seccomp is older than that of Linux 5.19";
   return "the seccomp filter was refused (" + error_text(error) + ")";
 }
