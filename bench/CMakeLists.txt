@@ -31,7 +31,7 @@ target_link_libraries(berm-terminal PRIVATE policy_support)
 add_executable(berm-web web.cc)
 target_link_libraries(berm-web PRIVATE launcher_proxy)
 
-add_executable(berm-suite suite.cc fixtures.cc overheads.cc limits.cc requests.cc databases.cc page.cc)
+add_executable(berm-suite suite.cc fixtures.cc overheads.cc limits.cc requests.cc databases.cc work.cc page.cc)
 target_link_libraries(berm-suite PRIVATE launcher_cli)
 add_dependencies(berm-suite berm berm_shim berm-workload-static berm-decisions berm-floor berm-empty
                  berm-terminal berm-web)

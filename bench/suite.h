@@ -68,6 +68,7 @@ std::vector<Figures> measure_all(const std::vector<Wrapper>& wrappers, const Tri
 Finding compared(const std::string& what, double value, double base, double most);
 std::string megabytes(double kilobytes);
 
+std::vector<Finding> measure_work(Fixtures& fixtures);
 std::vector<Finding> measure_requests(Fixtures& fixtures);
 std::vector<Finding> measure_databases(Fixtures& fixtures);
 
