@@ -42,7 +42,7 @@ std::vector<Finding> measure_requests(Fixtures& fixtures) {
       measure({{"native"}, opening("example.com")}, {fixtures.workload, "stream", "5000"}, 21);
   const auto started = measure({berm_wrapper(fixtures.berm, "sealed"), opening("example.com")}, {"true"}, 51);
   return {added("what the proxy adds to a request over TLS", "kept"),
-          added("the same with a new connection for each", "fresh"),
+          added("the same with a new connection, and so two more handshakes, for each", "fresh"),
           {"requests a second on four connections, against mitmproxy",
            rate(1) + " against " + rate(2) + ": " + ratio_text(lead), "5× or more", lead >= 5},
           {"the proxy's peak memory over a 1 GB reply, against 10 MB",
