@@ -26,6 +26,9 @@ check() {
     cat "$scratch/demo.log" >&2
     fail "the demo does not work from $1"
   fi
+  mkdir -p "$scratch/home/work"
+  env -i HOME="$scratch/home" "$1/bin/berm" run -q -C "$scratch/home/work" --max-cost 1 -- /bin/true ||
+    fail "the proxy does not start from $1"
   echo "test-package: ${1#"$scratch/"} works"
 }
 
