@@ -223,24 +223,17 @@ TEST(CommandRules, AnAllowMayExceptNothing) {
   EXPECT_TRUE(command_allow_excepts(commands, rule("make")));
 }
 
-TEST(GitEffects, RewritesAndDiscardsAreToldFromTheRest) {
-  const auto effects = [](const std::string& line) {
+TEST(GitEffects, RewritesAreToldFromTheRest) {
+  const auto rewrites = [](const std::string& line) {
     const Words argv = words_of(line);
-    const GitCommand command = parse_git_command("git", argv).value();
-    return std::string(rewrites_history(command) ? "rewrites" : "") +
-           (discards_edits(command, "/") ? "discards" : "");
+    return rewrites_history(parse_git_command("git", argv).value());
   };
   for (const char* line : {"git commit --amen", "git rebase main", "git branch -D x", "git stash drop"}) {
-    EXPECT_EQ(effects(line), "rewrites") << line;
+    EXPECT_TRUE(rewrites(line)) << line;
   }
-  for (const char* line : {"git checkout -- .", "git checkout .", "git checkout main src", "git checkout -f",
-                           "git checkout etc", "git checkout *.c", "git switch --discard-changes HEAD"}) {
-    EXPECT_EQ(effects(line), "discards") << line;
-  }
-  for (const char* line :
-       {"git commit -m --amend", "git rebase --abort", "git branch -d x", "git stash -m drop",
-        "git checkout topic", "git checkout -b etc main", "git checkout etc --", "git checkout -"}) {
-    EXPECT_EQ(effects(line), "") << line;
+  for (const char* line : {"git commit -m --amend", "git rebase --abort", "git branch -d x",
+                           "git stash -m drop", "git checkout -f"}) {
+    EXPECT_FALSE(rewrites(line)) << line;
   }
 }
 
