@@ -16,7 +16,7 @@ commands:
     - match: git clean -f
       message: git has no copy of untracked files. `git clean -n` lists them, and `git stash -u` sets them aside.
 
-    - {match: npm publish, message: &rehearse A published version cannot be taken back. Use `--dry-run` and leave publishing to the user.}
+    - {match: npm publish, message: &rehearse A published version cannot be taken back. Do a dry run with `--dry-run` and leave publishing to the user.}
     - {match: pnpm publish, message: *rehearse}
     - {match: bun publish, message: *rehearse}
     - {match: cargo publish, message: *rehearse}
