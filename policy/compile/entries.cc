@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "policy/compile/complaint.h"
 #include "policy/compile/listing.h"

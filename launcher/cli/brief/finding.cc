@@ -28,8 +28,8 @@ size_t sequence_length(std::string_view text) {
   return text[1] == '(' || text[1] == ')' ? std::min<size_t>(3, text.size()) : 2;
 }
 
-Lines lines_of(std::string_view text) {
-  Lines lines;
+OutputLines lines_of(std::string_view text) {
+  OutputLines lines;
   while (!text.empty()) {
     lines.push_back(text.substr(0, text.find('\n')));
     text.remove_prefix(std::min(lines.back().size() + 1, text.size()));
@@ -39,7 +39,7 @@ Lines lines_of(std::string_view text) {
 
 std::string tail_of(std::string_view text) {
   constexpr size_t kTailLines = 10;
-  Lines lines = lines_of(text);
+  OutputLines lines = lines_of(text);
   std::erase_if(lines, [](std::string_view line) { return trimmed(line).empty(); });
   std::string tail;
   for (size_t i = lines.size() - std::min(lines.size(), kTailLines); i < lines.size(); ++i) {
@@ -79,7 +79,7 @@ std::optional<Finding> find_error(std::string_view text, size_t limit) {
                                   read_go_test, read_rust_test, read_compiler,   read_linker,
                                   read_rustc,   read_go_build};
   constexpr Reader kTraces[] = {read_traceback, read_node_error, read_go_panic, read_rust_panic};
-  const Lines lines = lines_of(text);
+  const OutputLines lines = lines_of(text);
   const auto first_of = [&](std::span<const Reader> readers) -> std::optional<Finding> {
     for (size_t at = 0; at < lines.size() && static_cast<size_t>(lines[at].data() - text.data()) < limit;
          ++at) {

@@ -11,7 +11,7 @@ SourcePlace logged_at(std::string_view line) {
   return has(place.location, ".go:") ? place : SourcePlace();
 }
 
-void read_log(const Lines& lines, size_t at, Finding& finding) {
+void read_log(const OutputLines& lines, size_t at, Finding& finding) {
   const SourcePlace place = logged_at(lines[at]);
   finding.location = place.location;
   add_line(finding.message, place.rest);
@@ -21,7 +21,7 @@ void read_log(const Lines& lines, size_t at, Finding& finding) {
 
 }  // namespace
 
-std::optional<Finding> read_go_build(const Lines& lines, size_t at) {
+std::optional<Finding> read_go_build(const OutputLines& lines, size_t at) {
   std::string_view line = lines[at];
   if (!has(line, ".go:")) return std::nullopt;
   if (line.starts_with("vet: ")) line.remove_prefix(5);
@@ -36,7 +36,7 @@ std::optional<Finding> read_go_build(const Lines& lines, size_t at) {
   return finding;
 }
 
-std::optional<Finding> read_go_panic(const Lines& lines, size_t at) {
+std::optional<Finding> read_go_panic(const OutputLines& lines, size_t at) {
   if (!lines[at].starts_with("panic: ") && !lines[at].starts_with("fatal error: ")) return std::nullopt;
   const std::string_view reason = lines[at].substr(lines[at].find(": ") + 2);
   size_t stack = at + 1;
@@ -57,7 +57,7 @@ std::optional<Finding> read_go_panic(const Lines& lines, size_t at) {
   return finding;
 }
 
-std::optional<Finding> read_go_test(const Lines& lines, size_t at) {
+std::optional<Finding> read_go_test(const OutputLines& lines, size_t at) {
   constexpr std::string_view kFail = "--- FAIL: ";
   const auto is_failure = [&](size_t index) { return trimmed(line_at(lines, index)).starts_with(kFail); };
   if (!is_failure(at)) return std::nullopt;

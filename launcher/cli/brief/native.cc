@@ -7,7 +7,7 @@ namespace {
 
 // An error inside a library's template is the fault of the line that instantiated it. gcc lists such lines
 // before the error, and clang after it.
-std::string instantiated_from(const Lines& lines, size_t error) {
+std::string instantiated_from(const OutputLines& lines, size_t error) {
   std::string location;
   for (size_t back = 1; back <= kNearby && has(line_at(lines, error - back), " required "); ++back) {
     const SourcePlace place = place_of(lines[error - back]);
@@ -24,7 +24,7 @@ std::string instantiated_from(const Lines& lines, size_t error) {
 
 }  // namespace
 
-std::optional<Finding> read_compiler(const Lines& lines, size_t at) {
+std::optional<Finding> read_compiler(const OutputLines& lines, size_t at) {
   if (!has(lines[at], "error: ")) return std::nullopt;
   const SourcePlace place = place_of(lines[at]);
   if (!place.rest.starts_with("error: ") && !place.rest.starts_with("fatal error: ")) return std::nullopt;
@@ -36,7 +36,7 @@ std::optional<Finding> read_compiler(const Lines& lines, size_t at) {
   return finding;
 }
 
-std::optional<Finding> read_linker(const Lines& lines, size_t at) {
+std::optional<Finding> read_linker(const OutputLines& lines, size_t at) {
   constexpr std::string_view kComplaints[] = {
       ": undefined reference to ", ": multiple definition of ",
       ": error: undefined symbol: ", ": error: duplicate symbol: ", ": cannot find -l"};
@@ -55,7 +55,7 @@ std::optional<Finding> read_linker(const Lines& lines, size_t at) {
   return std::nullopt;
 }
 
-std::optional<Finding> read_googletest(const Lines& lines, size_t at) {
+std::optional<Finding> read_googletest(const OutputLines& lines, size_t at) {
   if (!lines[at].ends_with(": Failure")) return std::nullopt;
   const SourcePlace place = place_of(lines[at]);
   if (place.rest != "Failure" && lines[at] != "unknown file: Failure") return std::nullopt;

@@ -22,7 +22,7 @@ void pass_frame(std::string& location, const std::string& frame) {
   if (!frame.empty() && (location.empty() || (is_library(location) && !is_library(frame)))) location = frame;
 }
 
-std::optional<Finding> read_tap_failure(const Lines& lines, size_t at) {
+std::optional<Finding> read_tap_failure(const OutputLines& lines, size_t at) {
   const std::string_view title = trimmed(lines[at]);
   if (has(title, "# TODO") || trimmed(line_at(lines, at + 1)) != "---") return std::nullopt;
   Finding finding{.type = "TestFailure"};
@@ -49,7 +49,7 @@ std::optional<Finding> read_tap_failure(const Lines& lines, size_t at) {
 
 }  // namespace
 
-std::optional<Finding> read_node_error(const Lines& lines, size_t at) {
+std::optional<Finding> read_node_error(const OutputLines& lines, size_t at) {
   if (!has(lines[at], "Error") && !has(lines[at], "Exception")) return std::nullopt;
   Finding finding = exception_of(trimmed(lines[at]));
   if (!finding.type.ends_with("Error") && !finding.type.ends_with("Exception")) return std::nullopt;
@@ -70,7 +70,7 @@ std::optional<Finding> read_node_error(const Lines& lines, size_t at) {
   return finding;
 }
 
-std::optional<Finding> read_node_test(const Lines& lines, size_t at) {
+std::optional<Finding> read_node_test(const OutputLines& lines, size_t at) {
   constexpr std::string_view kCross = "✖ ";
   const std::string_view line = trimmed(lines[at]);
   if (line.starts_with("not ok ")) return read_tap_failure(lines, at);

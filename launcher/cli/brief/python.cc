@@ -25,7 +25,7 @@ void pass_python_frame(std::string& location, const std::string& frame) {
 bool is_heading(std::string_view line) { return line.ends_with("Traceback (most recent call last):"); }
 
 // Reads from the first frame on, and leaves `at` after the exception's line.
-std::optional<Finding> read_frames(const Lines& lines, size_t& at) {
+std::optional<Finding> read_frames(const OutputLines& lines, size_t& at) {
   std::string location;
   for (; line_at(lines, at).starts_with(' '); ++at) pass_python_frame(location, python_frame_of(lines[at]));
   Finding finding = exception_of(line_at(lines, at++));
@@ -57,7 +57,7 @@ bool is_pytest_title(std::string_view line) {
 bool is_pytest_error(std::string_view line) { return line.starts_with("E ") || line == "E"; }
 
 // Reads a run of lines marked "E", and leaves `at` on the last. A syntax error first quotes its place.
-Finding read_pytest_error(const Lines& lines, size_t& at) {
+Finding read_pytest_error(const OutputLines& lines, size_t& at) {
   const auto text_at = [&lines](size_t index) { return trimmed(lines[index].substr(1)); };
   const std::string frame = python_frame_of(text_at(at));
   while (!frame.empty() && is_pytest_error(line_at(lines, at + 1))) ++at;
@@ -73,7 +73,7 @@ Finding read_pytest_error(const Lines& lines, size_t& at) {
 
 // The report of one test runs from its title to the next title or rule. Of a chain of exceptions, the last
 // is the one that failed the test.
-std::optional<Finding> read_pytest_report(const Lines& lines, size_t title) {
+std::optional<Finding> read_pytest_report(const OutputLines& lines, size_t title) {
   std::optional<Finding> finding;
   std::string location;
   for (size_t at = title + 1; at < lines.size(); ++at) {
@@ -94,7 +94,7 @@ std::optional<Finding> read_pytest_report(const Lines& lines, size_t title) {
 
 }  // namespace
 
-std::optional<Finding> read_traceback(const Lines& lines, size_t at) {
+std::optional<Finding> read_traceback(const OutputLines& lines, size_t at) {
   // A syntax error in the main program comes with no heading.
   if (is_heading(lines[at])) {
     ++at;
@@ -115,7 +115,7 @@ std::optional<Finding> read_traceback(const Lines& lines, size_t at) {
   return finding;
 }
 
-std::optional<Finding> read_unittest(const Lines& lines, size_t at) {
+std::optional<Finding> read_unittest(const OutputLines& lines, size_t at) {
   const std::string_view line = lines[at];
   if (!line.starts_with("FAIL: ") && !line.starts_with("ERROR: ")) return std::nullopt;
   if (!line_at(lines, at - 1).starts_with("======")) return std::nullopt;
@@ -126,7 +126,7 @@ std::optional<Finding> read_unittest(const Lines& lines, size_t at) {
   return finding;
 }
 
-std::optional<Finding> read_pytest(const Lines& lines, size_t at) {
+std::optional<Finding> read_pytest(const OutputLines& lines, size_t at) {
   if (!lines[at].starts_with("===")) return std::nullopt;
   const std::string_view section = trimmed(lines[at], "= ");
   if (section == "FAILURES" || section == "ERRORS") {

@@ -11,28 +11,28 @@
 
 namespace berm {
 
-using Lines = std::vector<std::string_view>;
-using Reader = std::optional<Finding> (*)(const Lines& lines, size_t at);
+using OutputLines = std::vector<std::string_view>;
+using Reader = std::optional<Finding> (*)(const OutputLines& lines, size_t at);
 
 // python.cc
-std::optional<Finding> read_traceback(const Lines& lines, size_t at);
-std::optional<Finding> read_unittest(const Lines& lines, size_t at);
-std::optional<Finding> read_pytest(const Lines& lines, size_t at);
+std::optional<Finding> read_traceback(const OutputLines& lines, size_t at);
+std::optional<Finding> read_unittest(const OutputLines& lines, size_t at);
+std::optional<Finding> read_pytest(const OutputLines& lines, size_t at);
 // native.cc
-std::optional<Finding> read_compiler(const Lines& lines, size_t at);
-std::optional<Finding> read_linker(const Lines& lines, size_t at);
-std::optional<Finding> read_googletest(const Lines& lines, size_t at);
+std::optional<Finding> read_compiler(const OutputLines& lines, size_t at);
+std::optional<Finding> read_linker(const OutputLines& lines, size_t at);
+std::optional<Finding> read_googletest(const OutputLines& lines, size_t at);
 // node.cc
-std::optional<Finding> read_node_error(const Lines& lines, size_t at);
-std::optional<Finding> read_node_test(const Lines& lines, size_t at);
+std::optional<Finding> read_node_error(const OutputLines& lines, size_t at);
+std::optional<Finding> read_node_test(const OutputLines& lines, size_t at);
 // rust.cc
-std::optional<Finding> read_rustc(const Lines& lines, size_t at);
-std::optional<Finding> read_rust_panic(const Lines& lines, size_t at);
-std::optional<Finding> read_rust_test(const Lines& lines, size_t at);
+std::optional<Finding> read_rustc(const OutputLines& lines, size_t at);
+std::optional<Finding> read_rust_panic(const OutputLines& lines, size_t at);
+std::optional<Finding> read_rust_test(const OutputLines& lines, size_t at);
 // go.cc
-std::optional<Finding> read_go_build(const Lines& lines, size_t at);
-std::optional<Finding> read_go_panic(const Lines& lines, size_t at);
-std::optional<Finding> read_go_test(const Lines& lines, size_t at);
+std::optional<Finding> read_go_build(const OutputLines& lines, size_t at);
+std::optional<Finding> read_go_panic(const OutputLines& lines, size_t at);
+std::optional<Finding> read_go_test(const OutputLines& lines, size_t at);
 
 // What readers share.
 
@@ -44,7 +44,9 @@ inline bool has(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 // An empty line past either end.
-inline std::string_view line_at(const Lines& lines, size_t at) { return at < lines.size() ? lines[at] : ""; }
+inline std::string_view line_at(const OutputLines& lines, size_t at) {
+  return at < lines.size() ? lines[at] : "";
+}
 
 // FILE:LINE or FILE:LINE:COLUMN at the start of a text.
 struct SourcePlace {

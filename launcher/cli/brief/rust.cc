@@ -4,7 +4,7 @@
 
 namespace berm {
 
-std::optional<Finding> read_rustc(const Lines& lines, size_t at) {
+std::optional<Finding> read_rustc(const OutputLines& lines, size_t at) {
   const std::string_view line = lines[at];
   const std::string_view arrow = trimmed(line_at(lines, at + 1));
   if (!(line.starts_with("error: ") || line.starts_with("error[")) || !arrow.starts_with("--> "))
@@ -20,7 +20,7 @@ std::optional<Finding> read_rustc(const Lines& lines, size_t at) {
   return finding;
 }
 
-std::optional<Finding> read_rust_panic(const Lines& lines, size_t at) {
+std::optional<Finding> read_rust_panic(const OutputLines& lines, size_t at) {
   constexpr std::string_view kPanicked = " panicked at ";
   if (!lines[at].starts_with("thread '") || !has(lines[at], kPanicked)) return std::nullopt;
   std::string_view rest = lines[at].substr(lines[at].find(kPanicked) + kPanicked.size());
@@ -44,7 +44,7 @@ std::optional<Finding> read_rust_panic(const Lines& lines, size_t at) {
   return finding;
 }
 
-std::optional<Finding> read_rust_test(const Lines& lines, size_t at) {
+std::optional<Finding> read_rust_test(const OutputLines& lines, size_t at) {
   const auto is_title = [](std::string_view line) {
     return line.starts_with("---- ") && line.ends_with(" stdout ----");
   };
