@@ -4,6 +4,7 @@
 
 #include "launcher/base/control/proxy_json.h"
 #include "launcher/base/events/secrets.h"
+#include "launcher/base/printing/diagnostics.h"
 #include "launcher/guards/credentials/pushes.h"
 #include "policy/support/display.h"
 #include "policy/support/paths.h"
@@ -45,7 +46,13 @@ void ProxyConversation::hold(const Link& link) {
   struct Settle {
     ProxyConversation& conversation;
     // Whatever became of the request, the model may have answered it.
-    ~Settle() { conversation.finish(0, std::nullopt); }
+    ~Settle() {
+      try {
+        conversation.finish(0, std::nullopt);
+      } catch (const std::exception& failure) {
+        log_error(failure.what());
+      }
+    }
   } const settle{*this};
   while (const std::optional<json> question = link.receive()) answer(link, *question);
 }

@@ -77,7 +77,7 @@ Refusal Spending::refusal_at(const Ceiling& ceiling) const {
 
 std::optional<Spending::Ticket> Spending::reserve(const ModelRequest& request, Event& event, Caller& caller) {
   const Usage most = worst_case(request);
-  const Ticket ticket{request, {most.total(), cost_of(most, price_of(spend_.prices, {request.model}))}};
+  Ticket ticket{request, {most.total(), cost_of(most, price_of(spend_.prices, {request.model}))}};
   const auto is_reached = [](const Ceiling& ceiling) { return ceiling.spent >= ceiling.limit; };
   const auto is_spoken_for = [this](const Ceiling& ceiling) {
     return ceiling.spent + reserved_.*ceiling.measure >= ceiling.limit;

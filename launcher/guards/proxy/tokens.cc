@@ -123,7 +123,8 @@ std::string Tokens::add(const std::string& token, const std::vector<std::string>
   for (const std::string& host : hosts) {
     std::string problem;
     const HostPattern pattern = HostPattern::parse(host, problem);
-    if (!problem.empty()) throw Error(what + " has the bad host " + escaped(host) + ": " + problem);
+    if (!problem.empty())
+      throw Error((what + " has the bad host ").append(escaped(host)).append(": ").append(problem));
     if (std::ranges::count(known->uses, host, &Use::rule) == 0)
       known->uses.push_back({host, pattern, condition});
     if (std::ranges::count(hosts_, host) == 0) hosts_.push_back(host);

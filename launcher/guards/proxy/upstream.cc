@@ -29,9 +29,8 @@ std::optional<Upstream> read_upstream(const std::vector<std::string>& environmen
   std::string url = variable(environment, name);
   if (url.empty()) return std::nullopt;
   // The value may hold a password, so no message quotes it.
-  const Upstream unusable{.problem =
-                              "the user's $" + name +
-                              " is not an http:// proxy, the only kind that berm can pass requests to."};
+  Upstream unusable{.problem = "the user's $" + name +
+                               " is not an http:// proxy, the only kind that berm can pass requests to."};
   if (const size_t scheme = url.find("://"); scheme != std::string::npos) {
     if (upper(url.substr(0, scheme)) != "HTTP") return unusable;
     url.erase(0, scheme + 3);

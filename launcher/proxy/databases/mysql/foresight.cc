@@ -25,7 +25,8 @@ bool is_not_there(uint64_t error) {
 std::string full_name(const Name& name) { return backticked(name.database) + "." + backticked(name.table); }
 
 std::string column_list(const std::string& alias, std::vector<std::string> columns) {
-  for (std::string& column : columns) column = (alias.empty() ? "" : alias + ".") + backticked(column);
+  const std::string prefix = alias.empty() ? "" : alias + ".";
+  for (std::string& column : columns) column = prefix + backticked(column);
   return join(columns, ", ");
 }
 

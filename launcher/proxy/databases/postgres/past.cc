@@ -24,15 +24,15 @@ bool OldDatabase::take_approval(const std::string& losses) {
   return approvals_.erase(losses) != 0;
 }
 
-const Past::Databases& Past::databases_of(const std::string& server, Databases now) {
+const Past::Databases& Past::databases_of(const std::string& server, const Databases& now) {
   const std::lock_guard lock(mutex_);
-  return servers_.try_emplace(server, std::move(now)).first->second;
+  return servers_.try_emplace(server, now).first->second;
 }
 
 OldDatabase& Past::remember(const std::string& server, Oid database, const std::string& name,
-                            OldDatabase::Tables now) {
+                            const OldDatabase::Tables& now) {
   const std::lock_guard lock(mutex_);
-  return databases_.try_emplace({server, database}, name, std::move(now)).first->second;
+  return databases_.try_emplace({server, database}, name, now).first->second;
 }
 
 OldDatabase* Past::find(const std::string& server, Oid database) {

@@ -50,9 +50,9 @@ class Past {
   using Databases = std::map<Oid, std::string>;
 
   // These two return what was given first.
-  const Databases& databases_of(const std::string& server, Databases now);
+  const Databases& databases_of(const std::string& server, const Databases& now);
   OldDatabase& remember(const std::string& server, Oid database, const std::string& name,
-                        OldDatabase::Tables now);
+                        const OldDatabase::Tables& now);
 
   OldDatabase* find(const std::string& server, Oid database);
 

@@ -132,7 +132,7 @@ void Session::query(std::string_view message) {
   transactions_.end_batch(false);
 }
 
-std::function<void()> Session::replace_statement(std::string_view name, Shared prepared) {
+std::function<void()> Session::replace_statement(std::string_view name, const Shared& prepared) {
   const auto set = [this](const std::string& key, const Shared& value) {
     if (value) {
       statements_[key] = value;

@@ -37,7 +37,7 @@ class Session {
   void bind(std::string_view message);
   void execute(std::string_view message);
   void close(std::string_view message);
-  std::function<void()> replace_statement(std::string_view name, Shared prepared);
+  std::function<void()> replace_statement(std::string_view name, const Shared& prepared);
 
   Sides& sides_;
   Backend& backend_;

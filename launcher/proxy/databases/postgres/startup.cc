@@ -126,7 +126,7 @@ uint64_t log_in(const DatabaseConnection& connection, Backend& backend) {
     }
     const std::string message = next_message(sides, sides.server);
     std::string_view body = body_of(message);
-    const uint64_t step = message[0] == 'R' ? take_big_endian(body, 4) : kPassword;
+    const uint64_t step = message[0] == 'R' ? take_big_endian(body, 4) : uint64_t{kPassword};
     if (message[0] == 'Z') return process;
     if (message[0] == 'K') process = take_big_endian(body, 4);
     if (message[0] == 'S') backend.note_parameter(message);
