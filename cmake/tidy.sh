@@ -38,6 +38,8 @@ fi
 options=(--quiet -p "$build" --config-file=.clang-tidy)
 # The path-sensitive analyser takes minutes on GoogleTest's macros and finds nothing in them.
 [[ $1 != tests/* ]] || options+=('--checks=-clang-analyzer-*')
+# dtl has a const method that assigns to a member. Nothing calls it, so it is an error only if it is parsed at once.
+if grep -q '<dtl/' "$whole"; then options+=(--extra-arg-before={-fdelayed-template-parsing,-Wno-delayed-template-parsing-in-cxx20}); fi
 if ! output=$(clang-tidy-22 "${options[@]}" "$whole" 2>&1); then
   awk -F: -v OFS=: -v whole="$(realpath "$whole")" '
     FILENAME != "-" { file[NR] = FILENAME; line[NR] = FNR; next }
