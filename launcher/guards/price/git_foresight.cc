@@ -62,7 +62,8 @@ std::vector<std::string> GitForesight::losses_of(const GitCommand& git, const Gi
     classify(image, action);
     appraiser_.appraise(action);
     const PathClass path_class = action.target.match.path_class;
-    if (git.subcommand == "clean" && !is_counted(path_class)) return false;
+    // The ledger does not know who wrote an uncounted file.
+    if ((git.subcommand == "clean" || plan.is_stashed) && !is_counted(path_class)) return false;
     // What this turn wrote over content that git holds may go, where it is plainly not meant to be kept.
     const bool is_disposable = plan.names_files || plan.is_stashed || path_class == PathClass::kLenient;
     if (is_disposable && is_own_work(ledger_, path) && !account_of(ledger_, path).paid.risk) return false;
