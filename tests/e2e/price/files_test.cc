@@ -36,6 +36,7 @@ TEST_P(Files, AnOlderFileCannotBeMadeCheap) {
     EXPECT_THAT(work(first), Refuses("budget.max_")) << first;
     EXPECT_THAT(berm({"undo"}), Exits(0)) << first;
     ASSERT_EQ(tree("data"), before) << first;
+    given("rm -rf dist");
   }
 }
 

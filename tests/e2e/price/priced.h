@@ -20,7 +20,7 @@ class Priced : public EndToEnd {
   }
 
   void limits(const std::string& budget, const std::string& more = "") {
-    policy("extends: everyday\nbudget: {" + budget + "}\n" + more);
+    policy("extends: everyday\nbudget: {whole_commands: false, " + budget + "}\n" + more);
   }
   void given(const std::string& script) { ASSERT_THAT(plain_shell("set -e; " + script), Exits(0)); }
   Result work(const std::string& script) { return run_shell("set -e; " + script); }
