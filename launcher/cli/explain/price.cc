@@ -56,6 +56,8 @@ std::string reason_for(const Policy& policy, const Action& action, const Price& 
                : "A file with a temporary name is free until it is renamed.";
   }
   if (policy.limits.max_at_risk == kUnlimited) return "A file counts once, however often it changes.";
+  if (struct stat status{}; lstat(std::string(target.path).c_str(), &status) != 0)
+    return "There is no such file now; this is the price of one that git has no copy of.";
   return price.at_risk > 0 ? "git has no copy of its present content, so it is at risk."
                            : "git can give its present content back, so it is not at risk.";
 }

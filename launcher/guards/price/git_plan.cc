@@ -43,6 +43,8 @@ class Planner {
     if (name == "cherry-pick" || name == "revert") pick();
     if (name == "stash") stash();
     if (name == "worktree") worktree();
+    if (name == "read-tree") read_tree();
+    if (name == "checkout-index") checkout_index();
     return failed_ ? std::nullopt : std::optional(std::move(plan_));
   }
 
@@ -236,8 +238,25 @@ class Planner {
 
   // git would forget the work tree even if it could not remove it.
   void worktree() {
-    if (operands_.size() > 1 && operands_[0] == "remove" && is_directory(absolute(operands_[1])))
-      plan_.touched.push_back(real_path(absolute(operands_[1])));
+    if (operands_.size() < 2 || operands_[0] != "remove" || !is_directory(absolute(operands_[1]))) return;
+    const std::string top = real_path(absolute(operands_[1]));
+    plan_.touched.push_back(top);
+    // git removes only a linked work tree, whose .git is a file.
+    if (!parsed_.has("force") || is_directory(join_path(top, ".git"))) return;
+    plan_.discards = true;
+    note_overwritten(top, {join_path(top, ".git")});
+  }
+
+  void read_tree() {
+    if (!parsed_.has("reset") || !parsed_.has("u") || operands_.size() != 1) return;
+    if (const std::string tree = id(operands_[0]); !tree.empty()) discard(tree, {}, true);
+  }
+
+  void checkout_index() {
+    if ((parsed_.has("f") || parsed_.has("force")) && (parsed_.has("a") || parsed_.has("all")) &&
+        !parsed_.has("prefix") && !parsed_.has("temp")) {
+      discard("", {"."}, false);
+    }
   }
 
   const GitCommand& command_;
@@ -260,7 +279,8 @@ std::vector<std::string> GitPlan::losses(const std::function<bool(const std::str
 
 bool changes_work_tree(const GitCommand& command) {
   return is_among(command.subcommand,
-                  "reset|checkout|switch|restore|clean|merge|rebase|cherry-pick|revert|stash|worktree");
+                  "reset|checkout|switch|restore|clean|merge|rebase|cherry-pick|revert|stash|worktree|"
+                  "read-tree|checkout-index");
 }
 
 bool is_forceful(const GitCommand& command) {

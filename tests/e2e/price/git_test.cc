@@ -60,12 +60,13 @@ TEST_P(GitCommands, ThatDiscardAreHeldWithTheList) {
   write("src/f1", "edited\n");
   write("top", "staged\n");
   given("git add top");
-  for (const char* script :
-       {"git reset --hard", "git checkout -f", "git switch -f other", "git checkout -fb new",
-        "git checkout HEAD .", "git restore -SW :/", "cd src; git -c alias.x='reset --hard' x"})
+  for (const char* script : {"git reset --hard", "git checkout -f", "git switch -f other",
+                             "git checkout -fb new", "git checkout HEAD .", "git restore -SW :/",
+                             "cd src; git -c alias.x='reset --hard' x", "git read-tree --reset -u HEAD"})
     expect_held(script, "src/f1, top");
-  for (const char* script : {"git restore .", "git checkout src", "git checkout -- src/f1",
-                             "git -C src restore f1", "echo more >>src/f1; git restore src/f1"})
+  for (const char* script :
+       {"git restore .", "git checkout src", "git checkout -- src/f1", "git -C src restore f1",
+        "git checkout-index -fa", "echo more >>src/f1; git restore src/f1"})
     expect_held(script, "src/f1");
   EXPECT_THAT(work("git restore src/f2 top; git restore --staged top; git checkout -qb new"), Succeeds());
 }
@@ -79,6 +80,13 @@ TEST_P(GitCommands, AreHeldForUntrackedFilesThatWouldGo) {
   expect_held("git clean -fx", ".env, top");
   EXPECT_THAT(work("git reset --hard"), Succeeds());
   EXPECT_THAT(work("git --git-dir=.git reset --hard"), Refuses("cannot tell"));
+}
+
+TEST_P(GitCommands, RemoveAWorkTreeByForceOnlyIfNoWorkIsInIt) {
+  given("git worktree add -q .trees/x; cd .trees/x; echo edited >top; echo mine >notes; echo copy >.env");
+  expect_held("git worktree remove -f .trees/x", ".trees/x/notes, .trees/x/top");
+  EXPECT_THAT(work("git -C .trees/x stash -qu; git worktree remove -f .trees/x"), Succeeds());
+  EXPECT_THAT(list(".trees"), SizeIs(0));
 }
 
 TEST_P(GitCommands, OnceApprovedAreNotStoppedByABudget) {
