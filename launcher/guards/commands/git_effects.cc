@@ -37,7 +37,9 @@ bool works_in_scratch(const GitCommand& git, const Exec& exec, const Image& imag
 bool is_step_of(const GitCommand& git, const std::optional<std::string>& outer) {
   if (!outer) return false;
   return (*outer == "stash" && git.subcommand == "checkout") ||
-         (is_among(git.subcommand, "reset|clean|read-tree") &&
+         (git.subcommand == "read-tree" &&
+          is_among(*outer, "merge|reset|checkout|switch|restore|read-tree")) ||
+         (is_among(git.subcommand, "reset|clean") &&
           is_among(*outer, "stash|worktree|merge|pull|rebase|am|cherry-pick|revert"));
 }
 

@@ -65,7 +65,7 @@ std::vector<std::string> GitForesight::losses_of(const GitCommand& git, const Gi
     // The ledger does not know who wrote an uncounted file.
     if ((git.subcommand == "clean" || plan.is_stashed) && !is_counted(path_class)) return false;
     // git removes a work tree's ignored files even without force.
-    if (git.subcommand == "worktree" && path_class != PathClass::kGuarded) return false;
+    if (plan.clears_work_tree && path_class != PathClass::kGuarded) return false;
     // What this turn wrote over content that git holds may go, where it is plainly not meant to be kept.
     const bool is_disposable = plan.names_files || plan.is_stashed || path_class == PathClass::kLenient;
     if (is_disposable && is_own_work(ledger_, path) && !account_of(ledger_, path).paid.risk) return false;
@@ -147,7 +147,7 @@ std::optional<Refusal> GitForesight::review_losses(const GitCommand& git, const 
       .reason = "git.ask_before_loss needs a person's approval, since ",
       .advice = git.subcommand == "clean"
                     ? "`git stash --all` sets such files aside, and `rm` removes those that you name."
-                : git.subcommand == "worktree"
+                : plan && plan->clears_work_tree
                     ? "`git stash -u` in that work tree sets the work aside, after which this passes."
                     : "`git stash` sets the work aside, after which this passes.",
       .mend = command_mend(policy, exec),

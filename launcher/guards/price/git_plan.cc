@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "policy/commands/arguments.h"
+#include "policy/git/repository.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
@@ -43,6 +44,7 @@ class Planner {
     if (name == "cherry-pick" || name == "revert") pick();
     if (name == "stash") stash();
     if (name == "worktree") worktree();
+    if (name == "submodule") submodule();
     if (name == "read-tree") read_tree();
     if (name == "checkout-index") checkout_index();
     return failed_ ? std::nullopt : std::optional(std::move(plan_));
@@ -129,19 +131,37 @@ class Planner {
     plan_.discards = true;
     std::set<std::string> unchanged;
     Paths tracked;
+    Paths submodules;
     for (GitQuery::Tracked& file : needed(git_.tracked(pathspecs))) {
-      file.unchanged ? (void)unchanged.insert(file.path) : touch_edited(file.path);
+      if (file.unchanged) {
+        unchanged.insert(file.path);
+      } else if (struct stat status{}; lstat(file.path.c_str(), &status) == 0) {
+        (S_ISDIR(status.st_mode) ? submodules : plan_.touched).push_back(file.path);
+      }
       tracked.push_back(std::move(file.path));
     }
     if (!commit.empty()) touch(git_.index_against(commit, pathspecs));
     for (const std::string& path : plan_.touched) note_overwritten(path, unchanged);
+    if (!submodules.empty() && recurses()) {
+      for (const std::string& top : submodules) note_tracked_in(top);
+    }
     if (resets_index) note_staged(git_.index_against("HEAD", pathspecs, "AMT").value_or(tracked), commit);
   }
 
-  // A submodule is left as it is.
-  void touch_edited(const std::string& path) {
-    struct stat status {};
-    if (lstat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode)) plan_.touched.push_back(path);
+  bool recurses() const {
+    if (parsed_.has("no-recurse-submodules")) return false;
+    const auto layout = find_git_layout(git_.directory());
+    return parsed_.has("recurse-submodules") || (layout && GitConfig(*layout).is_true("submodule.recurse"));
+  }
+
+  void note_tracked_in(const std::string& submodule_top) {
+    auto layout = git_layout_at(submodule_top);
+    if (!layout) return;
+    Repository repository(std::move(*layout));
+    note_overwritten(submodule_top);
+    std::erase_if(plan_.overwritten, [&](const std::string& path) {
+      return is_within(path, submodule_top) && (name_of(path) == ".git" || !repository.tracks_now(path));
+    });
   }
 
   void note_overwritten(const std::string& root, const std::set<std::string>& unchanged = {}) {
@@ -242,8 +262,21 @@ class Planner {
     const std::string top = real_path(absolute(operands_[1]));
     plan_.touched.push_back(top);
     // git removes only a linked work tree, whose .git is a file.
-    if (!parsed_.has("force") || is_directory(join_path(top, ".git"))) return;
-    plan_.discards = true;
+    if (parsed_.has("force") && !is_directory(join_path(top, ".git"))) clear_away(top);
+  }
+
+  void submodule() {
+    if (operands_.empty() || operands_[0] != "deinit" || !(parsed_.has("f") || parsed_.has("force"))) return;
+    const Paths pathspecs = parsed_.has("all") ? Paths{":/"} : Paths(operands_.begin() + 1, operands_.end());
+    if (pathspecs.empty()) return;
+    for (const GitQuery::Tracked& file : needed(git_.tracked(pathspecs))) {
+      if (!file.unchanged && is_directory(file.path)) clear_away(file.path);
+    }
+  }
+
+  // The repository itself is kept elsewhere.
+  void clear_away(const std::string& top) {
+    plan_.discards = plan_.clears_work_tree = true;
     note_overwritten(top, {join_path(top, ".git")});
   }
 
@@ -280,7 +313,7 @@ std::vector<std::string> GitPlan::losses(const std::function<bool(const std::str
 bool changes_work_tree(const GitCommand& command) {
   return is_among(command.subcommand,
                   "reset|checkout|switch|restore|clean|merge|rebase|cherry-pick|revert|stash|worktree|"
-                  "read-tree|checkout-index");
+                  "submodule|read-tree|checkout-index");
 }
 
 bool is_forceful(const GitCommand& command) {

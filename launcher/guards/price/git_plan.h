@@ -21,6 +21,7 @@ struct GitPlan {
 
   // It neither stops at uncommitted work nor saves it. The rest is filled in only then.
   bool discards = false;
+  bool clears_work_tree = false;     // a linked one, or a submodule's
   bool names_files = false;          // one by one, as opposed to a tree or a pattern
   std::vector<std::string> unsaved;  // staged content that neither a commit nor the stash has
   bool is_stashed = false;           // something is staged, and the newest stash has just that

@@ -89,6 +89,20 @@ TEST_P(GitCommands, RemoveAWorkTreeByForceOnlyIfNoWorkIsInIt) {
   EXPECT_THAT(list(".trees"), SizeIs(0));
 }
 
+TEST_P(GitCommands, AreHeldForEditsInASubmoduleThatTheyWouldReach) {
+  given("git -c protocol.file.allow=always submodule -q add $PWD module; git commit -qm Module");
+  write("module/top", "edited\n");
+  write("module/notes", "mine\n");
+  EXPECT_THAT(work("git reset -q --hard"), Succeeds());
+  expect_held("git reset --recurse-submodules --hard", "module/top");
+  expect_held("git submodule deinit -f module", "module/notes, module/top");
+  given("git config submodule.recurse true");
+  expect_held("git checkout -f", "module/top");
+  EXPECT_THAT(work("git -C module stash -qu; git reset -q --hard; git submodule -q deinit -f --all"),
+              Succeeds());
+  EXPECT_THAT(list("module"), SizeIs(0));
+}
+
 TEST_P(GitCommands, OnceApprovedAreNotStoppedByABudget) {
   approve_all();
   edit_sources();
