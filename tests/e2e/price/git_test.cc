@@ -8,8 +8,7 @@ class GitCommands : public Priced {
   // Each request is kept in ~/asked.
   void approve_all() {
     write("~/approver", "#!/bin/sh\ncat >>" + home() + "/asked\n", 0755);
-    limits("max_files: 4, max_at_risk: 2, max_deletes: 3",
-           "approval: {command: [" + path("~/approver") + "]}");
+    limits("max_files: 4, max_at_risk: 2, max_deletes: 3", "", "command: [" + path("~/approver") + "]");
   }
 
   void expect_held(const std::string& script, const std::string& list) {

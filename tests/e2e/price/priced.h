@@ -19,8 +19,11 @@ class Priced : public EndToEnd {
     limits("max_files: 4, max_at_risk: 2, max_deletes: 3");
   }
 
-  void limits(const std::string& budget, const std::string& more = "") {
-    policy("extends: everyday\nbudget: {whole_commands: false, " + budget + "}\n" + more);
+  // By default, a question is not left waiting for an answer.
+  void limits(const std::string& budget, const std::string& more = "",
+              const std::string& approval = "timeout: 10ms") {
+    policy("extends: everyday\nbudget: {whole_commands: false, " + budget + "}\napproval: {" + approval +
+           "}\n" + more);
   }
   void given(const std::string& script) { ASSERT_THAT(plain_shell("set -e; " + script), Exits(0)); }
   Result work(const std::string& script) { return run_shell("set -e; " + script); }
