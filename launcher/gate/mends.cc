@@ -14,6 +14,7 @@
 #include "launcher/gate/gauges.h"
 #include "policy/allowances/apply.h"
 #include "policy/commands/git_command.h"
+#include "policy/commands/grammar.h"
 #include "policy/commands/reading.h"
 #include "policy/engine/matcher.h"
 #include "policy/support/files.h"
@@ -47,7 +48,11 @@ class Operands {
   Operands(ProcessTable& processes, pid_t pid)
       : program_(processes.program_of(pid)), directory_(read_link(proc_path(pid, "cwd")).value_or("/")) {}
 
-  const Program* program() const { return program_.get(); }
+  const std::string& directory() const { return directory_; }
+
+  std::optional<GitCommand> git() const {
+    return program_ ? parse_git_command(program_->file, program_->argv) : std::nullopt;
+  }
 
   std::span<const std::string> words() const {
     return program_ && !program_->argv.empty() ? std::span(program_->argv).subspan(1)
@@ -67,8 +72,11 @@ class Operands {
   std::string find(Test test) const {
     constexpr size_t kMostLookedAt = 64;
     for (const std::string& word : words().first(std::min(words().size(), kMostLookedAt))) {
-      if (word.empty() || word.starts_with('-')) continue;
-      if (std::string path = path_of(word); test(path)) return path;
+      // As in --directory=PATH.
+      const size_t equals = word.starts_with("--") ? word.find('=') : std::string::npos;
+      const std::string operand = equals == std::string::npos ? word : word.substr(equals + 1);
+      if (operand.empty() || operand.starts_with('-')) continue;
+      if (std::string path = path_of(operand); test(path)) return path;
     }
     return "";
   }
@@ -115,9 +123,22 @@ bool is_beyond_user(const Action& action, const Target& end) {
 }
 
 bool adds_work_tree(const Operands& operands) {
-  const Program* program = operands.program();
-  const auto git = program != nullptr ? parse_git_command(program->file, program->argv) : std::nullopt;
+  const auto git = operands.git();
   return git && git->subcommand == "worktree" && !git->arguments.empty() && git->arguments[0] == "add";
+}
+
+// git changes many files of a repository at once, under names that nobody could list beforehand.
+std::string repository_around(std::string_view path, std::string_view subcommand) {
+  const auto has = [](std::string_view directory, const char* name) {
+    return access(join_path(directory, name).c_str(), F_OK) == 0;
+  };
+  const bool keeps_work_tree =
+      is_among(subcommand, "add|commit|fetch|push|receive-pack|branch|tag|remote|gc|config");
+  for (std::string_view at = parent_of(path); at.size() > 1; at = parent_of(at)) {
+    if (has(at, "HEAD") && has(at, "objects"))
+      return std::string(name_of(at) == ".git" && !keeps_work_tree ? parent_of(at) : at);
+  }
+  return "";
 }
 
 // Whether the path is read-only as the whole home or system is, and not by a rule about it.
@@ -129,31 +150,75 @@ bool is_merely_outside(const Policy& policy, const Target& end) {
          is_within(real_path(environment_value("HOME")), rule.base);
 }
 
+// The directory whose files the job goes on to change: the tree of `rm -r`, the destination of `cp` or `tar`,
+// or the place where a build runs. "" if there is no sign of more than this one file.
+std::string directory_of_job(const PathRules& rules, const Action& action, std::string_view path,
+                             const Operands& operands) {
+  const auto encloses = [&](const std::string& directory) {
+    return directory != path && is_within(path, directory) && !is_too_wide(rules.policy, directory) &&
+           !is_changeable(match_path(rules.image, directory).path_class);
+  };
+  std::string named = operands.find(encloses);
+  if (action.op == Op::kDelete || action.op == Op::kMetadata) return named;
+  if (named.empty())
+    return !operands.mention(path) && encloses(operands.directory()) ? operands.directory() : "";
+  const bool has_other_source = !operands
+                                     .find([&](const std::string& operand) {
+                                       return operand != named && name_of(operand) != name_of(path) &&
+                                              access(operand.c_str(), F_OK) == 0;
+                                     })
+                                     .empty();
+  return has_other_source || parent_of(path) != named || !operands.mention(path) ? named : "";
+}
+
+// What must be opened for the job to go through, which is often more than the path that it met first.
+std::string path_to_open(const PathRules& rules, const Action& action, const Target& end,
+                         const Operands& operands) {
+  const std::string path(end.path);
+  if (const auto git = operands.git(); git && is_merely_outside(rules.policy, end)) {
+    std::string repository = repository_around(path, git->subcommand);
+    if (!repository.empty() && !is_too_wide(rules.policy, repository)) return repository;
+  }
+  // Around a hidden file lie other secrets, and a rule about one file was written for a reason.
+  const bool may_widen =
+      is_merely_outside(rules.policy, end) || action.op == Op::kDelete || action.op == Op::kMetadata;
+  if (std::string directory = may_widen ? directory_of_job(rules, action, path, operands) : "";
+      !directory.empty())
+    return directory;
+  if (end.exists()) return path;
+  // `mkdir -p ~/.config/tool` meets ~/.config first.
+  if (is_too_wide(rules.policy, path)) {
+    std::string deeper = operands.find([&](const std::string& operand) { return is_within(operand, path); });
+    return deeper.empty() ? path : deeper;
+  }
+  if (operands.mention(path)) return path;
+  if (main_file_of(path) != path) return std::string(main_file_of(path));
+  return is_throwaway(rules.image, name_of(path)) ? std::string(parent_of(path)) : path;
+}
+
+// Whether the program only tries if it can write there.
+bool is_trial_write(const Image& image, const Target& end, const Operands& operands) {
+  if (end.exists() || operands.mention(end.path)) return false;
+  // These refresh the index if they can.
+  if (const auto git = operands.git(); git && name_of(end.path) == "index.lock")
+    return is_among(git->subcommand, "status|diff|describe");
+  return main_file_of(end.path) == end.path && is_throwaway(image, name_of(end.path)) &&
+         operands.find([&](const std::string& each) { return is_within(each, parent_of(end.path)); }).empty();
+}
+
 void complete_write(Refusal& refusal, const PathRules& rules, const Action& action, const Target& end,
                     const Operands& operands) {
   const Policy& policy = rules.policy;
-  std::string path(end.path);
-  const bool is_new_file =
-      !end.exists() && (action.op != Op::kCreate || action.makes != FileKind::kDirectory);
-  const bool is_named = operands.mention(path);
-  if (action.op == Op::kDelete || action.op == Op::kMetadata) {
-    // `rm -r` and `chmod -R` go on to the rest of the tree.
-    std::string tree = operands.find([&](const std::string& operand) {
-      return is_within(end.path, operand) && !is_too_wide(policy, operand) &&
-             !is_changeable(match_path(rules.image, operand).path_class);
-    });
-    if (!tree.empty()) path = std::move(tree);
-  } else if (is_new_file && !is_named && main_file_of(path) != path) {
-    path.resize(main_file_of(path).size());
-  } else if (is_new_file && !is_named && is_throwaway(rules.image, name_of(path))) {
-    path.resize(parent_of(path).size());
-    if (policy.quiet && operands.find([&](const std::string& each) { return is_within(each, path); }).empty())
-      refusal.probe = Probe::kOptional;
+  if (policy.quiet && is_trial_write(rules.image, end, operands)) refusal.probe = Probe::kOptional;
+  const std::string path = path_to_open(rules, action, end, operands);
+  if (is_too_wide(policy, path)) {
+    if (!end.exists() && path == parent_of(end.path))
+      refusal.advice = "To change a file there, write to it directly and not through a temporary file.";
+    return;
   }
-  if (is_too_wide(policy, path)) return;
   refusal.mend = {Kind::kWrite, path};
   if (policy.outside.ask_worktrees && action.op == Op::kCreate && action.makes == FileKind::kDirectory &&
-      is_merely_outside(policy, end) && adds_work_tree(operands)) {
+      path == end.path && is_merely_outside(policy, end) && adds_work_tree(operands)) {
     refusal.reason = "a work tree outside the workspace needs a person's approval (outside.worktrees).";
     refusal.advice = "One inside the workspace needs none.";
     refusal.ask = true;
@@ -182,6 +247,8 @@ void complete_path(Refusal& refusal, const PathRules& rules, const Action& actio
     refusal.probe = Probe::kOptional;
     return;
   }
+  // A debugger falls back on ptrace.
+  if (quiet && is_within(end.path, "/proc") && name_of(end.path) == "mem") refusal.probe = Probe::kOptional;
   struct stat status {};
   const bool is_disk = end.kind == FileKind::kSpecial && stat(std::string(end.path).c_str(), &status) == 0 &&
                        S_ISBLK(status.st_mode);

@@ -27,6 +27,16 @@ void add_path(Policy& policy, PathClass path_class, const std::string& path, uin
   policy.filesystem.rules.push_back({path_class, path, "", flags, path, allowance_origin()});
 }
 
+// To let a run work in another repository is not to let it leave programs there that git starts later.
+void protect_hooks(Policy& policy, const std::string& directory) {
+  for (const std::string& git : {directory, join_path(directory, ".git")}) {
+    const Allowance hooks{Kind::kWrite, join_path(git, "hooks")};
+    if (access(join_path(git, "HEAD").c_str(), F_OK) == 0 &&
+        std::ranges::count(policy.allowances, hooks) == 0)
+      add_path(policy, PathClass::kReadOnly, hooks.value);
+  }
+}
+
 // Outside the workspace a tool's new files are no loss, so they are not counted.
 void add_write(Policy& policy, const Image& before, const std::string& path) {
   if (is_changeable(match_path(before, path).path_class)) return;
@@ -41,7 +51,7 @@ void add_write(Policy& policy, const Image& before, const std::string& path) {
     if (!is_changeable(own)) add_path(policy, own, parent, kRuleMayMakeDirectory);
   }
   struct stat status {};
-  if (lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) return;
+  if (lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) return protect_hooks(policy, path);
   for (const std::string_view suffix : kCompanions) {
     const std::string companion = path + std::string(suffix);
     if (!is_changeable(match_path(before, companion).path_class)) add_path(policy, path_class, companion);

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 
 #include "shim/context.h"
 #include "shim/conversation.h"
@@ -20,10 +21,13 @@ namespace {
 void explain_file_size(int /*signal*/) {
   static constinit std::atomic<bool> told = false;
   if (told.exchange(true)) return;
-  char buffer[200];
+  const uint64_t limit = context().image->limits.max_file_size;
+  const char* const run = strrchr(context().run_variable, '/') + 1;
+  char buffer[300];
   Text line(buffer, sizeof buffer);
-  line << "berm: refused write: filesystem.max_file_size (" << context().image->limits.max_file_size
-       << " bytes) would be passed. Write less, or ask the user to raise it.\n";
+  line << "berm: refused write: filesystem.max_file_size (" << limit
+       << " bytes) would be passed. Write less. To allow more in a new run, the user can run `berm allow "
+       << run << " --set filesystem.max_file_size=" << (limit == 0 ? 1'000'000 : 2 * limit) << "`.\n";
   tell_program(line.view());
 }
 

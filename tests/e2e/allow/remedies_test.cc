@@ -3,7 +3,6 @@
 #include "tests/e2e/allow/remedies.h"
 
 #include <memory>
-#include <nlohmann/json.hpp>
 #include <tuple>
 
 namespace berm::test {
@@ -59,13 +58,23 @@ const Kind kKinds[] = {
    "touch ~/other"},
   {"edit_by_lock", "filesystem.read_only", kEveryday, "touch ~/.gitconfig", "git config --global a.b c",
    "echo x > ~/.bashrc"},
+  {"copy_one", "filesystem.read_only", kEveryday, "mkdir ~/out; touch a", "cp a ~/out/", "touch ~/out/other"},
+  {"copy_many", "filesystem.read_only", kEveryday, "mkdir ~/out; touch a b c", "cp a b c ~/out/", "touch ~/other"},
+  {"unpack", "filesystem.read_only", kEveryday, "mkdir ~/out; touch a b; tar cf ab.tar a b",
+   "tar xf ab.tar --directory=$HOME/out", "touch ~/other"},
+  {"build_outside", "filesystem.read_only", kEveryday, "mkdir ~/lib; seq 3 > in", "cat in | (cd ~/lib && split -l1)", "touch ~/other"},
+  {"commit_outside", "filesystem.read_only", kEveryday, "git init -q ~/lib", "git -C ~/lib commit -qm a --allow-empty",
+   "touch ~/lib/a || touch ~/lib/.git/hooks/pre-commit || git -C ~/lib config core.fsmonitor x"},
+  {"push_outside", "filesystem.read_only", kEveryday, "git init -q --bare ~/r.git; git init -q; git commit -qm a --allow-empty",
+   "git push -q ~/r.git HEAD", "touch ~/r.git/hooks/update"},
+  {"first_settings", "filesystem.read_only", "", "", "mkdir -p ~/.config/tool", "mkdir ~/.config/other"},
   {"cache", "filesystem.read_only", "", "mkdir ~/.cache",
    "mkdir -p ~/.cache/tool && cd ~/.cache/tool && touch $(seq 300)", "mkdir ~/.config"},
   {"read_only_rule", "filesystem.read_only", "filesystem: {read_only: [vendor]}", "mkdir vendor; touch vendor/a vendor/b",
    "echo x > vendor/a", "echo x > vendor/b"},
   {"existing", "filesystem.existing", "filesystem: {existing: keep}", "echo a > a", "echo b > a", nullptr, true},
-  {"file_size", "filesystem.max_file_size", "filesystem: {max_file_size: 1MB}", "", "truncate -s 5MB a",
-   "truncate -s 50MB b", true},
+  {"file_size", "filesystem.max_file_size", "filesystem: {max_file_size: 1MB}", "", "head -c 1500000 /dev/zero > a",
+   "head -c 2500000 /dev/zero > b", true},
   {"undo_size", "undo.max_size", "undo: {max_size: 1MB}", "head -c 3000000 /dev/urandom > a", "echo x > a", nullptr, true},
   {"files", "budget.max_files", "budget: {max_files: 2}", "", "touch $(seq 30)"},
   {"files_not_deletes", "budget.max_files", "extends: everyday\nbudget: {max_files: 20, max_deletes: 2}", "touch a b c",
@@ -82,13 +91,13 @@ const Kind kKinds[] = {
   {"rate", "rate.changes", "rate: {changes: 100/s, on_exceed: deny}", "", "touch $(seq 130)", nullptr, true},
   {"denied_command", "commands.deny", "commands: {deny: [uname]}", "", "uname -s", "uname -m"},
   {"unlisted_command", "commands.only", "commands: {only: [sh]}", "", "uname -s", "id"},
-  {"held_command", "commands.ask", "approval: {command: ['false']}\ncommands: {ask: [uname]}", "", "uname -s", "uname -m"},
+  {"held_command", "commands.ask", "approval: {command: [/bin/false]}\ncommands: {ask: [uname]}", "", "uname -s", "uname -m"},
   {"guardrail", "commands.", "approval: {timeout: 10ms}", "git init -q; git commit -qm a --allow-empty; touch a",
    "git clean -fd", "git clean -fdx"},
   {"held_path", "approval.ask", "approval: {timeout: 10ms, ask: [db]}", "mkdir db", "touch db/a", "touch db/b"},
   {"held_delete", "approval.ask", "approval: {timeout: 10ms, ask: [delete]}", "touch a b", "rm a", "rm b"},
-  {"reverts", "watchdog.reverts", "watchdog: {reverts: 2}", "echo a > f",
-   "for n in 1 2 3 4; do echo b > f && echo a > f || exit; done"},
+  {"loop", "watchdog.edits_per_file", "watchdog: {edits_per_file: 2/1min}", "echo a > f",
+   "for n in 1 2 3 4 5 6; do sed -i s/$/$n/ f || exit; done"},
   {"work_tree", "outside.worktrees", "extends: everyday\napproval: {timeout: 10ms}",
    "git init -q; touch a; git add a; git commit -qm a", "git worktree add -q --detach ~/sibling && echo b > ~/sibling/a",
    "mkdir ~/other"},
@@ -147,8 +156,9 @@ TEST_P(Remedy, WorksOnceTheRunHasEnded) {
   ASSERT_THAT(refused, AllOf(Fails(), Refuses(kind.key)));
   const std::string command = printed_command(refused);
   ASSERT_THAT(command, StartsWith("berm ")) << refused;
-  const auto why = nlohmann::json::parse(berm({"why", "--json"}).lines().at(0));
-  EXPECT_THAT(why.value("lasting_remedy", ""), StartsWith("berm allow "));
+  if (!command.starts_with("berm allow ")) {
+    EXPECT_THAT(berm({"why"}), Prints("for every later run: `berm allow "));
+  }
 
   EXPECT_THAT(paste(*this, command), Exits(0)) << command;
   EXPECT_THAT(attempt(kind.job), Succeeds()) << command;

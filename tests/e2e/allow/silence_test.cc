@@ -41,6 +41,12 @@ TEST_P(Silence, AFileThatWasAskedForIsNoProbe) {
   EXPECT_THAT(run_shell("cat ~/.aws/credentials; true"), Refuses("filesystem.deny"));
 }
 
+TEST_P(Silence, GitLooksAtAnotherProjectWithoutAWord) {
+  ASSERT_THAT(plain_shell("git init -q ~/lib && touch ~/lib/a ~/lib/b && git -C ~/lib add a"), Exits(0));
+  EXPECT_EQ(run_shell("git -C ~/lib status --short").err, "");
+  EXPECT_THAT(run_shell("git -C ~/lib add b; true"), Refuses("index.lock"));
+}
+
 TEST_P(Silence, ProbesDoNotFeedTheWatchdog) {
   policy("extends: everyday\nwatchdog: {repeated_failures: 2, breaker: {failures: 2}, supervise_after: 2}");
   const Result result = run_shell("for n in 1 2 3 4 5; do sh -c './tool; echo $0 > a' $n || exit; done");
