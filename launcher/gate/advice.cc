@@ -57,8 +57,9 @@ Advice mending_advice(const Policy& policy, const std::string& run, const Refusa
   }
   const std::string command = allow_command(run, mend);
   const char* const lead = section_of(refusal.rule) == RuleSection::kWatchdog ? "If this is no loop"
-                           : mend.kind == Kind::kSet                          ? "To allow it in a new run"
-                                                                              : "To allow it";
+                           : mend.kind == Kind::kSet && !reaches_live_run(policy, mend)
+                               ? "To allow it in a new run"
+                               : "To allow it";
   return {lead + (", the user can run `" + command + "`."), command, command};
 }
 

@@ -312,6 +312,7 @@ uint64_t budget_limit(const Policy& policy, Budget budget) {
 bool reaches_live_run(const Policy& policy, const Allowance& allowance) {
   const RuleKey key = rule_named(std::string_view(allowance.value).substr(0, allowance.value.find('=')));
   if (section_of(key) == RuleSection::kWatchdog) return allowance.value.ends_with("=none");
+  if (key == RuleKey::kHttpAllow) return allowance.value.find('*') == std::string::npos;
   const std::optional<Budget> budget = budget_of(key);
   return budget && number_for(allowance, *budget) == budget_limit(policy, *budget);
 }
@@ -352,7 +353,7 @@ bool is_lifted(const Policy& policy, const Refusal& refusal) {
   return std::any_of(policy.allowances.begin(), policy.allowances.end(), [&](const Allowance& allowance) {
     if (allowance.kind != mend.kind) return false;
     if (mend.kind == Kind::kUnasked) return is_within(mend.value, allowance.value);
-    return section_of(refusal.rule) == RuleSection::kWatchdog && allowance == mend;
+    return mend.kind == Kind::kSet && allowance == mend && reaches_live_run(policy, mend);
   });
 }
 

@@ -35,7 +35,8 @@ bool has_lapsed(const Allowance& allowance) {
 
 bool replaces(const Allowance& next, const Allowance& earlier) {
   if (next.kind != earlier.kind) return false;
-  if (next.kind == Kind::kSet)
+  // Each refused request has an entry of its own.
+  if (next.kind == Kind::kSet && !next.value.starts_with("http.allow="))
     return earlier.value.starts_with(next.value.substr(0, next.value.find('=') + 1));
   return next.is_grant() || next.value == earlier.value;
 }

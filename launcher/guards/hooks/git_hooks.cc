@@ -93,6 +93,7 @@ std::optional<Refusal> GitHooks::question(const Change& change, std::string_view
                  .reason = "git.hooks needs a person's approval for a command that " + deed +
                            ", since git runs hooks outside berm too.",
                  .advice = "The hooks are as they were; say so, or ask the user to run the command.",
+                 .mend = Allowance{Allowance::Kind::kUnasked, std::string(path)},
                  .ask = true};
 }
 

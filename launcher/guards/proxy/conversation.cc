@@ -1,6 +1,7 @@
 #include "launcher/guards/proxy/conversation.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "launcher/base/control/proxy_json.h"
 #include "launcher/base/events/secrets.h"
@@ -38,6 +39,26 @@ Refusal refusal_for(const RequestVerdict& verdict) {
                                                : "Go on without it, or ask the user to send it.",
       .ask = asks,
       .effect = "sends this request, which cannot be taken back"};
+}
+
+// The entry of http.allow for just this request. One that can be read in two ways, or holds a secret, has
+// none.
+std::optional<Allowance> exception_for(const HttpRequest& request, const std::vector<Destination>& readings,
+                                       const Event& event) {
+  const std::string rule =
+      request.methods.at(0) + " " + event.target + (event.path.empty() ? "/" : event.path);
+  const auto is_plain = [](unsigned char c) {
+    return isalnum(c) != 0 ||
+           std::string_view(" /:._-~@+=").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  const auto is_target = [&](const Destination& reading) { return reading.text() == event.target; };
+  if (request.methods.size() != 1 || !std::ranges::all_of(readings, is_target) ||
+      (request.path != event.path && request.path != event.path + "/") ||
+      std::ranges::count(rule, ' ') != 1 || !std::ranges::all_of(rule, is_plain) || rule.ends_with(':') ||
+      !request_rule_problem(rule).empty()) {
+    return std::nullopt;
+  }
+  return Allowance{Allowance::Kind::kSet, "http.allow=" + rule};
 }
 
 }  // namespace
@@ -123,7 +144,9 @@ json ProxyConversation::admit(const HttpRequest& request) {
   event.path = clipped(mask_text(normalised_path(request.path)), kLongestPath);
   event.details = json{{"method", method_}}.dump();
   if (verdict.kind != Kind::kAllow) {
-    const Ruling ruling = services_.gate.contest(event, refusal_for(verdict), caller_);
+    Refusal refusal = refusal_for(verdict);
+    refusal.mend = exception_for(request, readings, event);
+    const Ruling ruling = services_.gate.contest(event, refusal, caller_);
     if (!ruling.line.empty()) write_to_stderr_of(caller_.pid, ruling.line);
     if (ruling.error != 0) return refusal_in(event);
   }

@@ -64,13 +64,17 @@ Refusal Spending::refusal_at(const Ceiling& ceiling) const {
       unpriced_.empty() || ceiling.measure != &Amount::cost
           ? ""
           : " " + unpriced_ + " is not in spend.prices, so it was charged as a dear model.";
+  const std::string doubled = ceiling.measure == &Amount::cost
+      ? said(std::max<uint64_t>(2 * ceiling.step, 10'000'000)).substr(1)
+      : std::to_string(std::max<uint64_t>(2 * ceiling.step, 1));
   return {.error = EDQUOT,
           .rule = ceiling.key,
           .reason = key + " (" + said(ceiling.limit) + ") is reached, with " + said(ceiling.spent) +
                     " spent." + guess,
           .advice = ceiling.key == RuleKey::kMaxCostPerTurn
                         ? "Do not try again; the next prompt that a person sends starts it over."
-                        : "Do not try again; to go on, start a new run with a higher " + key + ".",
+                        : "Do not try again.",
+          .mend = Allowance{Allowance::Kind::kSet, key + "=" + doubled},
           .ask = spend_.ask,
           .effect = "lets the run spend another " + said(ceiling.step)};
 }

@@ -32,6 +32,13 @@ import socket, sys
 held = [socket.create_server((address, 0)) for address in ("127.0.0.1", "127.0.0.2")]
 for each, name in zip(held, "ab"): open("../" + name, "w").write("/dev/tcp/%s/%d" % each.getsockname())
 print("ready", flush=True); sys.stdin.read())";
+constexpr const char* kWebServer = R"(
+import http.server
+class Handler(http.server.BaseHTTPRequestHandler):
+  def do_POST(self): self.send_response(204); self.end_headers()
+server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
+with open("../a", "w") as file: file.write("http://127.0.0.1:%d" % server.server_port)
+print("ready", flush=True); server.serve_forever())";
 constexpr const char* kSleepers = R"(
 import subprocess, sys
 held = [subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) for _ in "ab"]
@@ -98,6 +105,8 @@ const Kind kKinds[] = {
   {"held_delete", "approval.ask", "approval: {timeout: 10ms, ask: [delete]}", "touch a b", "rm a", "rm b"},
   {"loop", "watchdog.edits_per_file", "watchdog: {edits_per_file: 2/1min}", "echo a > f",
    "for n in 1 2 3 4 5 6; do sed -i s/$/$n/ f || exit; done"},
+  {"hook", "git.hooks", "extends: everyday\napproval: {timeout: 10ms}", "git init -q; echo true > hook",
+   "install hook .git/hooks/pre-commit", "install hook .git/hooks/pre-push"},
   {"work_tree", "outside.worktrees", "extends: everyday\napproval: {timeout: 10ms}",
    "git init -q; touch a; git add a; git commit -qm a", "git worktree add -q --detach ~/sibling && echo b > ~/sibling/a",
    "mkdir ~/other"},
@@ -105,6 +114,8 @@ const Kind kKinds[] = {
    .job = "bash -c ': > $(cat ../a)'", .neighbour = "bash -c ': > $(cat ../b)'", .server = kTcpServers},
   {.name = "denied_host", .key = "network.deny", .policy = "network: {deny: [127.0.0.0/8]}", .setup = "",
    .job = "bash -c ': > $(cat ../a)'", .neighbour = "bash -c ': > $(cat ../b)'", .server = kTcpServers},
+  {.name = "request", .key = "http.deny", .policy = "http: {deny: ['POST 127.0.0.1/v1/**']}", .setup = "",
+   .job = "curl -sfX POST $(cat ../a)/v1/a", .neighbour = "curl -sfX POST $(cat ../a)/v1/a/b", .server = kWebServer},
   {.name = "socket", .key = "network.sockets", .policy = kEveryday, .setup = "",
    .job = R"sh(python3 -c 'from socket import *; socket(AF_UNIX).connect("../a.sock")')sh",
    .neighbour = R"sh(python3 -c 'from socket import *; socket(AF_UNIX).connect("../b.sock")')sh", .server = kUnixServers},
