@@ -56,7 +56,7 @@ const Kind kKinds[] = {
   {"file_outside", "filesystem.read_only", kEveryday, "echo a > ~/notes", "echo b >> ~/notes", "touch ~/other"},
   {"new_file_outside", "filesystem.read_only", kEveryday, "", "echo b > ~/notes", "touch ~/other"},
   {"awkward_name", "filesystem.read_only", kEveryday, "",
-   R"(echo b > ~/"$(printf 'it'"'"'s `a` $b *\n\377')")", "touch ~/other"},
+   R"sh(echo b > ~/"$(printf 'it'"'"'s `a` $b *\n\377')")sh", "touch ~/other"},
   {"tree_outside", "filesystem.read_only", kEveryday, "", "mkdir -p ~/out/a/b && echo x > ~/out/a/b/c", "mkdir ~/other"},
   {"delete_outside", "filesystem.read_only", kEveryday, "mkdir -p ~/old/a ~/other; touch ~/old/a/1 ~/old/2",
    "rm -r ~/old", "rmdir ~/other"},
