@@ -185,13 +185,7 @@ std::string path_to_open(const PathRules& rules, const Action& action, const Tar
   if (std::string directory = may_widen ? directory_of_job(rules, action, path, operands) : "";
       !directory.empty())
     return directory;
-  if (end.exists()) return path;
-  // `mkdir -p ~/.config/tool` meets ~/.config first.
-  if (is_too_wide(rules.policy, path)) {
-    std::string deeper = operands.find([&](const std::string& operand) { return is_within(operand, path); });
-    return deeper.empty() ? path : deeper;
-  }
-  if (operands.mention(path)) return path;
+  if (end.exists() || operands.mention(path)) return path;
   if (main_file_of(path) != path) return std::string(main_file_of(path));
   return is_throwaway(rules.image, name_of(path)) ? std::string(parent_of(path)) : path;
 }
@@ -247,8 +241,13 @@ void complete_path(Refusal& refusal, const PathRules& rules, const Action& actio
     refusal.probe = Probe::kOptional;
     return;
   }
-  // A debugger falls back on ptrace.
-  if (quiet && is_within(end.path, "/proc") && name_of(end.path) == "mem") refusal.probe = Probe::kOptional;
+  // A debugger falls back on ptrace, and a browser tunes its children and files crash reports if it can.
+  const bool is_of_process =
+      end.path.starts_with("/proc/") && isdigit(static_cast<unsigned char>(end.path[6])) != 0;
+  const bool is_hidden_directory = end.match.path_class == PathClass::kDeny && action.op == Op::kCreate &&
+                                   action.makes == FileKind::kDirectory;
+  if (quiet && (is_of_process || is_hidden_directory) && !operands.mention(end.path))
+    refusal.probe = Probe::kOptional;
   struct stat status {};
   const bool is_disk = end.kind == FileKind::kSpecial && stat(std::string(end.path).c_str(), &status) == 0 &&
                        S_ISBLK(status.st_mode);

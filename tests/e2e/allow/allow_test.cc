@@ -102,6 +102,18 @@ TEST_P(Allow, ARaisedBudgetReachesALiveRunAloneAndGoesWhenForgotten) {
   EXPECT_THAT(agent.finish(), AllOf(Answers("ready 0 1 1"), Refuses("budget.max_deletes (1)")));
 }
 
+TEST_P(Allow, TheCommandOfTheWatchdogTurnsThatRuleOff) {
+  policy("watchdog: {edits_per_file: 1/10min}");
+  write("a");
+  Child agent = start(wrapped({"sh", "-c", R"(while read n; do sh -c "echo $n > a"; done)"}, {"-q"}));
+  agent.feed("1\n2\n3\n");
+  ASSERT_TRUE(agent.wait_for_error("`.\n"));
+  EXPECT_THAT(paste(*this, printed_command(agent.so_far())), Prints("follows this from now on"));
+  agent.feed("4\n");
+  agent.finish();
+  EXPECT_EQ(read("a"), "4\n");
+}
+
 TEST_P(Allow, AnAnswerForAlwaysHoldsInThisRunAndTheNext) {
   policy("commands: {ask: [uname]}");
   Child agent = start(wrapped({"sh", "-c", "uname -s && uname -s"}));
@@ -126,7 +138,7 @@ TEST_P(Allow, AnAnswerThatCannotBeStoredDoesNotCount) {
 
 TEST_P(Allow, OnlyAPersonAnswersForAlways) {
   policy(R"(commands: {ask: [uname]}
-approval: {command: [echo, '{"scope": "always"}']})");
+approval: {command: [/bin/echo, '{"scope": "always"}']})");
   EXPECT_THAT(run_shell("uname"), Refuses("only a person"));
   EXPECT_THAT(berm({"allow", "--list"}), Prints("Nothing is remembered"));
 }

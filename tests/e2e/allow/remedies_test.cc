@@ -74,7 +74,6 @@ const Kind kKinds[] = {
    "touch ~/lib/a || touch ~/lib/.git/hooks/pre-commit || git -C ~/lib config core.fsmonitor x"},
   {"push_outside", "filesystem.read_only", kEveryday, "git init -q --bare ~/r.git; git init -q; git commit -qm a --allow-empty",
    "git push -q ~/r.git HEAD", "touch ~/r.git/hooks/update"},
-  {"first_settings", "filesystem.read_only", "", "", "mkdir -p ~/.config/tool", "mkdir ~/.config/other"},
   {"cache", "filesystem.read_only", "", "mkdir ~/.cache",
    "mkdir -p ~/.cache/tool && cd ~/.cache/tool && touch $(seq 300)", "mkdir ~/.config"},
   {"read_only_rule", "filesystem.read_only", "filesystem: {read_only: [vendor]}", "mkdir vendor; touch vendor/a vendor/b",
@@ -98,13 +97,11 @@ const Kind kKinds[] = {
   {"rate", "rate.changes", "rate: {changes: 100/s, on_exceed: deny}", "", "touch $(seq 130)", nullptr, true},
   {"denied_command", "commands.deny", "commands: {deny: [uname]}", "", "uname -s", "uname -m"},
   {"unlisted_command", "commands.only", "commands: {only: [sh]}", "", "uname -s", "id"},
-  {"held_command", "commands.ask", "approval: {command: [/bin/false]}\ncommands: {ask: [uname]}", "", "uname -s", "uname -m"},
+  {"held_command", "commands.ask", "approval: {timeout: 10ms}\ncommands: {ask: [uname]}", "", "uname -s", "uname -m"},
   {"guardrail", "commands.", "approval: {timeout: 10ms}", "git init -q; git commit -qm a --allow-empty; touch a",
-   "git clean -fd", "git clean -fdx"},
+   "git clean -fd", "echo x > b; git add b; git reset --hard"},
   {"held_path", "approval.ask", "approval: {timeout: 10ms, ask: [db]}", "mkdir db", "touch db/a", "touch db/b"},
   {"held_delete", "approval.ask", "approval: {timeout: 10ms, ask: [delete]}", "touch a b", "rm a", "rm b"},
-  {"loop", "watchdog.edits_per_file", "watchdog: {edits_per_file: 2/1min}", "echo a > f",
-   "for n in 1 2 3 4 5 6; do sed -i s/$/$n/ f || exit; done"},
   {"hook", "git.hooks", "extends: everyday\napproval: {timeout: 10ms}", "git init -q; echo true > hook",
    "install hook .git/hooks/pre-commit", "install hook .git/hooks/pre-push"},
   {"work_tree", "outside.worktrees", "extends: everyday\napproval: {timeout: 10ms}",
@@ -183,8 +180,10 @@ TEST_P(Remedy, ReachesTheLiveRunOrSaysThatItCannot) {
   Child agent = start(
       wrapped({"sh", "-c", R"(while read line; do sh -c "$0"; echo "ended $?"; done)", kind.job}, {"-q"}));
   agent.feed("\n");
-  ASSERT_TRUE(agent.wait_for_output("ended") && agent.wait_for_error("`.\n"));
+  ASSERT_TRUE(agent.wait_for_output("ended") && agent.wait_for_error("berm: refused") &&
+              agent.wait_for_error("\n"));
   const std::string command = printed_command(agent.so_far());
+  ASSERT_THAT(command, StartsWith("berm ")) << agent.so_far();
   const Result pasted = paste(*this, command);
   ASSERT_THAT(pasted, Exits(0)) << command;
   if (kind.needs_new_run) {
