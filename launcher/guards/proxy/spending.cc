@@ -65,8 +65,8 @@ Refusal Spending::refusal_at(const Ceiling& ceiling) const {
           ? ""
           : " " + unpriced_ + " is not in spend.prices, so it was charged as a dear model.";
   const std::string doubled = ceiling.measure == &Amount::cost
-      ? said(std::max<uint64_t>(2 * ceiling.step, 10'000'000)).substr(1)
-      : std::to_string(std::max<uint64_t>(2 * ceiling.step, 1));
+                                  ? said(std::max<uint64_t>(2 * ceiling.step, 10'000'000)).substr(1)
+                                  : std::to_string(std::max<uint64_t>(2 * ceiling.step, 1));
   return {.error = EDQUOT,
           .rule = ceiling.key,
           .reason = key + " (" + said(ceiling.limit) + ") is reached, with " + said(ceiling.spent) +

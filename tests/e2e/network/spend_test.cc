@@ -103,7 +103,8 @@ TEST_P(Spend, AtTheCeilingTheClientGetsAnErrorOfItsApiThatIsNotRetried) {
   const Result result = run_shell(ask + ask + ask, {"--max-cost", "$1.50"});
   EXPECT_THAT(result,
               AllOf(Prints("HTTP/1.1 402"), Prints("X-Should-Retry: false"), Prints(R"("type":"error")"),
-                    Prints("spend.max_cost ($1.50) is reached, with $2.00 spent"), Prints("--set spend.max_cost=3.00`")));
+                    Prints("spend.max_cost ($1.50) is reached, with $2.00 spent"),
+                    Prints("--set spend.max_cost=3.00`")));
   EXPECT_THAT(served(), SizeIs(2));
   EXPECT_THAT(run_shell(ask + ask, {"--set", "spend.max_tokens=1_000"}), Prints("spend.max_tokens"));
   EXPECT_THAT(berm({"metrics"}),
