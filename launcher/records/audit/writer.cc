@@ -79,7 +79,13 @@ AuditWriter::AuditWriter(const RunRecord& run, AuditCopy* copy)
   if (!wake_) throw_errno("cannot start the audit");
 }
 
-AuditWriter::~AuditWriter() { close(); }
+AuditWriter::~AuditWriter() {
+  try {
+    close();
+  } catch (const std::exception& failure) {
+    log_error(failure.what());
+  }
+}
 
 void AuditWriter::start() {
   thread_ = std::thread([this] { work(); });
