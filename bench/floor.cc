@@ -48,7 +48,8 @@ int confine_this_thread(bool brokers) {
   grant(environment_value("TMPDIR"), Ruleset::Access::kReadAndWrite);
 
   // A rule on an argument keeps the kernel from caching the answer for openat, as berm's do.
-  const Condition trapped_open = brokers ? Condition{2, O_CREAT, O_CREAT} : Condition{5, UINT64_MAX, kAsk};
+  const Condition trapped_open =
+      brokers ? Condition{2, O_CREAT, O_CREAT} : Condition{5, UINT64_MAX, kAskBroker};
   std::vector<SyscallRule> rules = {{SYS_execve, Handling::kExec},
                                     {SYS_utimensat, Handling::kFile},
                                     {SYS_openat, Handling::kFile, {trapped_open}}};

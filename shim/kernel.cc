@@ -55,7 +55,7 @@ long send_signal(const Syscall& syscall) {
 
 long ask_broker(const Syscall& syscall, Cancel cancel) {
   for (;;) {
-    const long result = perform(syscall, cancel, kAsk);
+    const long result = perform(syscall, cancel, kAskBroker);
     const long signal_number = -result - kInterruptedBy;
     const bool interrupted = signal_number > 0 && signal_number < NSIG;
     if (interrupted && !restarts(static_cast<int>(signal_number))) return -EINTR;

@@ -13,15 +13,15 @@ namespace berm {
 inline constexpr uint64_t kPass = 0x6265726d70617373;
 
 // The filter traps the call even if it would not otherwise, and the broker knows that the shim is listening.
-inline constexpr uint64_t kAsk = 0x6265726d5f61736b;
+inline constexpr uint64_t kAskBroker = 0x6265726d5f61736b;
 
-// To a kAsk call that it gives up because a signal is pending, the broker answers this errno plus the
+// To a kAskBroker call that it gives up because a signal is pending, the broker answers this errno plus the
 // signal's number. A plain EINTR then always means that the broker never saw the call, which is safe to
 // repeat.
 inline constexpr int kInterruptedBy = 3000;
 
-// The broker's answer to a kAsk faccessat with no path, by which a shim that cannot map the run's shared file
-// learns that the kernel stands behind it.
+// The broker's answer to a kAskBroker faccessat with no path, by which a shim that cannot map the run's
+// shared file learns that the kernel stands behind it.
 inline constexpr int kBrokerPresent = 3000;
 
 // What Landlock can be trusted with in this run.

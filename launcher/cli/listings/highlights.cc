@@ -56,7 +56,7 @@ void Highlights::add(const AuditEvent& event) {
   } else if (is_denial(event.verdict)) {
     if (!is_routine_attempt(event)) note_refusal(event);
   } else if (event.verdict == Outcome::kHeld || event.verdict == Outcome::kApproved) {
-    show(event);
+    return show(event);
   } else if (event.action == Act::kConnect) {
     const auto command = commands_.find(event.command);
     const bool is_asked = command != commands_.end() && command->second.introduced;

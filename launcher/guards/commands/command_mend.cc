@@ -47,7 +47,7 @@ std::optional<Allowance> command_mend(const Policy& policy, const Exec& exec, co
 
   for (std::string& text : candidates) {
     if (text.size() > kLongestRule || !command_rule_problem(text).empty()) continue;
-    const Allowance allowance{Allowance::Kind::kCommand, std::move(text)};
+    Allowance allowance{Allowance::Kind::kCommand, std::move(text)};
     Policy trial{.origins = policy.origins, .commands = policy.commands};
     apply_allowances(trial, {allowance});
     if (CommandJudge(trial).judge(invocation).kind == CommandVerdict::Kind::kAllow) return allowance;

@@ -247,7 +247,7 @@ Reply serve_file(Services& services, Trap& trap) {
   FileRequest request;
   const FileCall& call = request.call;
   decode(trap.syscall(), request.call);
-  const bool asked = trap.argument(5) == kAsk;
+  const bool asked = trap.argument(5) == kAskBroker;
   if (call.verb == Verb::kAccess && asked && call.first.address == 0) return Reply::error(kBrokerPresent);
   const int error = copy_request(trap, request);
   // Landlock still lets a caller that cannot be read write to scratch. A shim has tried that before it asks.

@@ -150,7 +150,7 @@ bool Trap::gave_up() {
 
 int Trap::interruption_error() const {
   if (pending_signal_ == 0) return EINTR;
-  if (argument(5) == kAsk) return kInterruptedBy + pending_signal_;
+  if (argument(5) == kAskBroker) return kInterruptedBy + pending_signal_;
   // The kernel turns this into a restart or EINTR, as the handler asks, but only if it delivers a signal.
   constexpr int kRestartSys = 512;
   return signal_is_certain_ ? kRestartSys : EINTR;

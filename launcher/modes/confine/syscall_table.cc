@@ -19,7 +19,7 @@ namespace berm {
 namespace {
 
 constexpr Condition kNoPass{5, UINT64_MAX, kPass, true};
-constexpr Condition kAsks{5, UINT64_MAX, kAsk};
+constexpr Condition kAsks{5, UINT64_MAX, kAskBroker};
 
 // The kernel ignores the high half of an `int`, so the filter must too.
 constexpr Condition int_is(unsigned argument, uint32_t value) { return {argument, UINT32_MAX, value}; }

@@ -39,7 +39,7 @@ TEST_P(Invariant, AForgedPassChangesNoGuardedFile) {
   policy("budget: {max_files: 0}");
   const CallTrial trial(
       *this, "src",
-      system_call_file_changes(forged()) + system_call_file_changes("sixth " + std::to_string(kAsk)));
+      system_call_file_changes(forged()) + system_call_file_changes("sixth " + std::to_string(kAskBroker)));
   on_each_kernel(*this, [&] { EXPECT_THAT(trial.answers_other_than({"EACCES", "EDQUOT"}), IsEmpty()); });
   EXPECT_THAT(trial.calls_that_changed_something(), IsEmpty());
 }

@@ -152,7 +152,7 @@ TEST_P(InProcess, LeavesNoPassInItsRegister) {
       drive({"sixth_register open src/a", "sixth_register unlink node_modules/a",
              "sixth_register open src/b wronly|creat 0644", "sixth_register unlink vendor/a"});
   EXPECT_THAT(result.lines(),
-              AllOf(SizeIs(4), Each(Not(AnyOf(std::to_string(kPass), std::to_string(kAsk))))));
+              AllOf(SizeIs(4), Each(Not(AnyOf(std::to_string(kPass), std::to_string(kAskBroker))))));
 }
 
 TEST_P(InProcess, ShowsNoEintrWhereTheKernelWouldNot) {

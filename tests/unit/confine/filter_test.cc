@@ -73,7 +73,7 @@ TEST_P(Filter, DoesWhatTheTableSays) {
       Syscall syscall{rule.number};
       for (long& argument : syscall.arguments)
         argument = random() % 2 == 0 ? 0 : static_cast<long>(random() >> random() % 64);
-      if (random() % 2 == 0) syscall.arguments[5] = static_cast<long>(random() % 2 == 0 ? kPass : kAsk);
+      if (random() % 2 == 0) syscall.arguments[5] = static_cast<long>(random() % 2 == 0 ? kPass : kAskBroker);
       for (const Condition& condition : rule.conditions) {
         long& argument = syscall.arguments[condition.argument];
         if (random() % 4 != 0) argument = static_cast<long>((argument & ~condition.mask) | condition.value);
