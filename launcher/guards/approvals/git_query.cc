@@ -75,10 +75,12 @@ std::optional<GitQuery> GitQuery::about(const Image& image, const GitCommand& co
     const std::string value = entry.substr(name.size() + 1);
     const std::string path = real_path(value.starts_with('/') ? value : join_path(layout->work_tree, value));
     if (name == "GIT_INDEX_FILE") query.index_ = path;
-    const bool is_own = name == "GIT_INDEX_FILE"
-                            ? is_within(path, layout->git_dir)
-                            : query.directory_ == layout->work_tree &&
-                                  path == (name == "GIT_DIR" ? layout->git_dir : layout->work_tree);
+    // For a submodule it names the `.git` file, which leads to the repository.
+    const bool names_own = name == "GIT_DIR"
+                               ? path == layout->git_dir || path == join_path(layout->work_tree, ".git")
+                               : path == layout->work_tree;
+    const bool is_own = name == "GIT_INDEX_FILE" ? is_within(path, layout->git_dir)
+                                                 : query.directory_ == layout->work_tree && names_own;
     if (!is_own) return std::nullopt;
   }
   for (const std::string& place : trusted_search_path(image)) {
