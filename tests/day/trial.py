@@ -176,7 +176,10 @@ def main() -> None:
         outcome.then_failed = as_the_person(case.fields["then"])
     outcome.after = read_tree(with_times=case.is_accident)
     if case.is_accident and under_berm:
-        outcome.undo_failed = failure_of([BERM, "rewind" if "prompts" in case.fields else "undo"])
+        if "prompts" not in case.fields:
+            outcome.undo_failed = failure_of([BERM, "undo"])
+        elif outcome.after != outcome.before:  # or else it would take back the turn before
+            outcome.undo_failed = failure_of([BERM, "rewind"])
         outcome.undone = read_tree(with_times=True)
     json.dump(asdict(outcome), sys.stdout)
 
