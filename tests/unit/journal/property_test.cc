@@ -41,7 +41,8 @@ class Story : public Workbench {
     if (state.exists() ? !state.is_file() : !state_of(std::string(parent_of("./" + name))).is_directory())
       return;
     const std::string text = "outside " + std::string(++outside_writes_, '-') + ".";
-    const size_t how = pick(3);
+    // Replacing one of several names leaves the others as they are, with or without an undo.
+    const size_t how = std::min<size_t>(pick(3), state.links > 1 ? 0 : 2);
     const std::string kept = how == 0 && state.exists() ? read(name) : "";
     if (how == 1) unlink(path(name).c_str());
     const Fd file(open(path(name).c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0644));
