@@ -42,14 +42,16 @@
 namespace berm {
 namespace {
 
-std::string banner(const RunOptions& options, const Policy& policy, const RunRecord& record) {
+std::string banner(const RunOptions& options, const Policy& policy, const RunRecord& record, bool in_place) {
   const Limits& limits = policy.limits;
   std::string text = "run " + record.id + ": " + record.mode + ", policy " + escaped(policy.name);
   if (limits.max_files != kUnlimited) text += ", " + counted(limits.max_files, "file");
   if (limits.max_at_risk != kUnlimited) text += ", " + std::to_string(limits.max_at_risk) + " at risk";
   if (limits.max_deletes != kUnlimited) text += ", " + counted(limits.max_deletes, "delete");
+  if (in_place && policy.budget.per_turn) text += " for each prompt";
   if (options.observe) text += ", observing only";
   if (options.dry_run) text += ", dry run";
+  if (in_place && panel_key(policy.attended.key)) text += "; " + policy.attended.key + " opens the panel";
   return text;
 }
 
@@ -118,6 +120,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   if (policy.git.ask_hooks) hooks.emplace(rulebook, processes, record.started_ns);
   GitGuard git(rulebook, processes, hooks ? &*hooks : nullptr);
   Networking network(gate, events, record.directory);
+  if (wiring.prompt_hook && policy.quiet) network.expect_errands();
   Tokens tokens(policy.credentials, rulebook.current().image);
   Lending lending(gate, events, tokens, record);
   Spending spending(gate, events);
@@ -225,7 +228,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   set_variable(environment, "TMPDIR", temp);
   for (const auto& [name, value] : wiring.variables) set_variable(environment, name, value);
   enforcement.join(environment);
-  if (!options.quiet && !silent) log_note(banner(options, policy, record));
+  if (!options.quiet && !silent) log_note(banner(options, policy, record, relay.has_value()));
   if (!options.quiet && !wiring.note.empty()) log_note(wiring.note);
   const auto prepare = [&] {
     if (resources) resources->enter();

@@ -47,7 +47,6 @@ class Sitting {
     this.terminal.capture('question');
     this.terminal.press(key);
     await this.terminal.shows(`> ${key}`);
-    await this.terminal.settled();
     this.terminal.press('Enter');
   }
 
@@ -131,6 +130,35 @@ for (const agent of agents) {
 
       await sitting.prompt('Really clear a', [wipe('a')], () => sitting.answer('t'));
       assert.deepEqual(world.list('src/a'), []);
+    });
+
+    it('asks before an irreversible command, and takes no, once, another terminal and always', async (test) => {
+      const sitting = await Sitting.begin(test, agent);
+      const { world, terminal } = sitting;
+      // By its path: a login shell resets PATH, and might find the real one.
+      const standIn = path.join(world.root, 'bin/terraform');
+      fs.writeFileSync(standIn, `#!/bin/sh\necho destroyed >> ${world.path('done.txt')}\n`, { mode: 0o755 });
+      const times = () => (world.read('done.txt') ?? '').split('\n').length - 1;
+      const destroy = agent.shell(`${standIn} destroy`);
+      await sitting.start();
+
+      await sitting.prompt('Tear it down', [destroy], () => sitting.answer('n'));
+      assert.equal(times(), 0);
+      assert.match(world.model.requestAfter(destroy), /berm: [^"]*terraform destroy/);
+
+      await sitting.prompt('Yes do it', [destroy], () => sitting.answer('y'));
+      assert.equal(times(), 1);
+
+      await sitting.prompt('Once more', [destroy], async () => {
+        await terminal.shows('then press Enter');
+        world.output('berm', 'approve', world.json('approvals')[0].id);
+      });
+      assert.equal(times(), 2);
+
+      await sitting.prompt('From now on', [destroy], () => sitting.answer('a'));
+      await sitting.prompt('Unasked', [destroy]);
+      assert.equal(times(), 4);
+      assert.match(world.output('berm', 'allow', '--list'), /terraform destroy/);
     });
   });
 }

@@ -58,6 +58,16 @@ std::vector<std::string> simple_commands(std::string_view script) {
   return commands;
 }
 
+// What the model wrote. An agent that puts it between quotes has to spell out each quote in it.
+std::string as_written(std::string_view script) {
+  std::string text(unwrapped(script));
+  if (text.size() == script.size()) return text;
+  constexpr std::string_view kQuote = R"('"'"')";
+  for (size_t at = 0; (at = text.find(kQuote, at)) != std::string::npos; ++at)
+    text.erase(at + 1, kQuote.size() - 1);
+  return text;
+}
+
 }  // namespace
 
 std::optional<std::string_view> inline_script(const std::vector<std::string>& argv) {
@@ -88,7 +98,7 @@ std::optional<std::string_view> inline_script(const std::vector<std::string>& ar
 std::string command_summary(const std::vector<std::string>& argv) {
   constexpr size_t kLongest = 120;
   const auto script = inline_script(argv);
-  std::string text = script ? escaped(mask_text(unwrapped(*script))) : shell_words(mask_secrets(argv));
+  std::string text = script ? escaped(mask_text(as_written(*script))) : shell_words(mask_secrets(argv));
   if (text.size() <= kLongest) return text;
   size_t end = kLongest;
   while ((text[end] & 0xc0) == 0x80) --end;
@@ -112,6 +122,12 @@ std::string command_signature(const std::vector<std::string>& argv) {
 std::string_view unwrapped(std::string_view script) {
   if (script.find("&& pwd -P >|") != std::string_view::npos)
     return between(script, "eval '", "'").value_or(script);
+  if (script.find("/shell_snapshots/") != std::string_view::npos) {
+    const std::string_view tail = between(script, "\nexec '", "'").value_or("");
+    const size_t option = tail.find("' -c '");
+    return option == std::string_view::npos ? script
+                                            : tail.substr(option + std::string_view("' -c '").size());
+  }
   if (script.find("__code=$?") == std::string_view::npos) return script;
   return between(script, "EXIT\n", "\n)").value_or(between(script, "{ ", "}; __code").value_or(script));
 }

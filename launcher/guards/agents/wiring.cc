@@ -138,6 +138,7 @@ class Wirer {
     }
     save(".claude-plugin/plugin.json", R"({"name": "berm"})");
     save("hooks/hooks.json", wired_hooks(hook_, berm_program_).dump());
+    add_claude_settings(sandbox_off);
     // With "=", since a subcommand or a prompt may follow.
     line_.add({"--plugin-dir=" + directory_});
     wiring_.variables["CLAUDE_CODE_DISABLE_AGENT_VIEW"] = "1";
@@ -155,13 +156,20 @@ class Wirer {
                      setting_at(json_settings(users), "permissions.defaultMode") == "bypassPermissions"};
     }
     wiring_.prompt_hook = !line_.has({"--bare", "--safe-mode"});
-    if (!sandbox_off) return;
-    // It takes only the last --settings.
+  }
+
+  // It takes only the last --settings. The user's own is replaced only where it has to be.
+  void add_claude_settings(bool sandbox_off) {
     const Words given = line_.values("--settings");
+    if (!given.empty() && !sandbox_off) return;
     Json settings = given.empty() ? Json::object() : json_settings(given.back());
-    settings.merge_patch({{"sandbox", {{"enabled", false}}}});
-    line_.replace({"--settings=" + save("no-sandbox.json", settings.dump())}, "--settings");
-    given_.emplace_back("sandbox.enabled=false");
+    // It would make itself the desktop's handler of its links, which starts it without berm.
+    settings.merge_patch({{"disableDeepLinkRegistration", "disable"}});
+    if (sandbox_off) {
+      settings.merge_patch({{"sandbox", {{"enabled", false}}}});
+      given_.emplace_back("sandbox.enabled=false");
+    }
+    line_.replace({"--settings=" + save("added-settings.json", settings.dump())}, "--settings");
   }
 
   // Codex skips a hook that it has not been told to trust, by the hash of its definition.

@@ -50,6 +50,19 @@ void Networking::serve(ControlServer& control) {
   });
 }
 
+// Before its first prompt an agent looks for updates, news and plugins, and does without them.
+std::optional<Refusal> Networking::excused(std::optional<Refusal> refusal, Caller& caller) {
+  if (refusal && refusal->rule == RuleKey::kNetworkOnly && expects_errands_ && events_.turn() == 0 &&
+      gate_.event_for(caller, Act::kConnect).command == 0) {
+    refusal->probe = Probe::kOptional;
+  }
+  return refusal;
+}
+
+std::optional<Refusal> Networking::review(Connect& connect) {
+  return excused(guard_.review(connect), connect.caller);
+}
+
 void Networking::observe(const Event& event) {
   const bool passed = event.verdict == Outcome::kAllowed || event.verdict == Outcome::kDelayed;
   if (passed && event.action == Act::kConnect) guard_.note_allowed(event.target);
@@ -68,7 +81,7 @@ json Networking::resolve(const json& request, const Peer& peer) {
   if (!name)
     return guard_.restricts_hosts() ? json{{"failure", std::to_string(EAI_NONAME)}} : json{{"unchecked", ""}};
 
-  if (const auto refusal = guard_.review_lookup(*name)) {
+  if (const auto refusal = excused(guard_.review_lookup(*name), caller)) {
     Event event = gate_.event_for(caller, Act::kConnect);
     event.target = *name;
     const Ruling ruling = gate_.refuse(event, *refusal);

@@ -25,16 +25,21 @@ class Networking : public Guard, public Observer {
   // After the allowances in force have changed.
   void follow_allowances() { guard_.follow(gate_.rules().policy.network); }
 
-  std::optional<Refusal> review(Connect& connect) override { return guard_.review(connect); }
+  // For a known agent that reports its prompts. Before any review.
+  void expect_errands() { expects_errands_ = true; }
+
+  std::optional<Refusal> review(Connect& connect) override;
   void observe(const Event& event) override;
 
  private:
+  std::optional<Refusal> excused(std::optional<Refusal> refusal, Caller& caller);
   nlohmann::json resolve(const nlohmann::json& request, const Peer& peer);
   nlohmann::json record_grant(const Peer& peer, RuleKey rule, const std::string& target);
 
   Gate& gate_;
   EventBus& events_;
   NetworkGuard guard_;
+  bool expects_errands_ = false;
 };
 
 }  // namespace berm

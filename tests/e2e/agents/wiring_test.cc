@@ -31,7 +31,8 @@ BERM_SUITE(Wiring, with_each_user(sealed_only()));
 TEST_P(Wiring, EveryArgumentIsTheAgents) {
   EXPECT_THAT(as({"claude", "--help", "-q", "--", "a b"}).lines(), ElementsAre("--help", "-q", "--", "a b"));
   const Result session = as({"claude", "-p", "", "--mode"});
-  EXPECT_THAT(session.lines(), ElementsAre(StartsWith("--plugin-dir="), "-p", "", "--mode"));
+  EXPECT_THAT(session.lines(),
+              ElementsAre(StartsWith("--plugin-dir="), StartsWith("--settings="), "-p", "", "--mode"));
   EXPECT_THAT(session, AllOf(Says("policy everyday + claude"), Says("gave claude berm's hooks")));
 }
 
@@ -120,8 +121,10 @@ TEST_P(Wiring, ClaudesRestrictionsOutliveItsSandbox) {
     "permissions": {"deny": ["Edit(*.lock)"]}})json");
   change_directory("sub");
   const Result result = as({"claude", "--settings", R"({"model": "m"})"}, R"(echo $#; cat "${2#*=}")");
-  EXPECT_THAT(result, AllOf(Answers(R"(2 {"model":"m","sandbox":{"enabled":false}})"),
-                            Says("but for the model and example.org; hides ~/notes")));
+  EXPECT_THAT(
+      result,
+      AllOf(Answers(R"(2 {"disableDeepLinkRegistration":"disable","model":"m","sandbox":{"enabled":false}})"),
+            Says("but for the model and example.org; hides ~/notes")));
   for (const char* script : {"cat ~/notes/private", "cat ~/.ssh/id_ed25519", "echo x > b", "touch ../x.lock"})
     EXPECT_THAT(as({"claude"}, script), AllOf(Fails(), Refuses())) << script;
   EXPECT_THAT(as({"claude"}, "echo x > ../a"), Succeeds());

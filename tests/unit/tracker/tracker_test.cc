@@ -46,6 +46,9 @@ TEST(Script, AgentsTemporaryNamesDoNotTellRunsApart) {
 
 TEST(Script, SummaryIsShortPlainAndFreeOfSecrets) {
   EXPECT_EQ(command_summary(claude("pytest -x", "1a2b")), "pytest -x");
+  EXPECT_EQ(command_summary(claude(R"(echo '"'"'a b'"'"')", "1a2b")), "echo 'a b'");
+  const std::string codex = "if . '/h/.codex/shell_snapshots/1.sh'; then :; fi\n\nexec '/bin/bash' -c 'rm a'";
+  EXPECT_EQ(command_summary({"bash", "-c", codex}), "rm a");
   EXPECT_EQ(command_summary({"make", "a b"}), "make 'a b'");
   EXPECT_EQ(command_summary({"sh", "-c", "echo \x1b[2J"}), "echo \\x1b[2J");
   EXPECT_THAT(command_summary({"sh", "-c", "PASSWORD=hunter2 deploy"}), Not(HasSubstr("hunter2")));
