@@ -101,6 +101,7 @@ Event Gate::event_for(const Action& action, Caller& caller) {
     event.target = action.destination.path;
     event.path_class = std::min(action.target.match.path_class, action.destination.match.path_class);
   }
+  if (action.op == Op::kRename && action.destination.exists()) event.details = R"({"replaces":true})";
   return event;
 }
 

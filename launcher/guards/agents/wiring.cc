@@ -142,7 +142,7 @@ class Wirer {
     // With "=", since a subcommand or a prompt may follow.
     line_.add({"--plugin-dir=" + directory_});
     wiring_.variables["CLAUDE_CODE_DISABLE_AGENT_VIEW"] = "1";
-    wiring_.variables["CLAUDE_CODE_RESUME_HINT_COMMAND"] = "berm claude";
+    if (!line_.has({"-p", "--print"})) wiring_.farewell = "to go on under berm: `berm claude --continue`";
     // It would try both at each start, and be refused.
     wiring_.variables["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1";
     wiring_.variables["DISABLE_AUTOUPDATER"] = "1";

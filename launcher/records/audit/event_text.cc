@@ -7,6 +7,7 @@
 
 #include "launcher/base/events/details.h"
 #include "launcher/base/events/secrets.h"
+#include "launcher/base/processes/script.h"
 #include "policy/support/clock.h"
 #include "policy/support/columns.h"
 #include "policy/support/error.h"
@@ -26,6 +27,8 @@ const char* colour_for(Outcome verdict) {
 std::string subject_of(const Event& event, std::string_view workspace) {
   if (event.action == Act::kRequest) return request_line(event);
   if (event.action == Act::kModel && event.verdict == Outcome::kAllowed) return "";  // its message says more
+  const auto script = event.action == Act::kRollback ? inline_script(event.argv) : std::nullopt;
+  if (script && unwrapped(*script) != *script) return command_summary(event.argv);
   if (!event.argv.empty()) return shell_words(mask_secrets(event.argv));
   const auto shown = [&](std::string_view path) {
     return escaped(relative_to(path, workspace)) + (event.directory ? "/" : "");

@@ -1,6 +1,7 @@
 #include "launcher/records/status/tally.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "launcher/records/audit/event_text.h"
 #include "policy/support/display.h"
@@ -67,10 +68,12 @@ void Tally::replay(const Event& event) {
   if (!op) return;
   const FileKind kind = event.directory ? FileKind::kDirectory : FileKind::kFile;
   const Match match{.path_class = *event.path_class};
+  const bool replaces =
+      *op == Op::kRename && nlohmann::json::parse(event.details, nullptr, false).contains("replaces");
   changed({.op = *op,
            .makes = kind,
            .target = {.path = event.path, .kind = kind, .match = match},
-           .destination = {.path = event.target, .match = match},
+           .destination = {.path = event.target, .kind = replaces ? kind : FileKind::kAbsent, .match = match},
            .command = event.command},
           event.seq);
 }

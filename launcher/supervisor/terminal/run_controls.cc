@@ -22,9 +22,14 @@ std::string RunControls::lasting_form(const Request& request) {
 }
 
 void RunControls::answer(const Request& request, Choice choice) {
+  // After a no at a budget the whole command is taken back, so its next change is not worth a question.
+  const bool ends_command = choice == Choice::kNo && request.command != 0 &&
+                            parts_.gate.rules().policy.budget.whole_commands &&
+                            section_of(rule_named(request.rule)) == RuleSection::kBudget;
   parts_.desk.decide(request.id, {.outcome = choice == Choice::kNo ? Outcome::kRejected : Outcome::kApproved,
                                   .scope = choice == Choice::kAlways    ? Scope::kAlways
                                            : choice == Choice::kForTurn ? Scope::kTurn
+                                           : ends_command               ? Scope::kCommand
                                                                         : Scope::kOnce,
                                   .by = escaped(parts_.record.user),
                                   .via = "panel"});

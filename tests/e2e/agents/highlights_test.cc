@@ -57,6 +57,17 @@ TEST_P(Folding, HousekeepingThatChangesAFileIsNotFolded) {
               ElementsAre(EndsWith("$ rm a"), HasSubstr("delete   a"), HasSubstr("folded")));
 }
 
+TEST_P(Folding, ARollbackNamesWhatTheModelRan) {
+  ASSERT_THAT(sit("tool 'rm a b'; tool ls", {"--set", "budget.max_deletes=1"}), Exits(0));
+  EXPECT_THAT(berm({"log"}), Prints("rollback rm a b  ("));
+  EXPECT_THAT(berm({"log", "--json", "--action", "rollback"}), Prints("stopped `rm a b`"));
+}
+
+TEST_P(Folding, ATurnCountsAFileThatWasReplacedAndThenDeleted) {
+  ASSERT_THAT(sit("prompt 'Go'; tool 'sed -i s/o/0/ a && rm a'"), Exits(0));
+  EXPECT_THAT(berm({"turns", "--json"}), Prints(R"("files":1,)"));
+}
+
 TEST_P(Folding, ALongRowIsCounted) {
   make_directory("~/.ssh");
   ASSERT_THAT(sit("tool 'touch new{1..300} ~/.ssh/key{1..7}'"), Exits(1));

@@ -203,6 +203,16 @@ TEST_P(Panel, AJobOfAnInteractiveShellIsTakenBackWholeAfterANo) {
   EXPECT_TRUE(tmux->shows("5 left"));
 }
 
+TEST_P(Panel, OneNoAtABudgetHoldsForTheWholeCommand) {
+  write_files("old/f", 5);
+  tmux.emplace(*this, attended({"sh", "-i"},
+                               {"--set", "budget.max_deletes=2", "--set", "budget.whole_commands=true"}));
+  tmux->enter("sh -c 'for f in old/*; do rm $f; done' 2> /dev/null; ls old | wc -l | sed 's/$/ left/'");
+  ASSERT_TRUE(tmux->shows(kListening));
+  tmux->press("Enter");
+  EXPECT_TRUE(tmux->shows("5 left"));
+}
+
 TEST_P(Panel, ShowsATurnsDiffAndRewindsIt) {
   write("notes", "first\n");
   attend_prompts();
