@@ -188,6 +188,8 @@ class Wirer {
                       R"(:0:0"={trusted_hash="sha256:)" + sha256(definition.dump()) + "\"}");
     }
     added.insert(added.end(), {"-c", "hooks.state={" + join(trust, ",") + "}"});
+    // It would be refused every minute, and the model told so.
+    if (policy_.network.only) added.insert(added.end(), {"-c", "analytics.enabled=false"});
     line_.add(added, "--config", "-c");
     wiring_.prompt_hook = true;
     if (uses_shared_server("codex", line_)) {
