@@ -31,12 +31,15 @@ void Past::find_other_names(const std::string& root) {
   std::vector<uint64_t> names(shared_.size());
   std::vector<bool> on_disk(shared_.size());
   walk("/", root_->home, *root_, true, [&](const std::string& /*path*/, ShortPath /*key*/, Node& node) {
+    // The walk meets more such files in directories that were moved.
+    names.resize(shared_.size());
+    on_disk.resize(shared_.size());
     if (node.shared == 0) return;
     ++names[node.shared - 1];
     if (node.home) on_disk[node.shared - 1] = true;
   });
   std::set<Identity> wanted;
-  for (size_t i = 0; i < shared_.size(); ++i) {
+  for (size_t i = 0; i < names.size(); ++i) {
     const FileState state = shared_[i].file->unpacked().state;
     if (names[i] > 0 && names[i] < state.links && !on_disk[i]) wanted.insert(state.identity);
   }
