@@ -69,7 +69,7 @@ void Proxying::end() {
 void Proxying::serve_proxy_client(Fd client) {
   // Anyone on the machine can reach a loopback port, and must not borrow the user's proxy password by it.
   const auto socket = other_end_of(client.get());
-  const auto holder = socket ? network_.holders().holder_of(*socket) : std::nullopt;
+  const pid_t holder = socket ? network_.holders().holder_of(*socket).value_or(0) : 0;
   std::optional<Link> link;
   try {
     link = process_.hand_over({{"order", ProxyOrder::kRequest}}, {client.get()});
@@ -78,11 +78,11 @@ void Proxying::serve_proxy_client(Fd client) {
     const std::string answer =
         "HTTP/1.1 503 berm: " + reason + "\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
     send(client.get(), answer.data(), answer.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (holder) write_to_stderr_of(*holder, "berm: " + reason + "\n");
+    if (holder != 0) write_to_stderr_of(holder, "berm: " + reason + "\n");
     return;
   }
   client.reset();
-  ProxiedCaller caller(*link, holder.value_or(0), std::nullopt);
+  ProxiedCaller caller(*link, holder, std::nullopt);
   ProxyConversation(services_, caller).hold(*link);
 }
 
