@@ -74,7 +74,7 @@ bool read_model_traffic(std::string_view input) {
   read_model_request("/v1/chat/completions", body);
   require(json::accept(body) == json::accept(input), "asking for usage leaves a request valid");
 
-  Swaps swaps({{"model", "usage"}});
+  Swaps swaps(std::vector{Secret{"model", "usage"}});
   std::string concealed;
   in_pieces(input, [&](std::string_view piece) { concealed += swaps.conceal(piece, false); });
   concealed += swaps.conceal("", true);

@@ -33,7 +33,7 @@ Reply refuse_outright(Services& services, Trap& trap, Act act, int error, const 
 
 Reply refuse_unreadable(Services& services, Trap& trap, int error) {
   Gate& gate = services.gate;
-  if (error == kTooDeep) return trap.refuse(refuse_too_deep(gate, trap));
+  if (error == kPathTooDeep) return trap.refuse(refuse_too_deep(gate, trap));
   if (error != EPERM) return Reply::error(error);
   const Refusal refusal{
       .rule = RuleKey::kMode,

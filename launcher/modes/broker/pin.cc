@@ -63,7 +63,7 @@ bool pin_as_written(const Trap& trap, const PathArgument& argument, const std::s
 int take_file(Fd file, Pinned& pinned) {
   pinned.file = std::move(file);
   auto name = read_link(descriptor_path(pinned.file.get()));
-  if (!name) return errno == ENAMETOOLONG ? kTooDeep : errno;
+  if (!name) return errno == ENAMETOOLONG ? kPathTooDeep : errno;
   if (fstat(pinned.file.get(), &pinned.status) != 0) return errno;
   pinned.path = std::move(*name);
   pinned.kind = kind_of(pinned.status.st_mode);

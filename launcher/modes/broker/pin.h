@@ -30,7 +30,7 @@ struct Pinned {
 };
 
 // From pin(), in place of an errno: the real path is too long for the kernel to tell.
-inline constexpr int kTooDeep = 4000;
+inline constexpr int kPathTooDeep = 4000;
 
 // `text` is the broker's copy of the argument's path; `resolve` holds openat2's RESOLVE_ flags. Returns 0 or
 // the errno of the lookup. A last name that does not exist is no error.
