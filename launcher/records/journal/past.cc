@@ -204,6 +204,8 @@ void Past::undo_delete(Node& node, File old) {
       node.shared = known->second;
       return;
     }
+    // Parted from its other names, it would keep what the run had written through them.
+    node.meddler = std::max(Meddler{node.meddler}, shared_[known->second - 1].meddler);
   }
   put(node, old);
   if (node.shared != 0) by_identity_[old.state.identity] = node.shared;

@@ -79,6 +79,7 @@ void Past::check(const Item& item, const Entry& entry, const std::string& path, 
   node.meddler = since == Node::Since::kOtherCommand ? Meddler::kCommand
                  : during                            ? Meddler::kDuring
                                                      : Meddler::kAfter;
+  if (node.shared != 0) shared_[node.shared - 1].meddler = node.meddler;
 }
 
 }  // namespace berm

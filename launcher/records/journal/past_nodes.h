@@ -13,6 +13,7 @@ struct Past::Shared {
   // As it was first met, which is how a name that no step mentions must still find it.
   uint64_t latest_size = 0;
   int64_t latest_modified_ns = 0;
+  Meddler meddler = Meddler::kNobody;  // through any of its names
 };
 
 // A name. Renaming moves the node, and so all that is beneath it.
