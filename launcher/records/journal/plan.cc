@@ -267,6 +267,19 @@ void Planner::keep_returned_files() {
     if (step.is_skipped() && step.then->is_leaf() && !step.source)
       unrestored.emplace(step.then->unpacked().state.identity, &step);
   }
+  // What somebody else had put at a skipped path is not that path's old file, and must stay too.
+  const auto is_contested = [](const PlannedDifference& step) {
+    return step.is_skipped() && step.is_meddled();
+  };
+  if (std::any_of(steps_.begin(), steps_.end(), is_contested)) {
+    for (const Item& item : history_.items()) {
+      if (item.is_imprint || item.chapter != 0) continue;
+      const Entry entry = history_.entry_of(item);
+      const PlannedDifference* step = entry.step == Step::kDelete ? steps_.at_path(entry.path) : nullptr;
+      if (step != nullptr && is_contested(*step) && entry.state.links == 1)
+        unrestored.emplace(entry.state.identity, step);
+    }
+  }
   if (unrestored.empty()) return;
   for (PlannedDifference& step : steps_) {
     if (!step.is_due() || !step.now.is_leaf() || step.moved_away || step.source == step.path) continue;
