@@ -1,4 +1,4 @@
-berm_module(launcher_supervisor)
+berm_module(launcher_supervisor launcher_proxy)
 
 # `./dev fuzz` sets BERM_FUZZ. Other builds only compile the entry point, so that it is linted and kept whole.
 add_library(fuzzer_entry OBJECT libfuzzer/entry.cc)
