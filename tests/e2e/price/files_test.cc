@@ -44,6 +44,7 @@ TEST_P(Files, AToolsDirectoryThatIgnoresItselfIsFreeAndUndoable) {
   write_files("cache/entry", 6);
   write("cache/CACHEDIR.TAG");
   EXPECT_THAT(work("rm -r cache"), Refuses("budget.max_"));
+  ASSERT_THAT(berm({"undo"}), Exits(0));
   write("cache/.gitignore", "*\n");
   EXPECT_THAT(work("rm -r cache"), Succeeds());
   EXPECT_THAT(berm({"undo"}), Exits(0));

@@ -153,9 +153,9 @@ void Session::parse(std::string_view message) {
   const std::string_view name = take_terminated(body);
   const std::vector<Statement>& statements = classified(take_terminated(body));
   // The server refuses more than one.
-  auto prepared = std::make_shared<const Prepared>(
+  const auto prepared = std::make_shared<const Prepared>(
       Prepared{statements.size() == 1 ? statements[0] : Statement(), std::string(message), batch_});
-  transactions_.pass(message, replace_statement(name, std::move(prepared)));
+  transactions_.pass(message, replace_statement(name, prepared));
 }
 
 void Session::bind(std::string_view message) {

@@ -155,7 +155,7 @@ OldDatabase* old_database(const DatabaseConnection& connection, Backend& backend
     if (!rows) throw Hangup{"the server would not list its tables"};
     OldDatabase::Tables tables;
     for (const Row& row : *rows) tables[leading_number(row.at(0))] = {row.at(1), leading_number(row.at(2))};
-    database = &past.remember(server, oid, old->second, std::move(tables));
+    database = &past.remember(server, oid, old->second, tables);
   }
   return database->tables.empty() ? nullptr : database;
 }
@@ -180,7 +180,7 @@ void serve(const DatabaseConnection& connection, Past& past) {
   }
   const Row& facts = greeting->front();
   backend.keeps_prepared = facts.at(4) == std::to_string(process);
-  const Past::Databases& old_databases = past.databases_of(facts.at(3), std::move(databases));
+  const Past::Databases& old_databases = past.databases_of(facts.at(3), databases);
   Transactions transactions(backend, connection.judge, old_databases,
                             old_database(connection, backend, past, facts.at(3), old_databases, current));
   backend.announce_ready();
