@@ -35,7 +35,7 @@ if (($# > 1)); then
   cat "$@" >"$whole"
 fi
 
-options=(--quiet -p "$build" --config-file=.clang-tidy)
+options=(--quiet -p "$build" --config-file=.clang-tidy --extra-arg-before="-iquote$PWD/${1%/*}")
 # The path-sensitive analyser takes minutes on GoogleTest's macros and finds nothing in them.
 [[ $1 != tests/* ]] || options+=('--checks=-clang-analyzer-*')
 # dtl has a const method that assigns to a member. Nothing calls it, so it is an error only if it is parsed at once.

@@ -174,7 +174,7 @@ std::string directory_of_job(const PathRules& rules, const Action& action, std::
 // What must be opened for the job to go through, which is often more than the path that it met first.
 std::string path_to_open(const PathRules& rules, const Action& action, const Target& end,
                          const Operands& operands) {
-  const std::string path(end.path);
+  std::string path(end.path);
   if (const auto git = operands.git(); git && is_merely_outside(rules.policy, end)) {
     std::string repository = repository_around(path, git->subcommand);
     if (!repository.empty() && !is_too_wide(rules.policy, repository)) return repository;

@@ -27,13 +27,15 @@ Swaps::Swaps(std::vector<Secret> secrets) : secrets_(std::move(secrets)) {
     const std::vector<std::string> reals = spellings_of(secrets_[index].real);
     for (size_t i = 0; i < reals.size(); ++i) {
       if (std::ranges::count(secrets_, reals[i], &Secret::real) == 0)
-        secrets_.push_back({stand_ins[i], reals[i]});
+        secrets_.push_back({stand_ins[i], reals[i], secrets_[index].goes_out});
     }
   }
 }
 
 std::string Swaps::swapped(std::string text, std::string Secret::*from, std::string Secret::*to) const {
-  for (const Secret& secret : secrets_) text = replaced(std::move(text), secret.*from, secret.*to);
+  for (const Secret& secret : secrets_) {
+    if (secret.goes_out || to != &Secret::real) text = replaced(std::move(text), secret.*from, secret.*to);
+  }
   return text;
 }
 

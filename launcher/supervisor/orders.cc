@@ -69,6 +69,11 @@ std::string caveat_for(const Policy& policy, const Allowance& allowance, bool ad
         added ? reaches_live_run(policy, allowance) : std::ranges::any_of(policy.allowances, has_its_key);
     return is_fine ? "" : "it keeps the settings that it started with, so a new run is needed";
   }
+  if (allowance.kind == Kind::kCredential && added &&
+      std::ranges::count(policy.credentials.ask, allowance.value, &Rule::text) +
+              std::ranges::count(policy.credentials.lend, allowance.value, &Rule::text) ==
+          0)
+    return "it did not start with that credential, so a new run is needed";
   if (allowance.kind == Kind::kDatabase) return "follows this from its next connection on";
   if (allowance.kind != Kind::kRead && allowance.kind != Kind::kWrite) return "";
   const std::string path = escaped(allowance.value);

@@ -30,6 +30,7 @@ std::optional<std::vector<RefUpdate>> read_push_commands(std::string_view bytes)
     std::string_view line = bytes.substr(at + 4, length - 4);
     // A certificate is one text, however it is cut into packets. Capabilities follow a NUL.
     if (certificate) {
+      if (line.find('\0') != std::string_view::npos) throw Error("its certificate cannot be read");
       *certificate += line;
       continue;
     }

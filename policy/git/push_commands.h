@@ -15,7 +15,8 @@ struct RefUpdate {
   std::string old_id;  // in hexadecimal; all zeros for none
   std::string new_id;
 
-  bool creates() const { return old_id.find_first_not_of('0') == std::string::npos; }
+  // A server takes zeros for both as an order to delete whatever is there.
+  bool creates() const { return !deletes() && old_id.find_first_not_of('0') == std::string::npos; }
   bool deletes() const { return new_id.find_first_not_of('0') == std::string::npos; }
 };
 

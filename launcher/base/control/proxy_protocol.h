@@ -40,6 +40,7 @@ struct HttpRequest {
 struct Secret {
   std::string stand_in;
   std::string real;
+  bool goes_out = true;  // otherwise it is only kept from coming back
 };
 
 struct RequestTerms {

@@ -95,10 +95,11 @@ std::optional<std::string> GitQuery::run(const std::vector<std::string>& argumen
       git_, "--no-pager", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"};
   argv.insert(argv.end(), arguments.begin(), arguments.end());
   // A partial clone would fetch what it lacks, through whatever transport its config names.
-  std::vector<std::string> environment = {"PATH=/usr/bin:/bin",      "LC_ALL=C",
-                                          "GIT_OPTIONAL_LOCKS=0",    "GIT_NO_LAZY_FETCH=1",
-                                          "GIT_ALLOW_PROTOCOL=",     "GIT_GRAFT_FILE=/dev/null",
-                                          "GIT_NO_REPLACE_OBJECTS=1"};
+  std::vector<std::string> environment = {"PATH=/usr/bin:/bin",       "LC_ALL=C",
+                                          "GIT_OPTIONAL_LOCKS=0",     "GIT_NO_LAZY_FETCH=1",
+                                          "GIT_ALLOW_PROTOCOL=",      "GIT_GRAFT_FILE=/dev/null",
+                                          "GIT_NO_REPLACE_OBJECTS=1", "GIT_TRACE2=0",
+                                          "GIT_TRACE2_EVENT=0",       "GIT_TRACE2_PERF=0"};
   for (const char* name : {"HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM"}) {
     if (const std::string value = environment_value(name); !value.empty())
       environment.push_back(name + ("=" + value));

@@ -2,8 +2,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "launcher/base/processes/environment.h"
 #include "launcher/guards/commands/programs.h"
+#include "policy/commands/grammar.h"
+#include "policy/support/encodings.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -43,7 +47,19 @@ std::vector<std::string> outside_command(const Image& image, std::vector<std::st
 }
 
 std::vector<std::string> outside_environment(const Image& image) {
+  // These make a program load code. Each is a list of paths, but for NODE_OPTIONS, which never passes.
+  constexpr const char* kLoaders =
+      "LD_LIBRARY_PATH|LD_PRELOAD|LD_AUDIT|GCONV_PATH|OPENSSL_CONF|OPENSSL_MODULES|BASH_ENV|ENV|PYTHONPATH|"
+      "PYTHONHOME|PERL5LIB|RUBYLIB|NODE_PATH|NODE_OPTIONS|SSH_ASKPASS|SSH_SK_PROVIDER";
+  const auto is_within_reach = [&image](const std::string& path) {
+    return !path.empty() && !is_beyond_reach(image, path);
+  };
   std::vector<std::string> environment = own_environment();
+  std::erase_if(environment, [&](const std::string& each) {
+    const size_t equals = each.find('=');
+    return is_among(each.substr(0, equals), kLoaders) &&
+           std::ranges::any_of(split(replaced(each.substr(equals + 1), " ", ":"), ':'), is_within_reach);
+  });
   set_variable(environment, "PATH", join(trusted_search_path(image), ":"));
   return environment;
 }

@@ -19,7 +19,8 @@ void require_beyond_reach(const Image& image, const std::vector<std::string>& wo
 // it is given.
 std::vector<std::string> outside_command(const Image& image, std::vector<std::string> command);
 
-// The supervisor's own variables, with a PATH that the run cannot change.
+// The supervisor's own variables, with a PATH that the run cannot change, and none that loads code which it
+// can.
 std::vector<std::string> outside_environment(const Image& image);
 
 }  // namespace berm

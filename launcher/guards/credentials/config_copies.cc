@@ -42,9 +42,9 @@ ConfigCopies::ConfigCopies(const Image& image, Lender& lender, Tokens& tokens) {
   const auto disguise_for = [&](const std::string& credential) -> Disguise {
     return [&lender, &tokens, credential](const std::string& secret, const std::vector<std::string>& hosts) {
       return tokens.add_if_possible(
-          secret, hosts, [&lender, credential](const HttpRequest& request, Caller& caller) {
+          secret, hosts, {[&lender, credential](const HttpRequest& request, Caller& caller) {
             return lender.borrow(credential, "log in to " + escaped(request.host), caller);
-          });
+          }});
     };
   };
   using Format = std::function<std::string(const std::string&, const Disguise&)>;

@@ -33,26 +33,27 @@ std::string with_variables(std::string text) {
   return text;
 }
 
-// A name alone in front of the "@" is a token too.
+// "user:password", or a token alone.
+std::string disguised_login(const std::string& login, const std::vector<std::string>& hosts,
+                            const Disguise& disguise) {
+  const size_t colon = std::min(login.find(':'), login.size());
+  const std::string name = login.substr(0, colon), password = login.substr(std::min(colon + 1, login.size()));
+  return has_token_for_name(password) ? disguise(name, hosts) + login.substr(colon)
+                                      : name + ":" + disguise(password, hosts);
+}
+
 std::string with_urls_disguised(std::string text, const Disguise& disguise) {
+  const Disguise in_url = [&disguise](const std::string& secret, const std::vector<std::string>& hosts) {
+    return percent_encoded(disguise(percent_decoded(secret), hosts));
+  };
   for (size_t start = 0; (start = text.find("://", start)) != std::string::npos;) {
     start += 3;
     const std::string authority = text.substr(start, text.find_first_of("/ \t\r\n\"'", start) - start);
-    const size_t at = authority.rfind('@');
-    if (at == std::string::npos) continue;
-    const size_t secret = authority.find(':') < at ? authority.find(':') + 1 : 0;
-    const std::string real = percent_decoded(authority.substr(secret, at - secret));
-    text.replace(start + secret, at - secret,
-                 percent_encoded(disguise(real, hosts_of_url("//" + authority))));
+    if (const size_t at = authority.rfind('@'); at != std::string::npos)
+      text.replace(start, at,
+                   disguised_login(authority.substr(0, at), hosts_of_url("//" + authority), in_url));
   }
   return text;
-}
-
-// "user:password".
-std::string disguised_login(const std::string& login, const std::vector<std::string>& hosts,
-                            const Disguise& disguise) {
-  const size_t password = login.find(':') + 1;
-  return login.substr(0, password) + disguise(login.substr(password), hosts);
 }
 
 // A comment may hold a secret that is no longer in use, or not yet.
@@ -146,6 +147,7 @@ std::string disguised_yarnrc_yml(const std::string& text, const Disguise& disgui
 std::string disguised_python_ini(const std::string& text, const Disguise& disguise) {
   std::vector<std::string> lines = lines_without_comments(text);
   std::map<size_t, std::vector<std::string>> hosts;  // by section
+  std::map<size_t, bool> token_is_name;
   for (const bool disguises : {false, true}) {
     size_t section = 0;
     for (std::string& line : lines) {
@@ -154,9 +156,11 @@ std::string disguised_python_ini(const std::string& text, const Disguise& disgui
       const std::string key = lower_case(stripped(line.substr(0, mark)));
       const std::string value = stripped(line.substr(std::min(mark + 1, line.size())), kBlanks);
       if (!disguises && key == "repository") hosts[section] = hosts_of_url(value);
+      if (!disguises && key == "password") token_is_name[section] = has_token_for_name(value);
       if (disguises)
-        line = key == "password" ? line.substr(0, mark + 1) + " " + disguise(value, hosts[section])
-                                 : with_urls_disguised(line, disguise);
+        line = key == (token_is_name[section] ? "username" : "password")
+                   ? line.substr(0, mark + 1) + " " + disguise(value, hosts[section])
+                   : with_urls_disguised(line, disguise);
     }
   }
   return join(lines, "\n");
@@ -184,8 +188,7 @@ std::string disguised_netrc(const std::string& text, const Disguise& disguise) {
                ? word
                : '"' + replaced(replaced(word, "\\", "\\\\"), "\"", "\\\"") + '"';
   };
-  std::string copy;
-  std::vector<std::string> hosts;
+  std::vector<std::map<std::string, std::string>> entries;
   while (rest.find_first_not_of(kBlanks) != std::string_view::npos) {
     if (rest[rest.find_first_not_of(kBlanks)] == '#') {
       rest.remove_prefix(rest.find('#'));
@@ -194,13 +197,25 @@ std::string disguised_netrc(const std::string& text, const Disguise& disguise) {
     }
     const std::string word = next_word();
     if (word == "macdef") skip_to("\n\n");
-    if (word == "default") hosts.clear(), copy += "\ndefault";
-    if (word == "machine") hosts = {next_word()}, copy += "\nmachine " + written(hosts[0]);
-    if (word == "login") copy += " login " + written(next_word());
-    if (word == "password" || word == "account")
-      copy += " " + word + " " + written(disguise(next_word(), hosts));
+    if (word == "default") entries.emplace_back();
+    if (word == "machine") entries.push_back({{word, next_word()}});
+    if (!entries.empty() && (word == "login" || word == "password" || word == "account"))
+      entries.back()[word] = next_word();
   }
-  return stripped(copy, "\n") + "\n";
+  std::string copy;
+  for (auto& entry : entries) {
+    const std::vector<std::string> hosts(entry.count("machine"),
+                                         entry.contains("machine") ? entry["machine"] : "");
+    const std::string secret = has_token_for_name(entry["password"]) ? "login" : "password";
+    copy += hosts.empty() ? "default" : "machine " + written(hosts[0]);
+    for (const char* key : {"login", "password", "account"}) {
+      if (entry[key].empty()) continue;
+      copy.append(" ").append(key).append(" ").append(written(
+          key == secret || key == std::string_view("account") ? disguise(entry[key], hosts) : entry[key]));
+    }
+    copy += "\n";
+  }
+  return copy;
 }
 
 std::vector<std::string> gh_hosts_for(const std::string& host) {

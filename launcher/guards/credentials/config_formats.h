@@ -12,6 +12,11 @@ namespace berm {
 // Returns the stand-in for a secret that belongs to these hosts. With none, the secret is only hidden.
 using Disguise = std::function<std::string(const std::string& secret, const std::vector<std::string>& hosts)>;
 
+// Whether a login with this password has its token in place of the name, as some hosts want.
+inline bool has_token_for_name(const std::string& password) {
+  return password.empty() || password == "x-oauth-basic";
+}
+
 // Also yarn 1's .yarnrc.
 std::string disguised_npmrc(const std::string& text, const Disguise& disguise);
 std::string disguised_yarnrc_yml(const std::string& text, const Disguise& disguise);

@@ -8,6 +8,7 @@
 #include "launcher/guards/credentials/config_formats.h"
 #include "policy/git/plain_file.h"
 #include "policy/network/request_rules.h"
+#include "policy/support/encodings.h"
 #include "policy/support/error.h"
 #include "policy/support/text.h"
 
@@ -30,6 +31,23 @@ std::map<std::string, std::string> attributes_in(const std::string& text) {
       attributes[line.substr(0, equals)] = line.substr(equals + 1);
   }
   return attributes;
+}
+
+enum class GitService : uint8_t { kNone, kFetch, kPush };
+
+// A host may serve its API beside git, where a path can end in any file's name.
+GitService service_of(const HttpRequest& request) {
+  const std::string path = normalised_path(request.path);
+  if (request.methods.size() != 1 || path.starts_with("/api/") || path.find("/_apis/") != std::string::npos ||
+      request.path.find_first_of(";\\") != std::string::npos ||
+      percent_decoded(request.path).find("/..") != std::string::npos)
+    return GitService::kNone;
+  const bool posts = request.methods[0] == "POST";
+  if (posts && path.ends_with("/git-receive-pack")) return GitService::kPush;
+  const bool fetches = (posts && path.ends_with("/git-upload-pack")) ||
+                       (request.methods[0] == "GET" && path.ends_with("/info/refs")) ||
+                       path.find(".git/info/lfs/") != std::string::npos;
+  return fetches ? GitService::kFetch : GitService::kNone;
 }
 
 bool names_helper(const GitConfigEntry& entry) {
@@ -59,11 +77,10 @@ GitLogins::GitLogins(const ErrandServices& services, Tokens& tokens) : services_
 }
 
 std::string GitLogins::borrow_for(const HttpRequest& request, Caller& caller) const {
-  const std::string path = normalised_path(request.path), host = escaped(request.host);
+  const std::string host = escaped(request.host);
   Lender& lender = services_.lender;
-  if (path.ends_with("/git-receive-pack")) return lender.borrow("git-push", "push to " + host, caller);
-  if (path.ends_with("/info/refs") || path.ends_with("/git-upload-pack") ||
-      path.find("/info/lfs/") != std::string::npos)
+  if (service_of(request) == GitService::kPush) return lender.borrow("git-push", "push to " + host, caller);
+  if (service_of(request) == GitService::kFetch)
     return lender.borrow(lender.offers("git-fetch") ? "git-fetch" : "git-push", "fetch from " + host, caller);
   return "berm: the user's git login for " + host + " is lent only for git's own requests.";
 }
@@ -102,10 +119,10 @@ Errand GitLogins::fill(const std::string& description, Caller& caller) {
   const auto disguise = [&](const std::string& secret) {
     return tokens_.add_if_possible(
         secret, hosts_of_url(origin),
-        [this](const HttpRequest& request, Caller& sender) { return borrow_for(request, sender); });
+        {[this](const HttpRequest& request, Caller& sender) { return borrow_for(request, sender); },
+         [](const HttpRequest& request) { return service_of(request) != GitService::kNone; }});
   };
-  // Some hosts take the token as the name.
-  const bool is_in_name = found["password"].empty() || found["password"] == "x-oauth-basic";
+  const bool is_in_name = has_token_for_name(found["password"]);
   return {.output = "username=" + (is_in_name ? disguise(found["username"]) : found["username"]) +
                     "\npassword=" + (is_in_name ? found["password"] : disguise(found["password"])) + "\n"};
 }

@@ -16,7 +16,7 @@ constexpr size_t kMostCommitsListed = 10;
 
 // What an update takes from the remote, as a phrase; or "".
 std::string loss_by(const RefUpdate& update, const std::optional<GitQuery>& git) {
-  if (update.creates() || update.old_id == update.new_id) return "";
+  if (update.creates() || (!update.deletes() && update.old_id == update.new_id)) return "";
   const std::string ref = clipped(escaped(update.ref), 200), was = update.old_id.substr(0, 12);
   auto commits =
       git ? git->commits_only_in(update.old_id, update.deletes() ? "" : update.new_id, kMostCommitsListed + 1)

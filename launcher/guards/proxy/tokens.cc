@@ -111,8 +111,9 @@ std::string Tokens::add(const std::string& token, const std::vector<std::string>
                 " cannot be disguised: it must be one line of at most 16 KiB, with 8 letters or digits");
   }
   const std::lock_guard lock(mutex_);
-  auto known = std::find_if(tokens_.begin(), tokens_.end(),
-                            [&](const Token& each) { return each.secret.real == token; });
+  // A helper may have read a stand-in from berm's own variables.
+  auto known = std::ranges::find_if(
+      tokens_, [&](const Token& each) { return each.secret.real == token || each.secret.stand_in == token; });
   if (known == tokens_.end()) {
     // Longest first, in case one token is part of another.
     const auto shorter = std::find_if(tokens_.begin(), tokens_.end(), [&](const Token& each) {
@@ -125,8 +126,10 @@ std::string Tokens::add(const std::string& token, const std::vector<std::string>
     const HostPattern pattern = HostPattern::parse(host, problem);
     if (!problem.empty())
       throw Error((what + " has the bad host ").append(escaped(host)).append(": ").append(problem));
-    if (std::ranges::count(known->uses, host, &Use::rule) == 0)
-      known->uses.push_back({host, pattern, condition});
+    const auto is_the_same = [&](const Use& use) {
+      return use.rule == host && !use.condition.claims == !condition.claims;
+    };
+    if (std::ranges::none_of(known->uses, is_the_same)) known->uses.push_back({host, pattern, condition});
     if (std::ranges::count(hosts_, host) == 0) hosts_.push_back(host);
   }
   return known->secret.stand_in;
@@ -160,17 +163,23 @@ std::string Tokens::secrets_for(const Server& server, const HttpRequest& request
   std::vector<Condition> conditions;
   std::unique_lock lock(mutex_);
   for (const auto& [secret, uses] : tokens_) {
-    const auto use =
-        std::ranges::find_if(uses, [&](const Use& each) { return is_own_host(each.host, server, request); });
-    if (use == uses.end()) continue;
+    const Condition* chosen = nullptr;
+    for (const Use& use : uses) {
+      const bool is_claimed = use.condition.claims && use.condition.claims(request);
+      if (is_own_host(use.host, server, request) &&
+          (chosen == nullptr || is_claimed || (chosen->claims && !chosen->claims(request))))
+        chosen = &use.condition;
+    }
+    if (chosen == nullptr) continue;
     const bool is_carried = request.shown.find(secret.stand_in) != std::string::npos ||
                             request.shown.find(percent_encoded(secret.stand_in)) != std::string::npos;
-    if (!use->condition || is_carried) secrets.push_back(secret);
-    if (use->condition && is_carried) conditions.push_back(use->condition);
+    // The host may have stored it, so every reply is searched.
+    secrets.push_back({secret.stand_in, secret.real, !chosen->check || is_carried});
+    if (chosen->check && is_carried) conditions.push_back(*chosen);
   }
   lock.unlock();
   for (const Condition& condition : conditions) {
-    if (std::string refusal = condition(request, caller); !refusal.empty()) return refusal;
+    if (std::string refusal = condition.check(request, caller); !refusal.empty()) return refusal;
   }
   return "";
 }

@@ -18,14 +18,18 @@ class Tokens {
  public:
   // For a request that carries the stand-in. May wait for a person. "" means yes; otherwise a sentence that
   // says why not.
-  using Condition = std::function<std::string(const HttpRequest&, Caller&)>;
+  struct Condition {
+    std::function<std::string(const HttpRequest&, Caller&)> check;
+    // Where one token is lent twice to a host, this says which requests are for this condition to decide.
+    std::function<bool(const HttpRequest&)> claims;
+  };
 
   // Fetches those of credentials.tokens. Throws Error.
   Tokens(const Policy::Credentials& credentials, const Image& image);
 
   // Returns the stand-in, which is as long as the token and of its shape. `what` names the token in an Error.
   std::string add(const std::string& token, const std::vector<std::string>& hosts, const std::string& what,
-                  const Condition& condition = nullptr);
+                  const Condition& condition = {});
   // The same for what a config file holds. A secret that cannot be disguised is only hidden.
   std::string add_if_possible(const std::string& token, const std::vector<std::string>& hosts,
                               const Condition& condition);

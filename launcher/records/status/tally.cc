@@ -18,7 +18,10 @@ void Tally::observe(const Event& event) {
   const std::lock_guard lock(mutex_);
   events_ = event.seq;
   turn_ = event.turn;
-  if (const auto undone = undone_by(event)) files_.forget(*undone);
+  if (const auto undone = undone_by(event)) {
+    files_.forget(*undone);
+    any_change_ = any_change_ && (undone->to > 0 || undone->command.has_value());
+  }
   spent_.add(event);
   if (is_routine_attempt(event)) return;
   if (probe_of(event) == Probe::kOptional) note(probes_, event);

@@ -126,6 +126,20 @@ TEST_P(LentGit, SshRunsOnlyGitsServicesAndNothingThatTheRunChose) {
   EXPECT_THAT(run({"git", "fetch"}), AllOf(Fails(), Refuses("network.only")));
 }
 
+TEST_P(LentGit, ALoginThatGhSharesIsStillJudgedAsGits) {
+  serve_http_backend();
+  write("~/.netrc", std::string("machine 127.0.0.1 login me password ") + kGitPassword, 0600);
+  write("~/.config/gh/hosts.yml", "\"localhost:" + port + "\": {oauth_token: " + kGitPassword + "}\n");
+  EXPECT_THAT(run({"git", "fetch", "-q"}), Succeeds());
+  EXPECT_THAT(questions(), IsEmpty());
+}
+
+TEST_P(LentGit, NoProgramIsTakenThroughALinkThatTheRunCanChange) {
+  make_symlink("/usr/bin/ssh", "ssh");
+  set_env("GIT_SSH_COMMAND", path("ssh"));
+  EXPECT_THAT(run({"git", "ls-remote", "127.0.0.1:shop"}), AllOf(Fails(), Says("the run could change")));
+}
+
 TEST_P(LentGit, FetchesAndPushesOverHttps) {
   serve_http_backend();
   expect_pushes_to_be_judged();

@@ -54,8 +54,16 @@ TEST_F(Documents, EveryKeyIsShownAsItWasSet) {
     if (key.for_presets_only()) continue;
     const std::string unique = std::to_string(number += 60);
     std::string value = "/x" + unique;
-    if (const auto* quantity = std::get_if<QuantityKey>(&key.type)) {
-      value = unique + Words{"", "B", "s", "%"}[static_cast<size_t>(quantity->unit)];
+    // Their entries are maps, which their own tests show.
+    if (std::holds_alternative<TokensKey>(key.type) || std::holds_alternative<PricesKey>(key.type)) continue;
+    if (key.name == "credentials.lend" || key.name == "credentials.ask") {
+      value = key.name.ends_with("lend") ? "npm" : "gh";
+    } else if (key.name == "databases.servers") {
+      value = "redis://x" + unique;
+    } else if (key.name.starts_with("http.") && key.name != "http.block_downloads_from") {
+      value = "GET x" + unique;
+    } else if (const auto* quantity = std::get_if<QuantityKey>(&key.type)) {
+      value = unique + Words{"", "B", "s", "%", ""}.at(static_cast<size_t>(quantity->unit));
     } else if (std::holds_alternative<RateKey>(key.type)) {
       value = unique + "/min";
     } else if (std::holds_alternative<KeystrokeKey>(key.type)) {
@@ -78,6 +86,7 @@ TEST_F(Documents, EveryKeyIsShownAsItWasSet) {
   // Once as it was set, and once as loaded from what `berm policy show` prints.
   for (int pass = 0; pass < 2; ++pass) {
     for (const ListedKey& key : list_policy(loaded)) {
+      if (!expected.contains(std::string(key.name))) continue;
       Words values;
       for (const ListedValue& value : key.values) values.push_back(value.text);
       EXPECT_THAT(values, testing::Contains(expected[std::string(key.name)])) << key.name;

@@ -25,15 +25,16 @@ class Evidence : public Loading {
 };
 
 TEST_F(Evidence, EveryFormOfRepositoryShowsWhatItHolds) {
-  for (const std::string form :
-       {"git init -q .", "git init -q --object-format=sha256 .", "git init -q .; git config index.version 4",
-        "git init -q .; git config core.splitIndex true",
-        "git init -q .; git sparse-checkout set --sparse-index in"}) {
+  for (const std::string& form : std::vector<std::string>{
+           "git init -q .", "git init -q --object-format=sha256 .",
+           "git init -q .; git config index.version 4", "git init -q .; git config core.splitIndex true",
+           "git init -q .; git sparse-checkout set --sparse-index in"}) {
     SCOPED_TRACE(form);
     repositories.reset();
     shell("rm -rf .git in far; " + form);
     use_a_filter();
-    for (const std::string name : {"in/clean", "in/edited", "in/a.up", "in/b.up", "far/away"})
+    for (const std::string& name :
+         std::vector<std::string>{"in/clean", "in/edited", "in/a.up", "in/b.up", "far/away"})
       write(name, name);
     shell("ln -s clean in/link; touch -d yesterday in/*.up; git add --sparse -A; git commit -qm one");
     if (form.find("sparse") != std::string::npos) shell("git sparse-checkout reapply; test ! -e far");
@@ -52,7 +53,8 @@ TEST_F(Evidence, EveryFormOfRepositoryShowsWhatItHolds) {
 
 TEST_F(Evidence, AnEntryIsNotBelievedAgainstTheFile) {
   shell("git init -q .");
-  for (const std::string name : {"assumed", "skipped", "disguised", "conflict"}) write(name, name + "\n");
+  for (const std::string& name : std::vector<std::string>{"assumed", "skipped", "disguised", "conflict"})
+    write(name, name + "\n");
   shell(R"(touch -d 2020-01-01 *; git add -A; git commit -qm one
            git checkout -qb side; echo side > conflict; git commit -qam side
            git checkout -q -; echo ours > conflict; git commit -qam ours
@@ -120,7 +122,7 @@ TEST_F(Evidence, StartUpReadsNoLargeIndexWhole) {
   for (const char* name : {"build/a", "venv/a", "venv/b/node_modules/a"})
     EXPECT_EQ(match(name).flags, 0) << name;
   EXPECT_EQ(match("src/venv/a").flags, kRuleUnlessTracked);
-  for (const std::string change : {"--index-version 4", "--split-index"}) {
+  for (const std::string& change : std::vector<std::string>{"--index-version 4", "--split-index"}) {
     shell("cp plain .git/index; git update-index " + change);
     load();
     for (const char* name : {"build/a", "venv/a"}) EXPECT_EQ(match(name).flags, kRuleUnlessTracked) << change;

@@ -26,7 +26,7 @@ std::string full_name(const Name& name) { return backticked(name.database) + "."
 
 std::string column_list(const std::string& alias, std::vector<std::string> columns) {
   const std::string prefix = alias.empty() ? "" : alias + ".";
-  for (std::string& column : columns) column = prefix + backticked(column);
+  for (std::string& column : columns) column = backticked(column).insert(0, prefix);
   return join(columns, ", ");
 }
 
