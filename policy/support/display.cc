@@ -9,7 +9,7 @@ std::string size_text(uint64_t bytes) {
   constexpr const char* kUnits[] = {"kB", "MB", "GB", "TB", "PB", "EB"};
   double value = static_cast<double>(bytes) / 1000;
   size_t unit = 0;
-  for (; value >= 999.95; value /= 1000) ++unit;
+  for (; value >= 999.95; ++unit) value /= 1000;
   char text[32];
   snprintf(text, sizeof text, "%.1f %s", value, kUnits[unit]);
   return text;

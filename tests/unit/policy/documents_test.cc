@@ -54,8 +54,10 @@ TEST_F(Documents, EveryKeyIsShownAsItWasSet) {
     if (key.for_presets_only()) continue;
     const std::string unique = std::to_string(number += 60);
     std::string value = "/x" + unique;
-    // Their entries are maps, which their own tests show.
-    if (std::holds_alternative<TokensKey>(key.type) || std::holds_alternative<PricesKey>(key.type)) continue;
+    // These have tests of their own: two hold maps, and one cannot be set while undo is off.
+    if (std::holds_alternative<TokensKey>(key.type) || std::holds_alternative<PricesKey>(key.type) ||
+        key.name == "budget.whole_commands")
+      continue;
     if (key.name == "credentials.lend" || key.name == "credentials.ask") {
       value = key.name.ends_with("lend") ? "npm" : "gh";
     } else if (key.name == "databases.servers") {
