@@ -48,7 +48,7 @@ std::vector<std::string> outside_command(const Image& image, std::vector<std::st
 
 std::vector<std::string> outside_environment(const Image& image) {
   // These make a program load code. Each is a list of paths, but for NODE_OPTIONS, which never passes.
-  constexpr const char* kLoaders =
+  static constexpr const char* kLoaders =
       "LD_LIBRARY_PATH|LD_PRELOAD|LD_AUDIT|GCONV_PATH|OPENSSL_CONF|OPENSSL_MODULES|BASH_ENV|ENV|PYTHONPATH|"
       "PYTHONHOME|PERL5LIB|RUBYLIB|NODE_PATH|NODE_OPTIONS|SSH_ASKPASS|SSH_SK_PROVIDER";
   const auto is_within_reach = [&image](const std::string& path) {

@@ -1,3 +1,4 @@
+#include "policy/support/text.h"
 #include "tests/e2e/network/api_server.h"
 
 namespace berm::test {
@@ -50,9 +51,10 @@ TEST_P(Spend, EachApiIsCountedAsItCounts) {
   for (const auto& [place, reply] : replies) {
     write("reply", reply);
     const std::string ask = asking("reply", place);
-    EXPECT_THAT(run_shell(ask + " | cmp - reply && " + ask +
-                          " -H 'X-Gzip: 1' -H 'X-Drip: 1' --compressed | cmp - reply"),
-                AllOf(Succeeds(), Says("models cost $0.0084 for 6600 tokens")))
+    EXPECT_THAT(
+        run_shell(join(
+            {ask, "| cmp - reply &&", ask, "-H 'X-Gzip: 1' -H 'X-Drip: 1' --compressed | cmp - reply"}, " ")),
+        AllOf(Succeeds(), Says("models cost $0.0084 for 6600 tokens")))
         << place;
     EXPECT_EQ(spend(), (Json{{"tokens", 6600}, {"cost", 0.0084}})) << place;
     EXPECT_EQ(events("model").at(1)["model"], "m");
