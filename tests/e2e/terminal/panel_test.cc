@@ -230,7 +230,7 @@ TEST_P(Panel, ShowsATurnsDiffAndRewindsIt) {
   tmux->press("r");
   ASSERT_TRUE(tmux->shows("would restore  notes"));
   choose("y");
-  ASSERT_TRUE(tmux->shows("put back 1 path"));
+  ASSERT_TRUE(tmux->shows("takes this back"));
   EXPECT_EQ(read("notes"), "first\nsecond\n");
   tmux->press("q");
   EXPECT_TRUE(tmux->shows("(taken back)"));
