@@ -137,7 +137,13 @@ std::optional<Refusal> GitGuard::review_directory(const Change& change) {
   if (!is_git_directory(action.destination.path)) return std::nullopt;
   // `git submodule absorbgitdirs` moves a repository that was guarded where it stood.
   if (name_of(action.target.path) == ".git" && !is_own(action.destination.path)) return std::nullopt;
-  if (has(action.target.path, "commondir")) return unchecked_config();
+  // A work tree's entry may be set aside among the others, as Claude Code does before it deletes one. Only
+  // git has written its pointers, and every config that they could then lead to is guarded too.
+  const std::string_view entries = parent_of(action.target.path);
+  const bool is_set_aside = name_of(entries) == "worktrees" && is_git_directory(entries) &&
+                            is_within(action.destination.path, entries);
+  if (has(action.target.path, "commondir") ? !is_set_aside : name_of(action.destination.path) == "worktrees")
+    return unchecked_config();
   for (const char* name : {"config", "config.worktree"}) {
     if (!has(action.target.path, name)) continue;
     auto found =

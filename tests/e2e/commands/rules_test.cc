@@ -163,6 +163,8 @@ TEST_P(GitConfig, OrdinaryWorkGoesThrough) {
     git config user.name Name; git branch config; git branch -m config gitdir
     git worktree add -q -b topic tree; git -C tree commit -q --allow-empty -m x
     git worktree move tree moved; git worktree remove moved
+    git worktree add -q old; mkdir .git/worktrees/aside; mv .git/worktrees/old .git/worktrees/aside/entry
+    rm -r .git/worktrees/aside old
     git clone -q -b main remote.git clone; cp -r clone copy; rm -rf copy; git init -q fresh
     git -c protocol.file.allow=always submodule -q add -b main "$PWD/remote.git" module
     git commit -qm module; git submodule -q deinit module; git submodule -q update --init
@@ -179,6 +181,8 @@ TEST_P(GitConfig, NothingThatRunsAProgramGetsIn) {
         "ln .git/config linked", "cp bad .git/config.worktree",
         "cp .git/config open && exec 3>>open && mv open .git/config",
         "mkdir -p a && echo gitdir: ../x >a/.git", "mkdir -p b/x && cp bad b/x/config && mv b/x b/.git",
+        "mkdir -p .git/d/x && echo ../../../e >.git/d/x/commondir && mv .git/d .git/worktrees",
+        "mkdir -p .git/worktrees && mv .git/d/x .git/worktrees/x",
         "git init -q c && git -C c config core.pager x"}) {
     EXPECT_THAT(run_shell(script), AllOf(Fails(), Refuses("git.guard_config"))) << script;
     ASSERT_EQ(read(".git/config"), before) << script;
