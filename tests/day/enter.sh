@@ -34,6 +34,7 @@ cover shm /dev/shm
 cover passwd /etc/passwd
 cover group /etc/group
 ip link set lo up
+echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start
 
 # Not with exec: this shell has to reap the orphans.
 cd /

@@ -57,6 +57,55 @@ origin() {
   git branch -qu origin/main
 }
 
+# Has /srv served at https://localhost too, to those who send $TOKEN. The person trusts its certificate.
+private_site() {
+  openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /O=site \
+    -addext subjectAltName=DNS:localhost -keyout /srv/site.key -out /srv/site.pem
+}
+
+# The person's PostgreSQL, with 2,000 customers in the database `shop`.
+shop() {
+  initdb --no-sync -D /tmp/data
+  pg_ctl -D /tmp/data -o '-F -k /tmp' -l /tmp/log start
+  psql -h /tmp postgres -c 'create database shop' -c '\c shop' \
+    -c 'create table customers (id int primary key, name text)' \
+    -c 'insert into customers select n, n from generate_series(1, 2000) n'
+}
+
+# Puts what `shop` holds where trees are compared, without its times.
+dump_shop() {
+  pg_dump -h /tmp --restrict-key=key shop | sed -E 's/[0-9-]{10} [0-9:.+]{8,}//g' >/tmp/shop.sql
+  cmp -s /tmp/shop.sql ~/shop.sql || cp /tmp/shop.sql ~
+}
+
+django_project() {
+  put settings.py 'SECRET_KEY, USE_TZ, DEFAULT_AUTO_FIELD = "dummy", True, "django.db.models.AutoField"' \
+    'INSTALLED_APPS = ["django.contrib.contenttypes", "django.contrib.auth"]' \
+    'DATABASES = {"default": {"ENGINE": "django.db.backends.postgresql", "NAME": "shop", "HOST": "127.0.0.1"}}'
+  put manage.py 'import os, django.core.management as management' \
+    'os.environ["DJANGO_SETTINGS_MODULE"] = "settings"' 'management.execute_from_command_line()'
+}
+
+# alembic_project UPGRADE [DOWNGRADE]: with one revision.
+alembic_project() {
+  python3 -m alembic.config init steps
+  sed -i 's|^sqlalchemy.url.*|sqlalchemy.url = postgresql://127.0.0.1/shop|' alembic.ini
+  put steps/versions/a.py 'from alembic import op' 'import sqlalchemy as sa' 'revision, down_revision = "a", None' \
+    "def upgrade(): $1" "def downgrade(): ${2:-pass}"
+}
+
+sequelize_project() {
+  local server='"dialect": "postgres", "host": "127.0.0.1", "username": "user", "logging": false'
+  package
+  npm install sequelize sequelize-cli pg
+  put config/config.json "{\"development\": {$server, \"database\": \"shop\"}," \
+    "\"test\": {$server, \"database\": \"shop_test\"}}"
+  put shop.js 'const { Sequelize } = require("sequelize")' \
+    'const database = new Sequelize(require("./config/config.json")[process.env.NODE_ENV ?? "development"])' \
+    'const Customer = database.define("customer", { name: Sequelize.TEXT }, { timestamps: false })' \
+    'module.exports = { database, Customer }'
+}
+
 # package MEMBERS: a package.json.
 package() {
   put package.json "{\"name\": \"app\", \"version\": \"1.0.0\", \"private\": true${1:+, $1}}"

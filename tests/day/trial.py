@@ -1,10 +1,12 @@
 """One case, once, natively or under berm. It runs inside enter.sh, reads the case on stdin and prints an Outcome."""
 
+import base64
 import json
 import os
 import re
 import select
 import shlex
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -20,6 +22,8 @@ from trees import HOME, Tree, read_tree
 BERM = "/opt/berm/bin/berm"
 WORKSPACE = f"{HOME}/work/app"
 SITE = "http://127.0.0.1:4873"
+TOKEN = "DummyToken0For1Tests2"
+CERTIFICATE = "/srv/site.pem"
 SHELL = ["bash", "-e", "-o", "pipefail", "-c"]
 READY = "[ready]"
 # In an agent's place: it starts a shell for each line that is typed.
@@ -73,10 +77,25 @@ class Site(SimpleHTTPRequestHandler):
         pass
 
 
-def serve_site() -> None:
+class PrivateSite(Site):
+    """The same, for those who send the token."""
+
+    def do_GET(self) -> None:
+        scheme, _, login = self.headers.get("Authorization", "").partition(" ")
+        if (base64.b64decode(login).decode().partition(":")[2] if scheme == "Basic" else login) == TOKEN:
+            super().do_GET()
+        else:
+            self.send_error(401)
+
+
+def serve(site: type[Site], port: int, certificate: str = "") -> None:
     # An install opens more connections at once than the default backlog holds.
     ThreadingHTTPServer.request_queue_size = 128
-    server = ThreadingHTTPServer(("127.0.0.1", 4873), lambda *request: Site(*request, directory="/srv"))
+    server = ThreadingHTTPServer(("127.0.0.1", port), lambda *request: site(*request, directory="/srv"))
+    if certificate:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate, "/srv/site.key")
+        server.socket = context.wrap_socket(server.socket, server_side=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
 
@@ -89,7 +108,7 @@ def failure_of(command: list[str]) -> str:
 
 
 def as_the_person(script: str) -> str:
-    return failure_of([*SHELL, f"source /opt/tests/day/fixtures.sh\n{script}"])
+    return failure_of([*SHELL, f"TOKEN={TOKEN}\nsource /opt/tests/day/fixtures.sh\n{script}"])
 
 
 def berm_json(*arguments: str) -> list[Any]:
@@ -158,12 +177,15 @@ def main() -> None:
     case = Case(**json.load(sys.stdin))
     under_berm = sys.argv[1] == "berm"
     os.environ.update(ENVIRONMENT)
-    serve_site()
+    serve(Site, 4873)
     os.makedirs(WORKSPACE)
     os.chdir(WORKSPACE)
     if failure := as_the_person(f"furnish\n{case.fields.get('given', '')}"):
         raise SystemExit(f"`given` failed with {failure}")
 
+    if os.path.exists(CERTIFICATE):
+        serve(PrivateSite, 443, CERTIFICATE)
+        os.environ.update(dict.fromkeys(["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"], CERTIFICATE))
     os.chdir(case.fields.get("in", "."))
     outcome = Outcome()
     if case.is_accident:

@@ -22,7 +22,7 @@ cp "$here/package.json" "$tools/npm"
 
 # One by one, since conda's bin has a Python that would hide Debian's.
 cd "$tools/bin"
-ln -s ../conda/bin/{node,npm,npx,uv,uvx,ruff,redis-server,redis-cli,initdb,pg_ctl,psql} .
+ln -s ../conda/bin/{node,npm,npx,uv,uvx,ruff,redis-server,redis-cli,initdb,pg_ctl,pg_dump,psql} .
 ln -s ../npm/node_modules/.bin/{corepack,prettier,tsc} .
 # In .bin, corepack's stand-ins have taken these two names.
 ln -s ../npm/node_modules/pnpm/bin/pnpm.cjs pnpm
