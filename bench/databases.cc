@@ -1,52 +1,43 @@
 // pgbench through berm's relay, beside a direct connection and PgBouncer.
 
-#include <unistd.h>
-
 #include <cmath>
 
 #include "bench/suite.h"
-#include "policy/support/error.h"
 
 namespace berm {
 namespace {
 
-// PostgreSQL on a port of loopback, and PgBouncer in front of it on the next. Neither will run as root.
+// PostgreSQL on a port of loopback, and PgBouncer in front of it on the next.
 class Servers {
  public:
   static constexpr const char* kPort = "25432";
   static constexpr const char* kPoolerPort = "25433";
 
   Servers() : files_("/tmp") {
-    if (geteuid() == 0) Fixtures::shell(files_.path(), "chown 65534:65534 .");
-    as_owner(
-        std::string(
-            "initdb -N -U bench -A trust data && pg_ctl -w -D data -l log -o '-k \"\" -h 127.0.0.1 -p ") +
-        kPort + "' start && pgbench -q -i -s 10 -h 127.0.0.1 -U bench -p " + kPort +
-        " postgres && echo '\"bench\" \"\"' > users && printf '%s\\n' [databases] '* = host=127.0.0.1 port=" +
-        kPort + "' [pgbouncer] listen_addr=127.0.0.1 listen_port=" + kPoolerPort +
-        " unix_socket_dir= auth_type=trust auth_file=users logfile=pooler.log pidfile=pooler.pid > "
-        "pooler.ini && "
-        "pgbouncer -q -d pooler.ini");
+    Fixtures::shell(
+        files_.path(),
+        kWithTools +
+            std::string(
+                "initdb -N -U bench -A trust data && pg_ctl -w -D data -l log -o '-k \"\" -h 127.0.0.1 -p ") +
+            kPort + "' start && pgbench -q -i -s 10 -h 127.0.0.1 -U bench -p " + kPort +
+            " postgres && echo '\"bench\" \"\"' > users && printf '%s\\n' [databases] '* = host=127.0.0.1 "
+            "port=" +
+            kPort + "' [pgbouncer] listen_addr=127.0.0.1 listen_port=" + kPoolerPort +
+            " unix_socket_dir= auth_type=trust auth_file=users logfile=pooler.log pidfile=pooler.pid > "
+            "pooler.ini && "
+            "pgbouncer -q -d pooler.ini");
   }
   Servers(const Servers&) = delete;
   Servers& operator=(const Servers&) = delete;
   ~Servers() {
-    run_once(owners_command("kill $(cat pooler.pid); pg_ctl -D data -m immediate stop"), files_.path());
+    run_once(
+        {"sh", "-c", kWithTools + std::string("kill $(cat pooler.pid); pg_ctl -D data -m immediate stop")},
+        files_.path());
   }
 
  private:
-  static std::vector<std::string> owners_command(const std::string& script) {
-    std::vector<std::string> command{
-        "sh", "-c", "PATH=$(ls -d /usr/lib/postgresql/*/bin | tail -n 1):/usr/sbin:$PATH; " + script};
-    if (geteuid() == 0)
-      command.insert(command.begin(), {"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"});
-    return command;
-  }
-
-  void as_owner(const std::string& script) const {
-    if (!run_once(owners_command(script), files_.path()))
-      throw Error("cannot start PostgreSQL and PgBouncer");
-  }
+  static constexpr const char* kWithTools =
+      "PATH=$(ls -d /usr/lib/postgresql/*/bin | tail -n 1):/usr/sbin:$PATH; ";
 
   WorkDirectory files_;
 };

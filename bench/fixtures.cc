@@ -10,7 +10,7 @@
 
 namespace berm {
 
-Fixtures::Fixtures(const std::string& build)
+Fixtures::Fixtures(const std::string& checkout, const std::string& build, const std::string& parent)
     : berm(build + "/bin/berm"),
       workload(build + "/libexec/berm/berm-workload"),
       static_workload(build + "/bench/berm-workload-static"),
@@ -19,9 +19,12 @@ Fixtures::Fixtures(const std::string& build)
       terminal(build + "/bench/berm-terminal"),
       web(build + "/bench/berm-web"),
       empty_library(build + "/bench/berm-empty.so"),
-      root_(build + "/bench") {
+      packages(build + "/bench/npm"),
+      agents(build + "/agents/node_modules"),
+      turn(checkout + "/tests/agents/turn.js"),
+      root_(parent) {
   clearenv();
-  setenv("PATH", "/usr/bin:/bin", 1);
+  setenv("PATH", ("/usr/bin:/bin:" + packages + "/node_modules/.bin").c_str(), 1);
   for (const auto& [variable, name] : {std::pair("HOME", "home"), std::pair("TMPDIR", "tmp")}) {
     make_directories(join_path(root_.path(), name));
     setenv(variable, join_path(root_.path(), name).c_str(), 1);
@@ -58,9 +61,9 @@ bool Fixtures::repository(const std::string& name, std::string& path) {
   return true;
 }
 
-std::string Fixtures::small() {
+std::string Fixtures::named(const std::string& name) {
   std::string path;
-  repository("small", path);
+  repository(name, path);
   return path;
 }
 

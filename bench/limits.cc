@@ -205,8 +205,7 @@ Findings shells(Fixtures& fixtures) {
 }  // namespace
 
 std::vector<Finding> measure_limits(Fixtures& fixtures, const std::string& filter) {
-  constexpr std::pair<const char*, Findings (*)(Fixtures&)> kGroups[] = {{"work", measure_work},
-                                                                         {"start-up", start_up},
+  constexpr std::pair<const char*, Findings (*)(Fixtures&)> kGroups[] = {{"start-up", start_up},
                                                                          {"decisions", decisions},
                                                                          {"throughput", throughput},
                                                                          {"terminal", terminal},

@@ -2,28 +2,51 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "bench/suite.h"
 
 namespace berm {
 namespace {
 
-std::optional<double> ratio_of(const Overhead& overhead, size_t wrapper) {
-  const auto& times = overhead.nanoseconds;
+std::optional<double> ratio_of(const auto& row, size_t wrapper) {
+  const auto& times = row.nanoseconds;
   return times[0] && times[wrapper] ? std::optional(*times[wrapper] / *times[0]) : std::nullopt;
 }
 
-std::string cell(const Overhead& overhead, size_t wrapper) {
-  const auto ratio = ratio_of(overhead, wrapper);
+std::string cell(std::optional<double> ratio, double target, std::optional<double> floor = std::nullopt) {
   if (!ratio) return "n/a";
-  const double target = wrapper == 1 ? overhead.preload_target : wrapper == 2 ? overhead.sealed_target : 0;
   if (target == 0) return ratio_text(*ratio);
   // Judged as printed.
   const bool met = std::lround(*ratio * 100) <= std::lround(target * 100);
   if (met) return ratio_text(*ratio) + " (target " + ratio_text(target) + ")";
-  const auto floor = ratio_of(overhead, std::size(kWrapperNames) + wrapper - 1);
   return ratio_text(*ratio) + " (**misses** " + ratio_text(target) +
          (floor ? "; floor " + ratio_text(*floor) : "") + ")";
+}
+
+std::string cell(const Overhead& overhead, size_t wrapper) {
+  if (wrapper > 2) return cell(ratio_of(overhead, wrapper), 0);
+  return cell(ratio_of(overhead, wrapper), wrapper == 1 ? overhead.preload_target : overhead.sealed_target,
+              ratio_of(overhead, std::size(kWrapperNames) + wrapper - 1));
+}
+
+std::string heading(std::span<const char* const> names) {
+  std::string titles = "| Work |", rule = "| --- |";
+  for (const char* const name : names) {
+    titles.append(" ").append(name).append(" |");
+    rule += " --- |";
+  }
+  return titles + "\n" + rule + "\n";
+}
+
+std::optional<double> geometric_mean(const std::vector<Work>& jobs, size_t sandbox) {
+  double product = 1;
+  for (const Work& work : jobs) {
+    const auto ratio = ratio_of(work, sandbox);
+    if (!ratio) return std::nullopt;
+    product *= *ratio;
+  }
+  return std::pow(product, 1 / static_cast<double>(jobs.size()));
 }
 
 std::string number(double value) { return std::to_string(std::lround(value)); }
@@ -40,13 +63,25 @@ std::string box(double x, double y, double width, double height, const char* col
 
 }  // namespace
 
-std::string tables_of(const std::vector<Overhead>& overheads, const std::vector<Finding>& findings) {
-  std::string text;
-  if (!overheads.empty()) {
-    text += "| Work |";
-    for (const char* const name : kWrapperNames) text.append(" ").append(name).append(" |");
-    text += "\n| --- | --- | --- | --- | --- | --- | --- |\n";
+std::string table_of(const std::vector<Work>& jobs) {
+  if (jobs.empty()) return "";
+  std::string text = heading(kSandboxNames);
+  const auto add_cells = [&text](double target, const auto& ratio) {
+    for (size_t sandbox = 1; sandbox < std::size(kSandboxNames); ++sandbox)
+      text += " " + cell(ratio(sandbox), sandbox == 1 ? target : 0) + " |";
+    text += "\n";
+  };
+  for (const Work& work : jobs) {
+    text += "| " + work.job + " | " + duration_text(work.nanoseconds[0].value_or(0)) + " |";
+    add_cells(work.target, [&](size_t sandbox) { return ratio_of(work, sandbox); });
   }
+  text += "| the geometric mean | |";
+  add_cells(1.1, [&](size_t sandbox) { return geometric_mean(jobs, sandbox); });
+  return text + "\n";
+}
+
+std::string tables_of(const std::vector<Overhead>& overheads, const std::vector<Finding>& findings) {
+  std::string text = overheads.empty() ? "" : heading(kWrapperNames);
   for (const Overhead& overhead : overheads) {
     text += "| " + overhead.work + " | " + duration_text(overhead.nanoseconds[0].value_or(0)) + " |";
     for (size_t wrapper = 1; wrapper < std::size(kWrapperNames); ++wrapper)

@@ -1,5 +1,5 @@
-// berm-suite BUILD DOCS [WORD]: measures everything and rewrites the figures in DOCS/performance.md; or, with
-// WORD, only prints the rows whose name contains it.
+// berm-suite CHECKOUT BUILD WORK [WORD]: measures everything in WORK, and rewrites the figures in the
+// performance.md there; or, with WORD, only prints the rows whose name contains it.
 
 #include "bench/suite.h"
 
@@ -25,8 +25,7 @@ std::string machine() {
   return "Measured on " + std::to_string(std::thread::hardware_concurrency()) + " processors (" +
          (start == std::string::npos ? system.machine
                                      : details.substr(start, details.find('\n', start) - start)) +
-         "), Linux " + release.substr(0, release.find('-')) +
-         (geteuid() == 0 ? ", as root." : ", as an ordinary user.");
+         "), Linux " + release.substr(0, release.find('-')) + ", as an ordinary user.";
 }
 
 void rewrite_page(const std::string& path, const std::string& figures) {
@@ -39,14 +38,14 @@ void rewrite_page(const std::string& path, const std::string& figures) {
   replace_file(path, page.replace(begin + kBegin.size(), end - begin - kBegin.size(), figures), 0644);
 }
 
-void run_suite(const std::string& build, const std::string& docs, const std::string& filter) {
-  Fixtures fixtures(build);
+void run_suite(Fixtures fixtures, const std::string& work, const std::string& filter) {
+  const std::string jobs = table_of(measure_work(fixtures, filter));
   const std::vector<Overhead> overheads = measure_overheads(fixtures, filter);
-  const std::string tables = tables_of(overheads, measure_limits(fixtures, filter));
+  const std::string tables = jobs + tables_of(overheads, measure_limits(fixtures, filter));
   fputs(tables.c_str(), stdout);
   if (!filter.empty()) return;
-  replace_file(docs + "/performance.svg", chart_of(overheads), 0644);
-  rewrite_page(docs + "/performance.md", machine() + "\n\n" + tables);
+  replace_file(work + "/performance.svg", chart_of(overheads), 0644);
+  rewrite_page(work + "/performance.md", machine() + "\n\n" + tables);
 }
 
 }  // namespace
@@ -54,8 +53,8 @@ void run_suite(const std::string& build, const std::string& docs, const std::str
 
 int main(int argc, char** argv) {
   try {
-    if (argc < 3) throw berm::Error("usage: berm-suite BUILD DOCS [WORD]");
-    berm::run_suite(berm::real_path(argv[1]), argv[2], argc > 3 ? argv[3] : "");
+    if (argc < 4 || geteuid() == 0) throw berm::Error("start it with ./dev bench");
+    berm::run_suite({argv[1], argv[2], argv[3]}, argv[3], argc > 4 ? argv[4] : "");
     return 0;
   } catch (const std::exception& failure) {
     fprintf(stderr, "berm-suite: %s\n", failure.what());

@@ -14,10 +14,11 @@ namespace berm {
 // A throwaway home, and workspaces beneath it that are made on first use.
 class Fixtures {
  public:
-  explicit Fixtures(const std::string& build);
+  Fixtures(const std::string& checkout, const std::string& build, const std::string& parent);
 
   // Each is a git repository.
-  std::string small();
+  std::string named(const std::string& name);
+  std::string small() { return named("small"); }
   std::string large();    // 100,000 committed files
   std::string project();  // a C++ program with a Makefile
   std::string archive();  // not a workspace: a tar file of 20,000 files
@@ -35,6 +36,9 @@ class Fixtures {
   const std::string terminal;
   const std::string web;
   const std::string empty_library;
+  const std::string packages;  // an npm project, installed, with its cache
+  const std::string agents;    // their node_modules
+  const std::string turn;
 
  private:
   // Returns whether the repository is new.
@@ -52,6 +56,13 @@ struct Overhead {
   std::vector<std::optional<double>> nanoseconds;  // by kWrapperNames, then the floor of each mode
 };
 
+// The cost of one of an agent's jobs under each sandbox.
+struct Work {
+  std::string job;
+  double target = 0;                               // 0 if there is none
+  std::vector<std::optional<double>> nanoseconds;  // by kSandboxNames
+};
+
 // Any other figure.
 struct Finding {
   std::string what;
@@ -62,20 +73,24 @@ struct Finding {
 
 inline constexpr const char* kWrapperNames[] = {"native",     "berm preload", "berm sealed",
                                                 "bubblewrap", "strace",       "proot"};
+inline constexpr const char* kSandboxNames[] = {
+    "native",   "berm, `privileged`",          "berm, `everyday`", "bubblewrap",
+    "firejail", "Anthropic's sandbox runtime", "Codex's sandbox"};
 
 // A failed measurement stops the suite: a missing figure must not look like a met target.
 std::vector<Figures> measure_all(const std::vector<Wrapper>& wrappers, const Trial& trial);
 Finding compared(const std::string& what, double value, double base, double most);
 std::string megabytes(double kilobytes);
 
-std::vector<Finding> measure_work(Fixtures& fixtures);
 std::vector<Finding> measure_requests(Fixtures& fixtures);
 std::vector<Finding> measure_databases(Fixtures& fixtures);
 
-// Both take only the rows whose name contains `filter`.
+// These take only the rows whose name contains `filter`.
+std::vector<Work> measure_work(Fixtures& fixtures, const std::string& filter);
 std::vector<Overhead> measure_overheads(Fixtures& fixtures, const std::string& filter);
 std::vector<Finding> measure_limits(Fixtures& fixtures, const std::string& filter);
 
+std::string table_of(const std::vector<Work>& jobs);
 std::string tables_of(const std::vector<Overhead>& overheads, const std::vector<Finding>& findings);
 std::string chart_of(const std::vector<Overhead>& overheads);
 

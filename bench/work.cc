@@ -1,59 +1,125 @@
-// What agents do all day, in sealed mode.
+// What agents do all day, under berm and under the sandboxes that people use in its place.
 
-#include <cmath>
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <span>
 
 #include "bench/suite.h"
+#include "policy/support/error.h"
+#include "policy/support/files.h"
 #include "policy/support/text.h"
 
 namespace berm {
+namespace {
 
-std::vector<Finding> measure_work(Fixtures& fixtures) {
-  struct Job {
-    const char* name;
-    double target;
-    std::string workspace;
-    std::string script;
-    std::string before = ":";
+struct Job {
+  const char* name;
+  double target;
+  std::function<std::string()> workspace;
+  std::string script;
+  std::string before = ":";
+  int rounds = 7;
+};
+
+std::vector<Job> jobs(Fixtures& fixtures) {
+  const auto made_by = [&fixtures](const char* name, const std::string& script) {
+    return [&fixtures, name, script] {
+      const std::string workspace = fixtures.named(name);
+      Fixtures::shell(workspace,
+                      "P='" + fixtures.packages + "'; " + script + " && git add . && git commit -qm files");
+      return workspace;
+    };
   };
-  const std::string project = fixtures.project();
-  const Job jobs[] = {
-      {"1,000 short commands from a shell", 1.15, project, "for n in $(seq 1000); do /bin/true; done"},
-      {"40 rounds of `git add` and `git commit`", 1.2, project,
-       "cd own; for n in $(seq 40); do echo $n > file; git add file; git commit -qm $n; done",
-       "rm -rf own; git init -q own; git -C own config user.name bench; git -C own config user.email "
-       "bench@example.invalid"},
-      {"`git clone` of 1,000 files", 1.4, project, "git clone -q --no-local origin clone",
-       "rm -rf own clone; test -e origin || { git init -q origin; cd origin; for n in $(seq 1000); do seq $n "
-       "> $n; done; "
-       "git add .; git -c user.name=bench -c user.email=bench@example.invalid commit -qm all; }"},
-      {"a configure step", 1.05, project, "cmake -S configured -B build",
-       "rm -rf origin clone build; mkdir -p configured; "
-       "printf 'cmake_minimum_required(VERSION 3.22)\\nproject(p C CXX)\\nfind_package(Threads)\\n' > "
-       "configured/CMakeLists.txt"},
-      {"ripgrep over 100,000 files", 1.15, fixtures.large(), "rg -q 'no such text' .; test $? = 1"}};
+  const auto small = [&fixtures] { return fixtures.small(); };
+  const std::string npm_project = R"(cp "$P"/package*.json . && cp -r "$P/cache/_cacache" ~/.npm)";
+  const std::string npm_ci = "npm ci --offline --ignore-scripts --no-audit --no-fund";
+  return {
+      {"1,000 short commands from a shell", 1.15, small, "for n in $(seq 1000); do /bin/true; done"},
+      {"40 rounds of `git add` and `git commit`", 1.2, made_by("commits", "touch file"),
+       "set -e; for n in $(seq 40); do date +%N > file; git add file; git commit -qm $n; done"},
+      {"`git clone` of 1,000 files", 1.4,
+       made_by("cloning",
+               "git init -q ../origin && (cd ../origin && for n in $(seq 1000); do seq $n > $n; done && "
+               "git add . && git commit -qm all) && touch file"),
+       "git clone -q --no-local ../origin clone", "rm -rf clone"},
+      {"a configure step", 1.05,
+       made_by("configured",
+               "printf 'cmake_minimum_required(VERSION 3.22)\\nproject(p C CXX)\\nfind_package(Threads)\\n' "
+               "> CMakeLists.txt"),
+       "cmake -S . -B build", "rm -rf build"},
+      {"`npm ci` from a warm cache", 1.1, made_by("installed", npm_project), npm_ci, "rm -rf node_modules",
+       5},
+      {"ripgrep over 100,000 files", 1.15, [&fixtures] { return fixtures.large(); },
+       "rg -q 'no such text' .; test $? = 1"},
+      {"Vitest on ten files of tests", 0,
+       made_by("tested", npm_project + " && " + npm_ci + R"( && for n in $(seq 10); do
+           echo 'import { test, expect } from "vitest"; import fs from "node:fs"; import os from "node:os"
+             test.each([1, 2, 3, 4, 5])("reads back %i", (n: number) => {
+               const folder = fs.mkdtempSync(os.tmpdir() + "/test"); fs.writeFileSync(folder + "/a", `${n}`)
+               expect(fs.readFileSync(folder + "/a", "utf8")).toBe(`${n}`); fs.rmSync(folder, { recursive: true })
+             })' > $n.test.ts; done)"),
+       "node_modules/.bin/vitest run", ":", 5},
+      {"a turn of Claude Code, with ten tool calls", 0,
+       made_by("edited", "mkdir src && for n in $(seq 100); do echo \"let total = $n\" > src/$n.js; done"),
+       "node '" + fixtures.turn + "' '" + fixtures.agents + "'", "git checkout -q .", 5}};
+}
 
-  std::vector<Finding> findings;
-  double product = 1;
-  for (const Job& job : jobs) {
-    const std::string temp = environment_value("TMPDIR");
-    const auto results = measure_all(
-        {{"native"},
-         berm_wrapper(fixtures.berm, "sealed", {"-p", "privileged"}),
-         berm_wrapper(fixtures.berm, "sealed", {"-p", "everyday"}),
-         {"bubblewrap",
-          {"bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--bind", job.workspace, job.workspace, "--bind",
-           temp, temp, "--unshare-all"}}},
-        {{"sh", "-c", job.script}, job.workspace, 5, [&job] { Fixtures::shell(job.workspace, job.before); }});
-    const auto ratio = [&](size_t index) { return results[index].at("wall") / results[0].at("wall"); };
-    findings.push_back({std::string(job.name) + ", under `privileged` against native",
-                        ratio_text(ratio(1)) + " of " + duration_text(results[0].at("wall")) +
-                            "; `everyday` " + ratio_text(ratio(2)) + ", bubblewrap " + ratio_text(ratio(3)),
-                        ratio_text(job.target), ratio(1) <= job.target});
-    product *= ratio(1);
+// In the order of kSandboxNames. Each peer lets the program write where berm does, and nowhere else.
+std::vector<Wrapper> sandboxes(const Fixtures& fixtures, const std::string& workspace) {
+  const std::string home = environment_value("HOME"), temp = environment_value("TMPDIR");
+  const std::vector<std::string> writable{workspace, workspace + "/.git", temp, home + "/.npm"};
+  Wrapper bubblewrap{"bubblewrap",
+                     {"bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-all"}};
+  Wrapper firejail{"firejail",
+                   {"firejail", "--quiet", "--noprofile", "--seccomp", "--caps.drop=all", "--net=none",
+                    "--read-only=" + home}};
+  for (const std::string& place : writable) {
+    bubblewrap.prefix.insert(bubblewrap.prefix.end(), {"--bind", place, place});
+    firejail.prefix.push_back("--read-write=" + place);
   }
-  const double mean = std::pow(product, 1.0 / std::size(jobs));
-  findings.push_back({"the geometric mean of those five", ratio_text(mean), ratio_text(1.1), mean <= 1.1});
-  return findings;
+  const nlohmann::json none = nlohmann::json::array();
+  const nlohmann::json settings{
+      {"network", {{"allowedDomains", none}, {"deniedDomains", none}}},
+      {"filesystem", {{"denyRead", none}, {"allowWrite", writable}, {"denyWrite", none}}}};
+  replace_file(home + "/.srt-settings.json", settings.dump());
+  std::vector<Wrapper> all{
+      {"native"},
+      berm_wrapper(fixtures.berm, "sealed", {"-p", "privileged"}),
+      berm_wrapper(fixtures.berm, "sealed", {"-p", "everyday"}),
+      bubblewrap,
+      firejail,
+      {"srt", {"srt", "--", "env", "TMPDIR=" + temp}},
+      {"codex",
+       {fixtures.agents + "/.bin/codex", "sandbox", "-c", "sandbox_mode=workspace-write", "-c",
+        "sandbox_workspace_write.network_access=true", "-c",
+        "sandbox_workspace_write.writable_roots=" + nlohmann::json(writable).dump(), "--"}}};
+  // A sandbox that cannot be set up may run the program bare, as firejail does in a container.
+  for (Wrapper& wrapper : std::span(all).subspan(1)) {
+    std::vector<std::string> command = wrapper.prefix;
+    command.insert(command.end(), {"sh", "-c", "! touch ~/outside"});
+    if (!run_once(command, workspace)) wrapper.prefix = {"false"};
+  }
+  return all;
+}
+
+}  // namespace
+
+std::vector<Work> measure_work(Fixtures& fixtures, const std::string& filter) {
+  make_directories(environment_value("HOME") + "/.npm");
+  std::vector<Work> measured;
+  for (const Job& job : jobs(fixtures)) {
+    if (filter != "work" && std::string(job.name).find(filter) == std::string::npos) continue;
+    fprintf(stderr, "measuring: %s\n", job.name);
+    const std::string workspace = job.workspace();
+    Work& work = measured.emplace_back(Work{job.name, job.target});
+    const Trial trial{
+        {"sh", "-c", job.script}, workspace, job.rounds, [&] { Fixtures::shell(workspace, job.before); }};
+    for (const Figures& figures : run_interleaved(sandboxes(fixtures, workspace), trial))
+      work.nanoseconds.push_back(figures.empty() ? std::nullopt : std::optional(figures.at("wall")));
+    if (!work.nanoseconds[0] || !work.nanoseconds[1] || !work.nanoseconds[2])
+      throw Error(work.job + " fails, natively or under berm");
+  }
+  return measured;
 }
 
 }  // namespace berm
