@@ -2,21 +2,10 @@
 # usage: cross             builds for aarch64 in build-aarch64, and tries the result under qemu-user
 need build cross
 build=$top/build-aarch64
-sysroot=$build/sysroot
-
-if [[ ! -d $sysroot ]]; then
-  # apt keeps its lists for the other architecture here, and the machine's own stay as they are.
-  mkdir -p "$build/apt/lists/partial"
-  apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::State::Lists="$build/apt/lists"
-    -o Dir::Cache="$build/apt" -o APT::Sandbox::User="$(id -un)")
-  mapfile -t libraries < <(grep -h -e '-dev$' "$top"/cmake/packages/build*.txt | sort -u)
-  "${apt[@]}" update >&2
-  (cd "$build/apt" && "${apt[@]}" download "${libraries[@]}" libfmt-dev libssl3 zlib1g libbrotli1 libzstd1 libboost1.74-dev) >&2
-  for package in "$build"/apt/*.deb; do dpkg-deb --extract "$package" "$sysroot.new"; done
-  mv "$sysroot.new" "$sysroot"
-fi
-
-configure --toolchain "$top/cmake/aarch64.cmake" -DBERM_SYSROOT="$sysroot"
+mapfile -t libraries < <(grep -h -e '-dev$' "$top"/cmake/packages/{build*,test}.txt | sort -u)
+"$top/cmake/foreign.sh" arm64 "$build/sysroot" download "${libraries[@]}" \
+  libfmt-dev libssl3 zlib1g libbrotli1 libzstd1 libboost1.74-dev >&2
+configure --toolchain "$top/cmake/aarch64.cmake" -DBERM_SYSROOT="$build/sysroot"
 cmake --build "$build" --parallel "$(nproc)" --target berm berm_shim >&2
 
 # qemu-user has no seccomp or Landlock, so this tries the policy compiler, the engine and the library's loading.

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# check.sh FILTER SUITE...: what ./dev test-kernel runs in the guest, from the top of the checkout.
+# check.sh BUILD FILTER SUITE...: what ./dev test-kernel runs in the guest, from the top of the checkout.
 set -uo pipefail
 
-filter=$1
-shift
+build=$1 filter=$2
+shift 2
 failed=()
 
 step() {
@@ -16,7 +16,7 @@ can_seal() { (cd "$(mktemp -d)" && berm run --mode sealed -- true); }
 selects_a_test() {
   local suite
   for suite in "$@"; do
-    [[ $("build/tests/bin/$suite" --gtest_list_tests --gtest_filter="$filter") != *$'\n  '* ]] || return 0
+    [[ $("$build/tests/bin/$suite" --gtest_list_tests --gtest_filter="$filter") != *$'\n  '* ]] || return 0
   done
   return 1
 }
@@ -26,7 +26,7 @@ step berm doctor
 step can_seal
 step selects_a_test "$@"
 [[ $filter != '*' ]] || step docs/examples/demo.sh
-for suite in "$@"; do step "build/tests/bin/$suite" --gtest_filter="$filter" --gtest_color=no; done
+for suite in "$@"; do step "$build/tests/bin/$suite" --gtest_filter="$filter" --gtest_color=no; done
 
 echo
 if ((${#failed[@]})); then

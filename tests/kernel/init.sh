@@ -1,7 +1,7 @@
 #!/bin/busybox sh
 # shellcheck shell=dash
 # The guest's first process. It makes a root of the empty disk and the host's read-only folders, then runs
-# /command there and writes its exit code to the second serial port.
+# /command there and writes its exit code to the second disk.
 set -eu
 /bin/busybox --install -s /bin
 mount -t devtmpfs dev /dev
@@ -36,9 +36,9 @@ ln -s fd/2 dev/stderr
 
 echo 1 >proc/sys/kernel/yama/ptrace_scope
 ip link set lo up
-stty -F dev/ttyS0 -onlcr
+stty -F dev/console -onlcr
 
 # Not a plain chroot, inside which the kernel refuses user namespaces.
 cp /command /bin/busybox run/
 exec switch_root /root /bin/bash -c \
-  'bash /run/command </dev/null; echo $? >/dev/ttyS1; exec /run/busybox poweroff -fn'
+  'bash /run/command </dev/null; echo $? >/dev/vdb; exec /run/busybox poweroff -fn'
