@@ -105,11 +105,16 @@ bool is_too_wide(const Policy& policy, std::string_view directory) {
 // Whether a new file's name would be another the next time.
 bool is_throwaway(const Image& image, std::string_view name) {
   if (name_matches(image, kTempRoot, name) || name.starts_with("_tmp_")) return true;
-  // mkstemp's six letters, or a process id, after the real name.
-  const std::string_view tail = name.substr(name.find_last_of(".-_") + 1);
+  // mkstemp's six letters, or a process id, after the real name or after a program's, as in `sedX3kq9Z`.
+  constexpr size_t kLetters = 6;
+  const size_t separator = name.find_last_of(".-_");
+  const bool is_short_word = separator == std::string_view::npos && name.size() >= kLetters + 2 &&
+                             name.size() <= kLetters + 3 && islower(static_cast<unsigned char>(name[0])) != 0;
+  const std::string_view tail = name.substr(is_short_word ? name.size() - kLetters : separator + 1);
   const auto has = [&](int (*test)(int)) {
     return std::any_of(tail.begin(), tail.end(), [test](unsigned char c) { return test(c) != 0; });
   };
+  if (is_short_word) return has(isupper);
   return tail.size() < name.size() && tail.size() >= 5 && (has(isdigit) || (has(isupper) && has(islower)));
 }
 
@@ -258,12 +263,17 @@ void complete_path(Refusal& refusal, const PathRules& rules, const Action& actio
 }
 
 // No number of files mends the loss of a history, so it is let go one repository at a time.
-std::optional<Allowance> object_store_in(const Action& action) {
+// The workspace's own repository cannot be removed whole, since its config and hooks stay guarded.
+std::optional<Allowance> object_store_in(const Policy& policy, const Action& action,
+                                         const Operands& operands) {
   constexpr std::string_view kStore = "/objects/";
   const std::string_view path =
       (action.target.stake == Stake::kHistory ? action.target : action.destination).path;
   const size_t at = path.rfind(kStore);
   if (at == std::string_view::npos) return std::nullopt;
+  const std::string own = join_path(policy.workspace, ".git");
+  const auto holds_own = [&](const std::string& operand) { return is_within(own, operand); };
+  if (is_within(path, own) && !operands.find(holds_own).empty()) return std::nullopt;
   return Allowance{Kind::kUnasked, std::string(path.substr(0, at + kStore.size() - 1))};
 }
 
@@ -278,6 +288,16 @@ uint64_t files_beneath(const std::string& root, uint64_t most) {
     }
   }
   return files;
+}
+
+// The tree that a program is removing when no operand leads to it, as in a script's `rmtree("data")`, or
+// after rsync has changed its directory: the highest that its arguments name.
+std::string tree_around(std::string_view path, const Policy& policy, const Operands& operands) {
+  std::string_view tree = parent_of(path);
+  for (std::string_view above = tree; !is_too_wide(policy, above); above = parent_of(above)) {
+    if (operands.mention(above)) tree = above;
+  }
+  return is_too_wide(policy, tree) ? "" : std::string(tree);
 }
 
 uint64_t configured_limit(const Policy& policy, Budget budget) {
@@ -361,12 +381,12 @@ void Mender::complete(Refusal& refusal, const PathRules& rules, const Action& ac
   if (verdict.reason == Reason::kPath) {
     complete_path(refusal, rules, action, verdict.on_destination, Operands(processes_, caller.pid));
   } else if (verdict.reason == Reason::kHistory) {
-    refusal.mend = object_store_in(action);
+    refusal.mend = object_store_in(rules.policy, action, Operands(processes_, caller.pid));
   } else if (verdict.reason == Reason::kFileSize) {
     refusal.mend = raised_size(refusal.rule, rules.policy.limits.max_file_size, action.length);
   } else if (refusal.mend && refusal.mend->kind == Kind::kFiles) {
     const uint64_t unforeseen = std::stoull(refusal.mend->value);
-    refusal.mend->value = std::to_string(std::max(unforeseen, foreseen_files(action, caller)));
+    refusal.mend->value = std::to_string(std::max(unforeseen, foreseen_files(rules.policy, action, caller)));
     // Room for another 2,000 new files must not be room for as many deletes.
     const bool is_loss = action.op == Op::kDelete || refusal.rule == RuleKey::kMaxDeletes ||
                          refusal.rule == RuleKey::kMaxAtRisk;
@@ -374,9 +394,9 @@ void Mender::complete(Refusal& refusal, const PathRules& rules, const Action& ac
   }
 }
 
-// What is left of a list of files, or of the trees that are being deleted. It is worked out once for a
-// process, which may go on to be refused thousands of times.
-uint64_t Mender::foreseen_files(const Action& action, const Caller& caller) {
+// What is left of a list of files, or of the trees that are being deleted or moved. It is worked out once for
+// a process, which may go on to be refused thousands of times.
+uint64_t Mender::foreseen_files(const Policy& policy, const Action& action, const Caller& caller) {
   constexpr uint64_t kMost = 100'000;
   std::unique_lock lock(mutex_);
   if (sized_process_ == caller.process->id) return sized_files_;
@@ -384,10 +404,18 @@ uint64_t Mender::foreseen_files(const Action& action, const Caller& caller) {
   Relay::about_to_block();
   const Operands operands(processes_, caller.pid);
   uint64_t files = operands.words().size();
+  const bool removes = action.op == Op::kDelete || action.op == Op::kRename;
+  bool is_named = false;
   for (const std::string& word : operands.words()) {
-    if (action.op == Op::kDelete && files < kMost && !word.empty() && !word.starts_with('-'))
-      files += files_beneath(operands.path_of(word), kMost - files);
+    if (!removes || files >= kMost || word.empty() || word.starts_with('-')) continue;
+    const std::string tree = operands.path_of(word);
+    is_named = is_named || is_within(action.target.path, tree);
+    // The last operand of a move is where it goes.
+    if (action.op == Op::kDelete || &word != &operands.words().back())
+      files += files_beneath(tree, kMost - files);
   }
+  if (action.op == Op::kDelete && !is_named)
+    files += files_beneath(tree_around(action.target.path, policy, operands), kMost);
   lock.lock();
   sized_process_ = caller.process->id;
   return sized_files_ = files;

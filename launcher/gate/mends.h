@@ -42,7 +42,7 @@ class Mender {
                 const Caller& caller);
 
  private:
-  uint64_t foreseen_files(const Action& action, const Caller& caller);
+  uint64_t foreseen_files(const Policy& policy, const Action& action, const Caller& caller);
 
   ProcessTable& processes_;
 

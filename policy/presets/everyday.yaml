@@ -19,6 +19,7 @@ filesystem:
     - pyvenv.cfg
     - conda-meta
     - CMakeCache.txt
+    - CMakeFiles           # which, unlike the cache, is never replaced
     - meson-private
     - .ninja_log
     - .package-lock.json   # npm

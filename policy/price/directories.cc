@@ -1,5 +1,6 @@
 #include "policy/price/directories.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -7,6 +8,8 @@
 #include <utility>
 
 #include "policy/engine/matcher.h"
+#include "policy/support/clock.h"
+#include "policy/support/files.h"
 #include "policy/support/paths.h"
 
 namespace berm {
@@ -22,11 +25,36 @@ bool lies_beneath(std::string_view path, std::string_view root) {
 
 bool is_guess(const Target& end) { return (end.match.flags & kRuleUnlessTracked) != 0; }
 
+// It looks only into directories that are older themselves, of which a tool makes few.
+bool holds_older_file(const std::string& directory, uint64_t born_before_ns, size_t& looks_left) {
+  const auto is_older = [&](const std::string& path) {
+    return birth_time_ns(path).value_or(UINT64_MAX) < born_before_ns;
+  };
+  if (!is_older(directory)) return false;
+  for (const DirectoryEntry& entry : list_directory(directory).value_or(std::vector<DirectoryEntry>())) {
+    if (looks_left == 0) break;
+    --looks_left;
+    const std::string path = join_path(directory, entry.name);
+    if (entry.type == DT_DIR ? holds_older_file(path, born_before_ns, looks_left)
+                             : entry.type == DT_REG && !entry.name.starts_with('.') && is_older(path)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 bool shows_tool_mark(const Policy& policy, const std::string& directory) {
-  const auto is_there = [&](const Rule& mark) { return exists(join_path(directory, mark.text)); };
-  return std::ranges::any_of(policy.filesystem.tool_marks, is_there) && !exists(join_path(directory, ".git"));
+  constexpr uint64_t kSetUpTime = 20 * kMillisecond;  // in which a tool may write other files before its mark
+  std::optional<uint64_t> first_ns;
+  for (const Rule& mark : policy.filesystem.tool_marks) {
+    if (const std::string path = join_path(directory, mark.text); exists(path))
+      first_ns = std::min(first_ns.value_or(UINT64_MAX), birth_time_ns(path).value_or(kSetUpTime));
+  }
+  size_t looks_left = 256;
+  return first_ns && !exists(join_path(directory, ".git")) &&
+         !holds_older_file(directory, *first_ns - kSetUpTime, looks_left);
 }
 
 Directories::Directories(const Policy& policy, WorkTrees& repositories,

@@ -13,7 +13,8 @@
 
 namespace berm {
 
-// Whether a directory holds one of filesystem.tool_marks, and is no work tree.
+// Whether a directory has held one of filesystem.tool_marks since before its other files, and is no work
+// tree.
 bool shows_tool_mark(const Policy& policy, const std::string& directory);
 
 // Which of the workspace's directories belong to tools. Each is judged once, before the first change in it,

@@ -2,6 +2,7 @@
 
 #include "launcher/base/events/secrets.h"
 #include "launcher/base/printing/diagnostics.h"
+#include "launcher/base/processes/exit_codes.h"
 #include "launcher/records/audit/event_text.h"
 #include "policy/support/columns.h"
 #include "policy/support/error.h"
@@ -58,8 +59,12 @@ void WholeCommands::turn_began() {
 
 void WholeCommands::end(Ending& ending) {
   if (!refused_.contains(0)) return;
-  pauses_.now(
-      [&](bool still) { ending.summary.push_back(roll_back(std::nullopt, record_.command, still).message); });
+  std::string message;
+  pauses_.now([&](bool still) { message = roll_back(std::nullopt, record_.command, still).message; });
+  if (ending.exit_code != 0) return ending.summary.push_back(message);
+  // The program passed over its refusals, as `find -exec` does, and its work is gone.
+  log_error(message);
+  ending.exit_code = kExitFailure;
 }
 
 Event WholeCommands::roll_back(std::optional<uint64_t> command, const std::vector<std::string>& argv,

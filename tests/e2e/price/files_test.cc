@@ -69,6 +69,15 @@ TEST_P(Files, AToolsDirectoryIsScratch) {
   EXPECT_THAT(berm({"diff"}), AllOf(Not(Prints("f1")), Exits(0)));
 }
 
+TEST_P(Files, AMarkAmongOlderFilesShowsNothingToTheNextRun) {
+  write_files("cache/raw/f", 6);
+  // Births are told apart by the clock.
+  given("sleep 0.05; touch cache/pyvenv.cfg");
+  EXPECT_THAT(work("rm -r cache/raw"), Refuses("budget.max_at_risk"));
+  EXPECT_THAT(berm({"undo"}), Exits(0));
+  EXPECT_THAT(list("cache/raw"), SizeIs(6));
+}
+
 TEST_P(Files, ABuildNeedsNoRepositoryOrMayMakeItsOwn) {
   remove(".git");
   EXPECT_THAT(work("mkdir dist; cp src/* dist; python3 -m venv --without-pip tools"), Succeeds());
@@ -87,6 +96,8 @@ TEST_P(Files, OnlyGitMayRemoveItsHistory) {
     EXPECT_THAT(berm({"undo"}), Exits(0));
     ASSERT_THAT(plain({"git", "fsck"}), Exits(0)) << script;
   }
+  // No allowance would let it finish, so one would only leave a broken repository.
+  EXPECT_THAT(work("rm -rf .git"), Not(Says("/objects`")));
 }
 
 TEST_P(Files, ANestedWorkTreeIsJudgedAsTheRepositoryThatItIs) {

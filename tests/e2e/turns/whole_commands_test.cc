@@ -77,7 +77,8 @@ TEST_P(WholeCommands, TheProgramItselfIsWholeOrNothing) {
   const auto before = tree();
   EXPECT_THAT(run({"find", "src", "-type", "f", "-delete"}), AllOf(Exits(1), Says("nothing was changed")));
   EXPECT_EQ(tree(), before);
-  EXPECT_THAT(run_shell("echo x > new; find src -type f -delete; true"), Says("nothing was changed"));
+  EXPECT_THAT(run_shell("echo x > new; find src -type f -delete; true"),
+              AllOf(Exits(125), Says("nothing was changed")));
   EXPECT_EQ(tree(), before);
 }
 
