@@ -30,7 +30,8 @@ foreach(suite ${suites})
   if(BERM_UNITY)
     target_precompile_headers(${target} REUSE_FROM test_headers)
   endif()
-  if(suite MATCHES "^e2e/|^unit/supervisor")
+  # ./dev test-sanitized brings the programs from the ordinary build.
+  if(suite MATCHES "^e2e/|^unit/supervisor" AND NOT BERM_SANITIZE)
     add_dependencies(${target} berm berm_shim test_programs)
   endif()
   gtest_discover_tests(${target} TEST_PREFIX ${target}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
