@@ -72,8 +72,8 @@ void Enforcement::serve(Child& child, const Parent& parent, const std::vector<st
     Fd listener = child.take_listener();
     if (!listener) return;
     child.release(0);
-    broker_.emplace(gate_, *cage_, join_path(options_.run_directory, kSharedFile), options_.reviews_datagrams,
-                    std::move(listener));
+    broker_.emplace(gate_, *cage_, join_path(options_.run_directory, kSharedFile), options_.library,
+                    options_.reviews_datagrams, std::move(listener));
     return;
   }
 

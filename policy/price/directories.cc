@@ -88,7 +88,8 @@ Directories::Entry& Directories::entry_of(std::string_view directory) {
   if (const auto found = entries_.find(directory); found != entries_.end()) return found->second;
   const std::string path(directory);
   const bool is_new = !exists(path);
-  const Kind kind = judge(path, is_new, !is_new && shows_tool_mark(policy_, path));
+  const bool is_gits = (path + "/").find("/.git/", policy_.workspace.size()) != std::string::npos;
+  const Kind kind = is_gits ? Kind() : judge(path, is_new, !is_new && shows_tool_mark(policy_, path));
   return entries_.emplace(path, Entry{kind, is_new, is_new}).first->second;
 }
 

@@ -60,8 +60,9 @@ void ProcessTable::notice_ends() {
 
 ProcessTable::FileId ProcessTable::file_run_by(pid_t pid) { return file_at(proc_path(pid, "exe")); }
 
-Marks ProcessTable::valid_marks(const Tag& tag, pid_t pid) {
-  return tag.marks.any() && tag.file == file_run_by(pid) ? tag.marks : Marks{};
+Marks ProcessTable::valid_marks(Tag& tag, pid_t pid) {
+  tag.is_confirmed = tag.marks.any() && (tag.is_confirmed || tag.file == file_run_by(pid));
+  return tag.is_confirmed ? tag.marks : Marks{};
 }
 
 // A shell with job control moves each child out of its own process group.
@@ -107,7 +108,7 @@ std::shared_ptr<const Program> ProcessTable::program_of(pid_t pid) {
 
 Marks ProcessTable::marks_through_fork(pid_t pid) {
   const std::lock_guard lock(mutex_);
-  const Process* process = find(pid);
+  Process* process = find(pid);
   if (process != nullptr && !process->has_execed) process = find(process->parent);
   return process != nullptr ? valid_marks(process->tag, pid) : Marks{};
 }

@@ -83,6 +83,7 @@ class ProcessTable {
   struct Tag {
     Marks marks;
     FileId file;
+    bool is_confirmed = false;  // it was seen running; its next exec replaces the tag
   };
 
   struct Process {
@@ -121,7 +122,7 @@ class ProcessTable {
   bool is_job(const Process& process) const;
   bool is_root_session(pid_t session) const { return session == root_session_ || session == program_; }
   static FileId file_run_by(pid_t pid);
-  static Marks valid_marks(const Tag& tag, pid_t pid);
+  static Marks valid_marks(Tag& tag, pid_t pid);
 
   const pid_t supervisor_;
   pid_t root_session_;

@@ -45,8 +45,10 @@ Reply refuse_unreadable(Services& services, Trap& trap, int error) {
   return Reply::error(EACCES);
 }
 
-Broker::Broker(Gate& gate, Cage& cage, std::string shared_file, bool reviews_datagrams, Fd listener)
-    : services_{gate, cage, std::move(shared_file), reviews_datagrams}, listener_(std::move(listener)) {
+Broker::Broker(Gate& gate, Cage& cage, std::string shared_file, std::string library, bool reviews_datagrams,
+               Fd listener)
+    : services_{gate, cage, std::move(shared_file), std::move(library), reviews_datagrams},
+      listener_(std::move(listener)) {
   wake_synchronously(listener_.get());
   relay_.emplace([this] { return serve_one(); });
 }

@@ -223,8 +223,9 @@ class Operation {
   uint32_t undos_ = 0;
 };
 
-// The loader opens the system's libraries for every program, with no pass. Where reads are trapped only so
-// that new files can be served or a pattern matched, those need no resolving: Landlock holds the rest.
+// The loader and libc open libraries, locales and time zones for every program, with no pass. Where reads are
+// trapped only so that new files can be served or a pattern matched, those need no resolving: Landlock holds
+// the rest.
 bool is_plain_system_read(const Services& services, const FileRequest& request) {
   const std::string& path = request.first;
   const FileCall& call = request.call;
@@ -233,7 +234,10 @@ bool is_plain_system_read(const Services& services, const FileRequest& request) 
       path.find("..") != std::string::npos) {
     return false;
   }
-  const bool is_system = is_within(path, "/lib") || is_within(path, "/usr/lib") || path == "/etc/ld.so.cache";
+  if (path == services.library) return true;
+  const bool is_system = is_within(path, "/lib") || is_within(path, "/usr/lib") ||
+                         is_within(path, "/usr/share/locale") || is_within(path, "/usr/share/zoneinfo") ||
+                         path == "/etc/ld.so.cache" || path == "/etc/localtime";
   return is_system && match_path(services.gate.rules().image, path).path_class == PathClass::kReadOnly;
 }
 

@@ -36,6 +36,7 @@ struct Services {
   Gate& gate;
   Cage& cage;
   const std::string shared_file;  // the one file in berm's state that the shim reads
+  const std::string library;      // the shim, which the cage lets every program read
   const bool reviews_datagrams;
   PathLocks locks;
   LinkedFiles linked;

@@ -12,6 +12,7 @@
 #include "policy/image/strength.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
+#include "policy/support/text.h"
 
 namespace berm {
 namespace {
@@ -58,9 +59,17 @@ class Planner {
   }
 
  private:
+  // Of a pattern that starts above the workspace. Most, such as `~/.netrc.*`, turn off elsewhere.
+  bool reaches_workspace(const PathRule& rule) const {
+    if (rule.glob.empty() || !is_within(policy_.workspace, rule.base)) return false;
+    const std::vector<std::string> patterns = berm::split(rule.glob, '/');
+    const std::vector<std::string> names = berm::split(relative_to(policy_.workspace, rule.base), '/');
+    const auto [pattern, name] = std::ranges::mismatch(patterns, names, glob_matches);
+    return pattern == patterns.end() || name == names.end() || *pattern == "**";
+  }
+
   void note_checks(const PathRule& rule) {
-    const bool reaches_workspace = !rule.glob.empty() && is_within(policy_.workspace, rule.base);
-    if (rule.path_class == PathClass::kDeny && (!landlock_hides(policy_, rule) || reaches_workspace)) {
+    if (rule.path_class == PathClass::kDeny && (!landlock_hides(policy_, rule) || reaches_workspace(rule))) {
       plan_.checks_reads = true;
     }
     if (spans_directories(rule) && rule.path_class != PathClass::kScratch && (rule.flags & kRuleGit) == 0) {
