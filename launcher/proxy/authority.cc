@@ -195,7 +195,10 @@ Owned<SSL> Authority::call(const std::string& host) {
         own(BIO_new_mem_buf(roots_.data(), static_cast<int>(roots_.size())), BIO_free_all, "read the roots");
     while (BIO_eof(text.get()) == 0) {
       const Owned<X509> root(PEM_read_bio_X509_AUX(text.get(), nullptr, nullptr, nullptr), X509_free);
-      if (root) X509_STORE_add_cert(store, root.get());
+      if (!root) continue;
+      // This decodes its extensions, which would otherwise fall to one of the threads that share it.
+      X509_check_purpose(root.get(), -1, 0);
+      X509_STORE_add_cert(store, root.get());
     }
   }
   Owned<SSL> tls = own(SSL_new(caller_.get()), SSL_free, "set TLS up");
