@@ -51,8 +51,8 @@ std::vector<Finding> measure_requests(Fixtures& fixtures) {
           compared("32 KiB over a direct connection, another host opened, against native",
                    direct[1].at("stream"), direct[0].at("stream"), 1.02),
           {"start-up with a host opened, against none",
-           duration_text(started[1].at("wall")) + " against " + duration_text(started[0].at("wall")), "none",
-           true}};
+           duration_text(started[1].at("wall")) + " against " + duration_text(started[0].at("wall")),
+           "none set", true}};
 }
 
 }  // namespace berm

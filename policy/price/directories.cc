@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -49,12 +50,16 @@ bool shows_tool_mark(const Policy& policy, const std::string& directory) {
   constexpr uint64_t kSetUpTime = 20 * kMillisecond;  // in which a tool may write other files before its mark
   std::optional<uint64_t> first_ns;
   for (const Rule& mark : policy.filesystem.tool_marks) {
-    if (const std::string path = join_path(directory, mark.text); exists(path))
-      first_ns = std::min(first_ns.value_or(UINT64_MAX), birth_time_ns(path).value_or(kSetUpTime));
+    const std::string path = join_path(directory, mark.text);
+    struct stat status {};
+    if (lstat(path.c_str(), &status) != 0) continue;
+    // A mark that was copied or restored may have kept its modification time.
+    const uint64_t modified_ns = status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec;
+    first_ns = std::min({first_ns.value_or(UINT64_MAX), birth_time_ns(path).value_or(0), modified_ns});
   }
   size_t looks_left = 256;
   return first_ns && !exists(join_path(directory, ".git")) &&
-         !holds_older_file(directory, *first_ns - kSetUpTime, looks_left);
+         !holds_older_file(directory, *first_ns - std::min(*first_ns, kSetUpTime), looks_left);
 }
 
 Directories::Directories(const Policy& policy, WorkTrees& repositories,

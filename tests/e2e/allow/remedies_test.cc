@@ -88,7 +88,7 @@ const Kind kKinds[] = {
   {"deletes", "budget.max_deletes", kEveryday, "mkdir -p old; cd old; touch $(seq 70)", "rm -r old"},
   {"deletes_by_script", "budget.max_deletes", kEveryday, "mkdir -p old/a old/b; touch $(seq -f old/a/%g 90) $(seq -f old/b/%g 90)",
    R"sh(python3 -c 'import shutil; shutil.rmtree("old")')sh"},
-  {"deletes_by_move", "budget.max_deletes", kEveryday, "mkdir old; touch $(seq -f old/%g 180)", "mv old $TMPDIR"},
+  {"deletes_by_move", "budget.max_deletes", kEveryday, "mkdir old; touch $(seq -f old/%g 180)", "rm -rf $TMPDIR/old; mv old $TMPDIR"},
   {"at_risk", "budget.max_at_risk", "extends: everyday\nbudget: {max_at_risk: 2}",
    "for n in $(seq 9); do echo a > f$n; done", "sed -i s/a/b/ f*"},
   {"history", "git's history", kEveryday, "for r in a b; do git init -q --template= $r; git -C $r commit -qm a --allow-empty; done",

@@ -41,8 +41,8 @@ TEST_P(Files, AnOlderFileCannotBeMadeCheap) {
 }
 
 TEST_P(Files, AToolsDirectoryThatIgnoresItselfIsFreeAndUndoable) {
-  write_files("cache/entry", 6);
   write("cache/CACHEDIR.TAG");
+  write_files("cache/entry", 6);
   EXPECT_THAT(work("rm -r cache"), Refuses("budget.max_"));
   ASSERT_THAT(berm({"undo"}), Exits(0));
   write("cache/.gitignore", "*\n");
@@ -70,12 +70,12 @@ TEST_P(Files, AToolsDirectoryIsScratch) {
 }
 
 TEST_P(Files, AMarkAmongOlderFilesShowsNothingToTheNextRun) {
-  write_files("cache/raw/f", 6);
+  write_files("data/raw/f", 6);
   // Births are told apart by the clock.
-  given("sleep 0.05; touch cache/pyvenv.cfg");
-  EXPECT_THAT(work("rm -r cache/raw"), Refuses("budget.max_at_risk"));
+  given("sleep 0.05; touch data/pyvenv.cfg");
+  EXPECT_THAT(work("rm -r data/raw"), Refuses("budget.max_at_risk"));
   EXPECT_THAT(berm({"undo"}), Exits(0));
-  EXPECT_THAT(list("cache/raw"), SizeIs(6));
+  EXPECT_THAT(list("data/raw"), SizeIs(6));
 }
 
 TEST_P(Files, ABuildNeedsNoRepositoryOrMayMakeItsOwn) {

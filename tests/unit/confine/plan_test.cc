@@ -20,13 +20,10 @@ class Planning : public Loading {
   }
 };
 
-// Each trapped read costs a round trip, and the loader makes several for every program.
-TEST_F(Planning, TheReleasedPresetsLeaveReadsToLandlock) {
-  for (const std::string preset : {"standard", "privileged"}) {
-    const CagePlan plan = plan_for("extends: " + preset);
-    EXPECT_FALSE(plan.checks_reads) << preset;
-    EXPECT_FALSE(plan.serves_reads) << preset;
-  }
+// To check reads costs every open a look at its path, and every program several round trips.
+TEST_F(Planning, ThePresetsLeaveHidingToLandlock) {
+  for (const std::string preset : {"standard", "privileged", "everyday"})
+    EXPECT_FALSE(plan_for("extends: " + preset).checks_reads) << preset;
 }
 
 TEST_F(Planning, ReadsAreCheckedOnlyForAPatternThatCanMatchInTheWorkspace) {
