@@ -107,6 +107,7 @@ sequelize_project() {
 }
 
 # package MEMBERS: a package.json.
+# shellcheck disable=SC2120 # the cases pass them
 package() {
   put package.json "{\"name\": \"app\", \"version\": \"1.0.0\", \"private\": true${1:+, $1}}"
   ignore node_modules

@@ -5,6 +5,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <charconv>
 #include <cstdlib>
 #include <map>
 
@@ -29,12 +31,11 @@ std::optional<ProcessInfo> process_info(pid_t pid) {
   constexpr int kLastField = 52;
   constexpr uint64_t kForkedWithoutExec = 0x40;
   uint64_t fields[kLastField + 1] = {};  // numbered as in proc(5)
-  const char* at = text->c_str() + close + 3;
-  for (int field = 4; field <= kLastField; ++field) {
-    char* end = nullptr;
-    fields[field] = strtoull(at, &end, 10);
-    at = end;
-  }
+  // This is on the path of every exec. The fields that may be negative are not used, and stay 0.
+  const char* const end = text->data() + text->size();
+  const char* at = text->data() + close + 3;
+  for (int field = 4; field <= kLastField && at != end; ++field)
+    at = std::find(std::from_chars(at + 1, end, fields[field]).ptr, end, ' ');
   return ProcessInfo{.pid = pid,
                      .parent = static_cast<pid_t>(fields[4]),
                      .group = static_cast<pid_t>(fields[5]),

@@ -37,28 +37,6 @@ int take_entry(Pinned& pinned, Lookup lookup) {
   return result == 0 || errno == ENOENT || pinned.ending.too_long ? 0 : errno;
 }
 
-// The usual path has no symlink, dot or doubled slash, and one openat2 proves that its text is real.
-bool pin_as_written(const Trap& trap, const PathArgument& argument, const std::string& text, Pinned& pinned) {
-  std::string_view rest = text;
-  while (rest.starts_with("./")) rest.remove_prefix(2);
-  if (!text.starts_with('/')) {
-    const auto base = read_link(link_to_base(trap, argument.directory));
-    if (!base || !base->starts_with('/') || base->ends_with(kDeleted)) return false;
-    pinned.path = *base == "/" ? "/" : *base + "/";
-  }
-  pinned.path += rest;
-  const std::string whole = pinned.path + "/";
-  for (const char* const awkward : {"//", "/./", "/../"}) {
-    if (whole.find(awkward) != std::string::npos) return false;
-  }
-  const open_how how{.flags = kPinFlags | O_DIRECTORY, .resolve = RESOLVE_NO_SYMLINKS};
-  const std::string parent(parent_of(pinned.path));
-  pinned.parent.reset(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, parent.c_str(), &how, sizeof how)));
-  pinned.name = name_of(pinned.path);
-  return pinned.parent && take_entry(pinned, argument.lookup) == 0 &&
-         (pinned.kind != FileKind::kSymlink || argument.lookup != Lookup::kFollow);
-}
-
 // Fills in a file that is known only by its descriptor.
 int take_file(Fd file, Pinned& pinned) {
   pinned.file = std::move(file);
@@ -85,6 +63,45 @@ int take_file(Fd file, Pinned& pinned) {
 bool is_on_procfs(int fd) {
   struct statfs system {};
   return fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+Fd pin_directory(const std::string& path, uint64_t resolve) {
+  const open_how how{.flags = kPinFlags | O_DIRECTORY, .resolve = resolve};
+  return Fd(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
+}
+
+// For a parent such as /bin. Outside /proc, a symlink leads the broker where it would lead the caller.
+void pin_through_symlinks(const std::string& parent, Pinned& pinned) {
+  Fd directory = pin_directory(parent, RESOLVE_NO_MAGICLINKS);
+  Pinned real;
+  if (!directory || take_file(std::move(directory), real) != 0 || real.unlinked ||
+      real.kind != FileKind::kDirectory || is_on_procfs(real.file.get())) {
+    return;
+  }
+  pinned.parent = std::move(real.file);
+  pinned.path = join_path(real.path, pinned.name);
+}
+
+// The usual path has no symlink, dot or doubled slash, and one openat2 proves that its text is real.
+bool pin_as_written(const Trap& trap, const PathArgument& argument, const std::string& text, Pinned& pinned) {
+  std::string_view rest = text;
+  while (rest.starts_with("./")) rest.remove_prefix(2);
+  if (!text.starts_with('/')) {
+    const auto base = read_link(link_to_base(trap, argument.directory));
+    if (!base || !base->starts_with('/') || base->ends_with(kDeleted)) return false;
+    pinned.path = *base == "/" ? "/" : *base + "/";
+  }
+  pinned.path += rest;
+  const std::string whole = pinned.path + "/";
+  for (const char* const awkward : {"//", "/./", "/../"}) {
+    if (whole.find(awkward) != std::string::npos) return false;
+  }
+  const std::string parent(parent_of(pinned.path));
+  pinned.name = name_of(pinned.path);
+  pinned.parent = pin_directory(parent, RESOLVE_NO_SYMLINKS);
+  if (!pinned.parent && errno == ELOOP) pin_through_symlinks(parent, pinned);
+  return pinned.parent && take_entry(pinned, argument.lookup) == 0 &&
+         (pinned.kind != FileKind::kSymlink || argument.lookup != Lookup::kFollow);
 }
 
 uint64_t mount_of(int fd) {
