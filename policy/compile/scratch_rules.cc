@@ -44,7 +44,7 @@ class IgnoredDirectories {
     for (const DirectoryEntry& entry :
          list_directory(draft_.workspace).value_or(std::vector<DirectoryEntry>())) {
       if (entry.type == DT_DIR && is_ignored(path_of(entry.name)) &&
-          shows_tool_mark(draft_, path_of(entry.name)))
+          tool_mark_in(draft_, path_of(entry.name)) == ToolMark::kFirst)
         add(entry.name, draft_.filesystem.tool_marks.front().origin);
     }
   }

@@ -46,7 +46,7 @@ bool holds_older_file(const std::string& directory, uint64_t born_before_ns, siz
 
 }  // namespace
 
-bool shows_tool_mark(const Policy& policy, const std::string& directory) {
+ToolMark tool_mark_in(const Policy& policy, const std::string& directory) {
   constexpr uint64_t kSetUpTime = 20 * kMillisecond;  // in which a tool may write other files before its mark
   std::optional<uint64_t> first_ns;
   for (const Rule& mark : policy.filesystem.tool_marks) {
@@ -57,9 +57,10 @@ bool shows_tool_mark(const Policy& policy, const std::string& directory) {
     const uint64_t modified_ns = status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec;
     first_ns = std::min({first_ns.value_or(UINT64_MAX), birth_time_ns(path).value_or(0), modified_ns});
   }
+  if (!first_ns || exists(join_path(directory, ".git"))) return ToolMark::kNone;
   size_t looks_left = 256;
-  return first_ns && !exists(join_path(directory, ".git")) &&
-         !holds_older_file(directory, *first_ns - std::min(*first_ns, kSetUpTime), looks_left);
+  const bool is_late = holds_older_file(directory, *first_ns - std::min(*first_ns, kSetUpTime), looks_left);
+  return is_late ? ToolMark::kLate : ToolMark::kFirst;
 }
 
 Directories::Directories(const Policy& policy, WorkTrees& repositories,
@@ -69,18 +70,21 @@ Directories::Directories(const Policy& policy, WorkTrees& repositories,
       speaks_(std::move(speaks)),
       judges_tools_(policy.filesystem.gitignored == PathClass::kLenient) {}
 
-Directories::Kind Directories::judge(const std::string& directory, bool is_new, bool marked) {
+Directories::Kind Directories::judge(const std::string& directory, bool is_new, ToolMark mark) {
   const auto names_it = [&](const Rule& rule) { return glob_matches(rule.text, name_of(directory)); };
-  if (!marked &&
-      (std::ranges::none_of(policy_.filesystem.outputs, names_it) || exists(join_path(directory, ".git"))))
-    return {};
+  const bool marked = mark != ToolMark::kNone;
+  const bool is_output = std::ranges::any_of(policy_.filesystem.outputs, names_it);
+  if (!marked && (!is_output || exists(join_path(directory, ".git")))) return {};
   const Ground ground = marked ? Ground::kToolMade : Ground::kOutput;
   const auto repository = repositories_.around(directory);
   if (!repository || !speaks_(*repository)) return {PathClass::kUncounted, ground};
   if (repository->at_first().ignores(directory, true) ||
       (is_new && repository->ignores_since(directory, true))) {
+    // As after `python3 -m venv data`.
+    if (mark == ToolMark::kLate && !is_output) return {};
     // People keep results in an `out` that was there before.
-    const bool disposable = (marked || is_new) && policy_.filesystem.spares_tool_directories;
+    const bool disposable =
+        (mark == ToolMark::kFirst || is_new) && policy_.filesystem.spares_tool_directories;
     return {disposable ? PathClass::kScratch : PathClass::kUncounted, ground};
   }
   if (!marked || repository->at_first().tracks(directory)) return {};
@@ -94,7 +98,8 @@ Directories::Entry& Directories::entry_of(std::string_view directory) {
   const std::string path(directory);
   const bool is_new = !exists(path);
   const bool is_gits = (path + "/").find("/.git/", policy_.workspace.size()) != std::string::npos;
-  const Kind kind = is_gits ? Kind() : judge(path, is_new, !is_new && shows_tool_mark(policy_, path));
+  const Kind kind =
+      is_gits ? Kind() : judge(path, is_new, is_new ? ToolMark::kNone : tool_mark_in(policy_, path));
   return entries_.emplace(path, Entry{kind, is_new, is_new}).first->second;
 }
 
@@ -148,7 +153,7 @@ void Directories::note_file(std::string_view path, bool is_made) {
   }
   const auto is_it = [&](const Rule& mark) { return mark.text == name; };
   if (is_made && entry_of(parent).is_bare && std::ranges::any_of(policy_.filesystem.tool_marks, is_it))
-    entry_of(parent).kind = judge(std::string(parent), true, true);
+    entry_of(parent).kind = judge(std::string(parent), true, ToolMark::kFirst);
   for (std::string_view above = parent; above != policy_.workspace; above = parent_of(above))
     entry_of(above).is_bare = false;
 }

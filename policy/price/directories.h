@@ -13,9 +13,10 @@
 
 namespace berm {
 
-// Whether a directory has held one of filesystem.tool_marks since before its other files, and is no work
-// tree.
-bool shows_tool_mark(const Policy& policy, const std::string& directory);
+// Whether a directory that is no work tree holds one of filesystem.tool_marks, and if that came before its
+// other files. mypy writes its mark last, so a late one is a sign too, but too weak to make scratch.
+enum class ToolMark : uint8_t { kNone, kLate, kFirst };
+ToolMark tool_mark_in(const Policy& policy, const std::string& directory);
 
 // Which of the workspace's directories belong to tools. Each is judged once, before the first change in it,
 // so a run cannot make an older directory cheap by putting a mark in it or by ignoring it. Thread-safe.
@@ -46,7 +47,7 @@ class Directories {
   };
 
   Entry& entry_of(std::string_view directory);
-  Kind judge(const std::string& directory, bool is_new, bool marked);
+  Kind judge(const std::string& directory, bool is_new, ToolMark mark);
   Kind kind_beneath(std::string_view directory);
   void note_file(std::string_view path, bool is_made);
   void note_move(const Action& action);

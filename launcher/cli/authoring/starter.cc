@@ -115,7 +115,9 @@ class Survey {
       const auto found = types.find(name);
       const bool expected = expect_outputs && !name.empty() && matches_any(toolchain.outputs, name);
       if ((found == types.end() ? !expected : found->second != DT_DIR) || is_tracked(path)) continue;
-      (found == types.end() || (is_ignored(path) && shows_tool_mark(policy_, path)) ? scratch : uncounted)
+      (found == types.end() || (is_ignored(path) && tool_mark_in(policy_, path) == ToolMark::kFirst)
+           ? scratch
+           : uncounted)
           .insert(rule_for_path(path, workspace_));
     }
   }

@@ -54,7 +54,7 @@ ScratchWatch::ScratchWatch(const Policy& policy) {
     }
     // Tools drop files from their own directories all the time, so only the loss of a whole one is news.
     const bool is_tools = rule.text.starts_with("**/") || parent_of(rule.base) != policy.workspace ||
-                          shows_tool_mark(policy, rule.base);
+                          tool_mark_in(policy, rule.base) != ToolMark::kNone;
     sample(rule.base, is_tools ? 0 : 2);
   }
 }

@@ -41,8 +41,8 @@ TEST_P(Files, AnOlderFileCannotBeMadeCheap) {
 }
 
 TEST_P(Files, AToolsDirectoryThatIgnoresItselfIsFreeAndUndoable) {
-  write("cache/CACHEDIR.TAG");
   write_files("cache/entry", 6);
+  given("sleep 0.05; touch cache/CACHEDIR.TAG");  // last, as mypy does
   EXPECT_THAT(work("rm -r cache"), Refuses("budget.max_"));
   ASSERT_THAT(berm({"undo"}), Exits(0));
   write("cache/.gitignore", "*\n");
