@@ -101,8 +101,8 @@ pid_t process_of(pid_t tid) {
   return recent;
 }
 
-int transfer(long number, pid_t tid, uint64_t address, const void* buffer, size_t size) {
-  const iovec local{const_cast<void*>(buffer), size};
+int transfer(long number, pid_t tid, uint64_t address, void* buffer, size_t size) {
+  const iovec local{buffer, size};
   const iovec remote{reinterpret_cast<void*>(address), size};
   const long count = size == 0 ? 0 : raw_syscall(number, tid, &local, 1, &remote, 1, 0);
   return count == static_cast<long>(size) ? 0 : count < 0 ? static_cast<int>(-count) : EFAULT;
@@ -161,7 +161,8 @@ int Trap::read(uint64_t address, void* buffer, size_t size) const {
 }
 
 int Trap::write(uint64_t address, const void* buffer, size_t size) const {
-  return is_waiting() ? transfer(SYS_process_vm_writev, tid, address, buffer, size) : ESRCH;
+  return is_waiting() ? transfer(SYS_process_vm_writev, tid, address, const_cast<void*>(buffer), size)
+                      : ESRCH;
 }
 
 int Trap::read_string(uint64_t address, size_t limit, std::string& text) const {
