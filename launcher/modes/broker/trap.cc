@@ -215,12 +215,17 @@ long Trap::blocking(const std::function<long()>& call) {
   std::condition_variable finished;
   bool done = false;
   std::atomic<bool> abandoned = false;
+  // Each look reads /proc, so hundreds of waiting calls look less often, or they would crowd out the rest.
+  static std::atomic<int> waiting = 0;
   std::thread watcher([&] {
+    ++waiting;
     std::unique_lock lock(mutex);
-    while (!finished.wait_for(lock, std::chrono::milliseconds(20), [&] { return done; })) {
+    while (!finished.wait_for(lock, std::chrono::milliseconds(std::max(20, 2 * waiting)),
+                              [&] { return done; })) {
       abandoned = abandoned || gave_up();
       if (abandoned) pthread_kill(blocked, signal_number);
     }
+    --waiting;
   });
   long result = call();
   while (result == -EINTR && !abandoned) result = call();
