@@ -127,9 +127,10 @@ Findings review(Fixtures& fixtures) {
          {"sh", "-c", "rm -r deleted && find edited -type f -exec truncate -s 3 {} +"}, workspace);
     std::map<std::string, Figures> figures;
     for (const char* command : {"diff", "report -o -", "undo"}) {
-      figures[split(command, ' ').front()] = once(
-          {"berm", {}}, {"sh", "-c", "exec \"$0\" " + std::string(command) + " > /dev/null", fixtures.berm},
-          workspace);
+      const std::string script =
+          R"(exec env time -o /dev/fd/3 -f 'peak.kB %M' "$0" )" + std::string(command) + " 3>&1 > /dev/null";
+      figures[split(command, ' ').front()] =
+          once({"berm", {}}, {"sh", "-c", script, fixtures.berm}, workspace);
     }
     Fixtures::shell(workspace, "rm -r edited deleted && " + fixtures.berm + " gc --all > /dev/null");
     return figures;
@@ -221,7 +222,12 @@ std::vector<Finding> measure_limits(Fixtures& fixtures, const std::string& filte
   for (const auto& [name, group] : kGroups) {
     if (std::string(name).find(filter) == std::string::npos) continue;
     fprintf(stderr, "measuring: %s\n", name);
-    for (Finding& finding : group(fixtures)) all.push_back(std::move(finding));
+    // One that fails must not take half an hour's figures with it.
+    try {
+      for (Finding& finding : group(fixtures)) all.push_back(std::move(finding));
+    } catch (const std::exception& failure) {
+      all.push_back({name, std::string("not measured: ") + failure.what(), "", false});
+    }
   }
   return all;
 }

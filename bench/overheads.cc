@@ -84,6 +84,22 @@ std::vector<Row> rows(Fixtures& fixtures) {
   };
 }
 
+// The tracers take up to a minute for a round, and are too far behind for its noise to matter.
+std::vector<Figures> measure_row(std::vector<Wrapper> wrappers, const Trial& trial) {
+  constexpr ptrdiff_t kFirstTracer = 4;
+  const auto first = wrappers.begin() + kFirstTracer;
+  std::vector<Wrapper> tracers(first, first + 2);
+  wrappers.erase(first, first + 2);
+  std::vector<Figures> results = run_interleaved(wrappers, trial);
+  auto place = results.begin() + kFirstTracer;
+  for (Wrapper& tracer : tracers) {
+    if (trial.before) trial.before();
+    tracer.prefix.insert(tracer.prefix.end(), trial.command.begin(), trial.command.end());
+    place = results.insert(place, run_once(tracer.prefix, trial.directory).value_or(Figures())) + 1;
+  }
+  return results;
+}
+
 }  // namespace
 
 std::vector<Overhead> measure_overheads(Fixtures& fixtures, const std::string& filter) {
@@ -93,7 +109,7 @@ std::vector<Overhead> measure_overheads(Fixtures& fixtures, const std::string& f
     fprintf(stderr, "measuring: %s\n", row.work);
     const Trial trial = row.trial();
     Overhead& overhead = overheads.emplace_back(Overhead{row.work, row.preload_target, row.sealed_target});
-    for (const Figures& figures : run_interleaved(wrappers_for(fixtures, row, trial.directory), trial)) {
+    for (const Figures& figures : measure_row(wrappers_for(fixtures, row, trial.directory), trial)) {
       overhead.nanoseconds.push_back(figures.contains(row.figure) ? std::optional(figures.at(row.figure))
                                                                   : std::nullopt);
     }

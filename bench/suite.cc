@@ -40,12 +40,14 @@ void rewrite_page(const std::string& path, const std::string& figures) {
 
 void run_suite(Fixtures fixtures, const std::string& work, const std::string& filter) {
   const std::string jobs = table_of(measure_work(fixtures, filter));
+  fputs(jobs.c_str(), stdout);
+  fflush(stdout);
   const std::vector<Overhead> overheads = measure_overheads(fixtures, filter);
-  const std::string tables = jobs + tables_of(overheads, measure_limits(fixtures, filter));
+  const std::string tables = tables_of(overheads, measure_limits(fixtures, filter));
   fputs(tables.c_str(), stdout);
   if (!filter.empty()) return;
   replace_file(work + "/performance.svg", chart_of(overheads), 0644);
-  rewrite_page(work + "/performance.md", machine() + "\n\n" + tables);
+  rewrite_page(work + "/performance.md", machine() + "\n\n" + jobs + tables);
 }
 
 }  // namespace
