@@ -17,7 +17,7 @@ class Sitting {
     test.after(() => {
       terminal.capture('end');
       terminal.close();
-      world.close();
+      return world.close();
     });
     return new Sitting(world, terminal);
   }

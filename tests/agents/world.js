@@ -43,10 +43,11 @@ export class World {
     for (const [name, file] of Object.entries(programs)) fs.symlinkSync(file, path.join(this.root, 'bin', name));
   }
 
-  close() {
+  // An agent whose terminal has just closed may still be saving its state.
+  async close() {
     this.model.close();
     if (BERM_TEST_KEEP) console.log(`kept ${this.root}`);
-    else fs.rmSync(this.root, { recursive: true, force: true });
+    else await fs.promises.rm(this.root, { recursive: true, force: true, maxRetries: 10 });
   }
 
   // A key and a certificate for localhost, which the user then trusts.
