@@ -43,8 +43,13 @@ void run_suite(Fixtures fixtures, const std::string& work, const std::string& fi
   fputs(jobs.c_str(), stdout);
   fflush(stdout);
   const std::vector<Overhead> overheads = measure_overheads(fixtures, filter);
-  const std::string tables = tables_of(overheads, measure_limits(fixtures, filter));
+  const std::vector<Finding> findings = measure_limits(fixtures, filter);
+  const std::string tables = tables_of(overheads, findings);
   fputs(tables.c_str(), stdout);
+  for (const Finding& finding : findings) {
+    // Only a group that failed has no target.
+    if (finding.target.empty()) throw Error(finding.what + " was " + finding.measured);
+  }
   if (!filter.empty()) return;
   replace_file(work + "/performance.svg", chart_of(overheads), 0644);
   rewrite_page(work + "/performance.md", machine() + "\n\n" + jobs + tables);
