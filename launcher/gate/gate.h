@@ -83,6 +83,9 @@ class Gate {
     return contest(event, {refusal, event, caller});
   }
 
+  // The words and the mend for what the engine has refused, or would.
+  Refusal refusal_of(const Action& action, const Verdict& verdict, Caller& caller);
+
   // An event with the caller's pid, program and command filled in.
   Event event_for(Caller& caller, Act act);
 
@@ -111,7 +114,6 @@ class Gate {
   const ProcessFacts& identify(Caller& caller);
   Event event_for(const Action& action, Caller& caller);
 
-  Refusal refusal_of(const Action& action, const Verdict& verdict, Caller& caller);
   Refusal completed(Refusal refusal, const Event& event) const;
   // These two publish a refusal and leave it in `event`, unless a person or --observe sets it aside.
   Ruling conclude(Event& event, const Refusal& refusal);

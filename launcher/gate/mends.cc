@@ -49,6 +49,7 @@ class Operands {
       : program_(processes.program_of(pid)), directory_(read_link(proc_path(pid, "cwd")).value_or("/")) {}
 
   const std::string& directory() const { return directory_; }
+  std::string_view program() const { return program_ ? name_of(program_->file) : ""; }
 
   std::optional<GitCommand> git() const {
     return program_ ? parse_git_command(program_->file, program_->argv) : std::nullopt;
@@ -103,18 +104,16 @@ bool is_too_wide(const Policy& policy, std::string_view directory) {
 }
 
 // Whether a new file's name would be another the next time.
-bool is_throwaway(const Image& image, std::string_view name) {
+bool is_throwaway(const Image& image, std::string_view name, const Operands& operands) {
   if (name_matches(image, kTempRoot, name) || name.starts_with("_tmp_")) return true;
-  // mkstemp's six letters, or a process id, after the real name or after a program's, as in `sedX3kq9Z`.
+  // mkstemp's six letters after the program's name, as in `sedX3kq9Z`; or those or a process id after the
+  // real name.
   constexpr size_t kLetters = 6;
-  const size_t separator = name.find_last_of(".-_");
-  const bool is_short_word = separator == std::string_view::npos && name.size() >= kLetters + 2 &&
-                             name.size() <= kLetters + 3 && islower(static_cast<unsigned char>(name[0])) != 0;
-  const std::string_view tail = name.substr(is_short_word ? name.size() - kLetters : separator + 1);
+  if (name.size() > kLetters && name.substr(0, name.size() - kLetters) == operands.program()) return true;
+  const std::string_view tail = name.substr(name.find_last_of(".-_") + 1);
   const auto has = [&](int (*test)(int)) {
     return std::any_of(tail.begin(), tail.end(), [test](unsigned char c) { return test(c) != 0; });
   };
-  if (is_short_word) return has(isupper);
   return tail.size() < name.size() && tail.size() >= 5 && (has(isdigit) || (has(isupper) && has(islower)));
 }
 
@@ -192,7 +191,7 @@ std::string path_to_open(const PathRules& rules, const Action& action, const Tar
     return directory;
   if (end.exists() || operands.mention(path)) return path;
   if (main_file_of(path) != path) return std::string(main_file_of(path));
-  return is_throwaway(rules.image, name_of(path)) ? std::string(parent_of(path)) : path;
+  return is_throwaway(rules.image, name_of(path), operands) ? std::string(parent_of(path)) : path;
 }
 
 // Whether the program only tries if it can write there.
@@ -201,7 +200,7 @@ bool is_trial_write(const Image& image, const Target& end, const Operands& opera
   // These refresh the index if they can.
   if (const auto git = operands.git(); git && name_of(end.path) == "index.lock")
     return is_among(git->subcommand, "status|diff|describe");
-  return main_file_of(end.path) == end.path && is_throwaway(image, name_of(end.path)) &&
+  return main_file_of(end.path) == end.path && is_throwaway(image, name_of(end.path), operands) &&
          operands.find([&](const std::string& each) { return is_within(each, parent_of(end.path)); }).empty();
 }
 

@@ -59,14 +59,16 @@ Refusal path_refusal(const Policy& policy, const Action& action, const Target& e
                         : "Reads still work; write in the workspace or $TMPDIR."};
 }
 
-Refusal budget_refusal(const Policy& policy, const Ledger& ledger, Budget budget, uint64_t configured) {
+Refusal budget_refusal(const Policy& policy, const Ledger& ledger, Budget budget, uint64_t configured,
+                       bool foreseen = false) {
   const RuleKey key = key_of(budget);
   const uint64_t limit = ledger.with_grants(budget, configured);
   // Nobody knows how much more a job needs, so it is offered as much again.
   constexpr uint64_t kLeastOffered = 10;
   return {.error = EDQUOT,
           .rule = key,
-          .reason = std::string(name_for(key)) + " (" + std::to_string(limit) + ") is used up.",
+          .reason = std::string(name_for(key)) + " (" + std::to_string(limit) +
+                    (foreseen ? ") would be passed by this command." : ") is used up."),
           .advice = "Reads still work; stop and report what is left.",
           .mend = Allowance{Allowance::Kind::kFiles, std::to_string(std::max(limit, kLeastOffered))},
           .ask = policy.budget.ask};
@@ -112,19 +114,20 @@ Refusal refusal_for(const Policy& policy, const Ledger& ledger, const Action& ac
                   "filesystem.max_file_size (" + counted(limits.max_file_size, "byte") + ") would be passed.",
               .advice = "Write less."};
     case Reason::kMaxFiles:
-      return budget_refusal(policy, ledger, Budget::kFiles, limits.max_files);
+      return budget_refusal(policy, ledger, Budget::kFiles, limits.max_files, verdict.foreseen);
     case Reason::kMaxFilesPerProcess:
       return budget_refusal(policy, ledger, Budget::kFilesPerProcess, limits.max_files_per_process);
     case Reason::kMaxFilesPerCommand:
       return budget_refusal(policy, ledger, Budget::kFilesPerCommand, limits.max_files_per_command);
     case Reason::kMaxDeletes: {
-      Refusal refusal = budget_refusal(policy, ledger, Budget::kDeletes, limits.max_deletes);
+      Refusal refusal =
+          budget_refusal(policy, ledger, Budget::kDeletes, limits.max_deletes, verdict.foreseen);
       if (action.target.stake == Stake::kHeld && policy.budget.free_git)
         refusal.reason += " It counts committed files too, unless git removes them, as with `git rm`.";
       return refusal;
     }
     case Reason::kMaxAtRisk: {
-      Refusal refusal = budget_refusal(policy, ledger, Budget::kAtRisk, limits.max_at_risk);
+      Refusal refusal = budget_refusal(policy, ledger, Budget::kAtRisk, limits.max_at_risk, verdict.foreseen);
       refusal.reason += " It counts the files overwritten or deleted that git has no copy of.";
       return refusal;
     }

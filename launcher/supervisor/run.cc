@@ -22,6 +22,7 @@
 #include "launcher/guards/network/networking.h"
 #include "launcher/guards/price/git_foresight.h"
 #include "launcher/guards/price/pricing.h"
+#include "launcher/guards/price/removal_foresight.h"
 #include "launcher/guards/proxy/proxying.h"
 #include "launcher/guards/resources/resource_limits.h"
 #include "launcher/guards/turns/turns.h"
@@ -115,6 +116,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   Pricing pricing(policy, ledger, record.started_ns);
   Exemptions exemptions(rulebook, processes);
   GitForesight foresight(rulebook, ledger, pricing.appraiser(), processes);
+  RemovalForesight removals(gate, pricing.appraiser(), processes);
   ExecRules commands(rulebook, processes, foresight, options.command);
   std::optional<GitHooks> hooks;
   if (policy.git.ask_hooks) hooks.emplace(rulebook, processes, record.started_ns);
@@ -149,6 +151,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   if (pricing.annotates()) gate.add(pricing);
   gate.add(commands);
   if (GitForesight::is_wanted(policy)) gate.add(foresight);
+  if (policy.budget.whole_commands) gate.add(removals);
   if (policy.git.guard_config) gate.add(git);
   if (hooks) gate.add(*hooks);
   if (preferences) gate.add(*preferences);

@@ -52,6 +52,8 @@ constexpr Key kKeys[] = {
    "sealed: the kernel enforces the policy. preload: only the preloaded library does."},
   {"quiet", FlagKey{FIELD(quiet)},
    "A job that succeeds prints nothing of berm's: no banner, no summary, and no line for a mere probe."},
+  {"hardened_programs", FlagKey{FIELD(hardened_programs)},
+   "Programs that lock themselves down, as gpg-agent and Chromium do, work in a sealed run."},
 
   {"filesystem.allow", PathsKey{PathClass::kGuarded},
    "Guarded paths: they may change, and each change is counted and can be undone."},
@@ -71,6 +73,8 @@ constexpr Key kKeys[] = {
    "The class of guarded paths that git ignores, by its rules as they were when the run started."},
   {"filesystem.outputs", RulesKey{FIELD(filesystem.outputs), name_problem},
    "With gitignored: lenient, the usual names of directories that builds fill. Changes in them cost nothing."},
+  {"filesystem.ignored_outputs", RulesKey{FIELD(filesystem.ignored_outputs), name_problem},
+   "The same for names that sources have too. They count only where git ignores them, and make no scratch."},
   {"filesystem.output_files", RulesKey{FIELD(filesystem.output_files), name_problem},
    "With gitignored: lenient, the names of files that compilers make. Ignored ones cost nothing."},
   {"filesystem.tool_marks", RulesKey{FIELD(filesystem.tool_marks), name_problem},

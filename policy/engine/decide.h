@@ -39,6 +39,7 @@ constexpr bool is_budget(Reason reason) {
 struct Verdict {
   Reason reason = Reason::kAllowed;
   bool on_destination = false;  // which end was refused
+  bool foreseen = false;        // the change itself fits its budget, but its job will not
   uint64_t delay_ns = 0;        // how long a rate makes the caller wait
 
   // What decide() reserved, for settle().

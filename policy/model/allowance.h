@@ -17,6 +17,7 @@ struct Allowance {
     kUnasked,     // a real path or a "host:port" that approval.ask no longer holds
     kCredential,  // the name of a built-in one
     kDatabase,    // a database's name, or a server as a `connect` event has it
+    kGitSetting,  // a key of a repository's config, as git compares it
     kSet,         // KEY=VALUE
     kFiles,       // a number by which the next run's budgets are raised
     kChanges,     // the same, but for the budgets that count losses
@@ -33,8 +34,9 @@ struct Allowance {
 
 // Its flag without the dashes, and its word in the store.
 constexpr const char* name_for(Allowance::Kind kind) {
-  constexpr const char* kNames[] = {"read",    "write",      "host",     "socket", "command", "signal",
-                                    "unasked", "credential", "database", "set",    "files",   "changes"};
+  constexpr const char* kNames[] = {"read",   "write",   "host",       "socket",   "command",
+                                    "signal", "unasked", "credential", "database", "git-setting",
+                                    "set",    "files",   "changes"};
   return kNames[static_cast<size_t>(kind)];
 }
 

@@ -73,7 +73,8 @@ struct Policy {
   std::vector<Allowance> allowances;      // those in force; see apply_allowances()
 
   Mode mode = Mode::kSealed;
-  bool quiet = false;  // a job that succeeds prints nothing of berm's
+  bool quiet = false;              // a job that succeeds prints nothing of berm's
+  bool hardened_programs = false;  // may make user namespaces, and are kept dumpable
   Limits limits;
 
   struct Filesystem {
@@ -81,7 +82,8 @@ struct Policy {
     std::vector<Rule> temp;
     PathClass gitignored = PathClass::kGuarded;
     std::vector<Rule> outputs;            // the usual names of directories that builds fill
-    std::vector<Rule> output_files;       // and of files that they leave beside the sources
+    std::vector<Rule> ignored_outputs;    // those that are as often names of sources
+    std::vector<Rule> output_files;       // names of files that builds leave beside the sources
     std::vector<Rule> tool_marks;         // names of files which show that a tool made their directory
     bool spares_tool_directories = true;  // whether those can make scratch; not in a dry run
     bool seal_reads = false;

@@ -91,15 +91,18 @@ bool DatabaseServer::covers(const std::vector<std::string>& names, const Endpoin
 
 bool DatabaseServer::covers_socket(std::string_view path) const {
   if (!socket.empty()) return path == socket;
-  const std::string_view name = name_of(path);
-  constexpr std::string_view kPostgres = ".s.PGSQL.";
-  std::optional<uint16_t> port;
-  if (kind == DatabaseKind::kPostgres && name.starts_with(kPostgres))
-    port = parse_port(name.substr(kPostgres.size()));
-  if ((kind == DatabaseKind::kMysql && (name == "mysqld.sock" || name == "mysql.sock")) ||
-      (kind == DatabaseKind::kRedis && (name == "redis.sock" || name == "redis-server.sock")))
-    port = usual_port(kind);
+  if (kind_by_socket_name(path) != kind) return false;
+  const std::optional<uint16_t> port =
+      kind == DatabaseKind::kPostgres ? parse_port(path.substr(path.rfind('.') + 1)) : usual_port(kind);
   return port && host.covers({"localhost", IpAddress::parse("127.0.0.1"), port});
+}
+
+std::optional<DatabaseKind> kind_by_socket_name(std::string_view path) {
+  const std::string_view name = name_of(path);
+  if (name.starts_with(".s.PGSQL.")) return DatabaseKind::kPostgres;
+  if (name == "mysqld.sock" || name == "mysql.sock") return DatabaseKind::kMysql;
+  if (name == "redis.sock" || name == "redis-server.sock") return DatabaseKind::kRedis;
+  return std::nullopt;
 }
 
 std::string database_server_problem(std::string_view text) {

@@ -41,4 +41,7 @@ std::vector<DatabaseServer> servers_named_in(const std::vector<std::string>& var
 // Whether this argument or variable has a client check its server's certificate, or show one of its own.
 bool asks_for_checked_tls(std::string_view text);
 
+// By the names that servers give their unix sockets.
+std::optional<DatabaseKind> kind_by_socket_name(std::string_view path);
+
 }  // namespace berm

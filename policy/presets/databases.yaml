@@ -6,4 +6,4 @@ databases:
   on_destroy: ask
 network:
   sockets: [/run/postgresql/.s.PGSQL.*, /run/mysqld/mysqld.sock, /var/lib/mysql/mysql.sock, /run/redis/redis.sock,
-            /run/redis/redis-server.sock]
+            /run/redis/redis-server.sock, /tmp/.s.PGSQL.*, /tmp/mysql.sock, /tmp/redis.sock]

@@ -1,6 +1,7 @@
 # For leaving on all day: a change is priced by what it would lose.
 extends: [standard, home, credentials, databases, data-loss]
 quiet: true
+hardened_programs: true
 outside:
   signals: ask
   worktrees: ask
@@ -12,6 +13,8 @@ filesystem:
             .next, .nuxt, .output, .svelte-kit, .astro, .angular, .docusaurus, .turbo, .parcel-cache, .vite, .cache,
             storybook-static, playwright-report, test-results, _site, .gradle, .tox, .nox, "*.egg-info",
             .pytest_cache, .mypy_cache, .ruff_cache, .zig-cache, zig-out, .dart_tool, .build, .stack-work, dist-newstyle]
+  ignored_outputs: [lib, "lib-*", es, esm, cjs, umd, types, bin, gen, generated, __generated__, public, site, vendor, deps,
+                    Pods, bower_components]
   output_files: ["*.o", "*.lo", "*.d", "*.a", "*.la", "*.so", "*.gch", "*.gcda", "*.gcno", "*.class", "*.pyc", "*.hi",
                  "*.beam", "*.elc", "*.tsbuildinfo", "*.d.ts", "*.js.map", "*.aux"]
   tool_marks:

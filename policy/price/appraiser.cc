@@ -155,7 +155,10 @@ Ground Appraiser::reclass_in_git_directory(const Action& action, Target& end, st
   }
   // A repository that is being moved is not at its new place yet.
   const std::string_view source = git_directory_of(action.target.path);
-  if (action.by_git || is_from_this_turn(action.op == Op::kRename && !source.empty() ? source : directory)) {
+  // opencode notes the project's id there at each start.
+  const bool is_agents_note = parent_of(end.path) == directory && name_of(end.path) == policy_.agent;
+  if (action.by_git || is_agents_note ||
+      is_from_this_turn(action.op == Op::kRename && !source.empty() ? source : directory)) {
     path_class = PathClass::kUncounted;
   } else if (counts_risk_) {
     path_class = PathClass::kLenient;

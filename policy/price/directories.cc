@@ -74,12 +74,16 @@ Directories::Kind Directories::judge(const std::string& directory, bool is_new, 
   const auto names_it = [&](const Rule& rule) { return glob_matches(rule.text, name_of(directory)); };
   const bool marked = mark != ToolMark::kNone;
   const bool is_output = std::ranges::any_of(policy_.filesystem.outputs, names_it);
-  if (!marked && (!is_output || exists(join_path(directory, ".git")))) return {};
-  const Ground ground = marked ? Ground::kToolMade : Ground::kOutput;
+  const bool may_be_output = is_output || std::ranges::any_of(policy_.filesystem.ignored_outputs, names_it);
+  if (!marked && (!may_be_output || exists(join_path(directory, ".git")))) return {};
   const auto repository = repositories_.around(directory);
-  if (!repository || !speaks_(*repository)) return {PathClass::kUncounted, ground};
-  if (repository->at_first().ignores(directory, true) ||
-      (is_new && repository->ignores_since(directory, true))) {
+  const bool has_rules = repository && speaks_(*repository);
+  const bool is_ignored = has_rules && (repository->at_first().ignores(directory, true) ||
+                                        (is_new && repository->ignores_since(directory, true)));
+  if (!marked && !is_output) return is_ignored ? Kind{PathClass::kUncounted, Ground::kIgnoredOutput} : Kind();
+  const Ground ground = marked ? Ground::kToolMade : Ground::kOutput;
+  if (!has_rules) return {PathClass::kUncounted, ground};
+  if (is_ignored) {
     // As after `python3 -m venv data`.
     if (mark == ToolMark::kLate && !is_output) return {};
     // People keep results in an `out` that was there before.

@@ -8,10 +8,11 @@ namespace berm {
 enum class Ground : uint8_t {
   kNone,
   kIgnored,
-  kToolMade,    // it lies in a directory with one of filesystem.tool_marks
-  kOutput,      // it lies in a directory named in filesystem.outputs
-  kOutputFile,  // git ignores it, and its name is in filesystem.output_files
-  kTracked,     // a preset took its directory for scratch, but git tracks files there
+  kToolMade,       // it lies in a directory with one of filesystem.tool_marks
+  kOutput,         // it lies in a directory named in filesystem.outputs
+  kIgnoredOutput,  // or in an ignored one named in filesystem.ignored_outputs
+  kOutputFile,     // git ignores it, and its name is in filesystem.output_files
+  kTracked,        // a preset took its directory for scratch, but git tracks files there
   kGitDirectory,
 };
 

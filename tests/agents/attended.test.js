@@ -38,12 +38,22 @@ class Sitting {
     this.world.model.script(calls, closing);
     await this.terminal.enter(text);
     await meanwhile();
-    await this.terminal.shows(closing);
+    await this.shows(closing);
     this.terminal.capture('answered');
   }
 
+  // berm leaves an agent's own questions on, and Gemini CLI asks about any word that it has read in a tool's output.
+  async shows(text) {
+    const own = '1. Allow once';
+    await this.terminal.until(text, () => [text, own].some((each) => this.terminal.screen.includes(each)));
+    if (this.terminal.screen.includes(text)) return;
+    await this.terminal.settled();
+    this.terminal.press('Enter');
+    await this.terminal.shows(text);
+  }
+
   async answer(key) {
-    await this.terminal.shows('then press Enter');
+    await this.shows('then press Enter');
     this.terminal.capture('question');
     this.terminal.press(key);
     await this.terminal.shows(`> ${key}`);
@@ -134,7 +144,7 @@ for (const agent of agents) {
 
     it('asks before an irreversible command, and takes no, once, another terminal and always', async (test) => {
       const sitting = await Sitting.begin(test, agent);
-      const { world, terminal } = sitting;
+      const { world } = sitting;
       // By its path: a login shell resets PATH, and might find the real one.
       const standIn = path.join(world.root, 'bin/terraform');
       fs.writeFileSync(standIn, `#!/bin/sh\necho destroyed >> ${world.path('done.txt')}\n`, { mode: 0o755 });
@@ -150,7 +160,7 @@ for (const agent of agents) {
       assert.equal(times(), 1);
 
       await sitting.prompt('Once more', [destroy], async () => {
-        await terminal.shows('then press Enter');
+        await sitting.shows('then press Enter');
         world.output('berm', 'approve', world.json('approvals')[0].id);
       });
       assert.equal(times(), 2);

@@ -24,6 +24,8 @@ std::string place_of(Ground ground) {
       return "A tool made the directory around it. ";
     case Ground::kOutput:
       return "It lies in a directory with a usual name for build output. ";
+    case Ground::kIgnoredOutput:
+      return "git ignores the directory around it, whose name builds often use. ";
     case Ground::kOutputFile:
       return "git ignores it, and compilers give files such names. ";
     case Ground::kTracked:
@@ -121,6 +123,8 @@ const char* key_for(Ground ground) {
       return "filesystem.tool_marks";
     case Ground::kOutput:
       return "filesystem.outputs";
+    case Ground::kIgnoredOutput:
+      return "filesystem.ignored_outputs";
     case Ground::kOutputFile:
       return "filesystem.output_files";
     case Ground::kIgnored:

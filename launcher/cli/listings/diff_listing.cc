@@ -106,23 +106,24 @@ struct Totals {
 
 }  // namespace
 
-void print_changes(const RunRecord& run, const ChangeOptions& options, bool stat, ListingStyle style) {
+uint64_t print_changes(const RunRecord& run, const ChangeOptions& options, bool stat, ListingStyle style) {
   Commands commands = options.by_command ? commands_of(run) : Commands();
   const std::string workspace = present_workspace(run);
   Totals totals;
   std::optional<uint64_t> last_command;
   const ChangeSummary summary = for_each_change(run, options, [&](const ChangedFile& file) {
     const CommandSpan* command = options.by_command ? &commands[file.command] : nullptr;
+    totals.add(file);
     if (style.json) return print_line(change_json(file, command, stat));
     if (command != nullptr && last_command != file.command) {
       print_line((last_command ? "\n" : "") + style.painted("1;35", heading(file.command, *command)));
       last_command = file.command;
     }
-    totals.add(file);
     print_line(change_line(file, workspace, style));
     if (!stat) print_patch(file.patch, style);
   });
-  if (stat && totals.files > 0) print_line(totals.text(options.by_command ? "change" : "file"));
+  if (stat && !style.json && totals.files > 0)
+    print_line(totals.text(options.by_command ? "change" : "file"));
   fflush(stdout);
   for (const std::string& warning : summary.warnings) log_note(warning);
   if (summary.git_internals > 0) {
@@ -131,6 +132,7 @@ void print_changes(const RunRecord& run, const ChangeOptions& options, bool stat
   } else if (!style.json && totals.files == 0) {
     log_note("run " + escaped(run.id) + " changed no file" + (options.paths.empty() ? "" : " there"));
   }
+  return totals.files + summary.git_internals;
 }
 
 }  // namespace berm

@@ -7,7 +7,8 @@
 
 namespace berm {
 
-// What `berm diff` prints. With `stat` there is a line for each file and no patch. Throws Error.
-void print_changes(const RunRecord& run, const ChangeOptions& options, bool stat, ListingStyle style);
+// What `berm diff` prints. With `stat` there is a line for each file and no patch. Returns the number of
+// changes, those not shown included. Throws Error.
+uint64_t print_changes(const RunRecord& run, const ChangeOptions& options, bool stat, ListingStyle style);
 
 }  // namespace berm

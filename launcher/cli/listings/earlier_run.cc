@@ -20,12 +20,11 @@ bool has_journal(const RunRecord& run) {
 }  // namespace
 
 void name_earlier_run(const RunRecord& run, const std::string& command) {
-  if (has_journal(run)) return;
   std::set<std::string> undone;
   for (const RunRecord& each : list_runs()) {
     const UndoScope& scope = each.scope;
     if (undone.contains(each.id) || each.workspace != run.workspace) continue;
-    if (each.undoes.empty() && has_journal(each)) {
+    if (each.id != run.id && each.undoes.empty() && has_journal(each)) {
       return log_note("the latest run that changed something here is " + escaped(each.id) + " (" +
                       clipped(shell_words(each.command), 60) + "): `berm " + command + " " +
                       escaped(each.id) + "`");

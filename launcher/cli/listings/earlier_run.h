@@ -6,8 +6,8 @@
 
 namespace berm {
 
-// If `run` changed nothing, says which earlier run of its workspace did and has not been undone. `command` is
-// "diff" or "undo".
+// For a `run` that shows no change: says which earlier run of its workspace made one and has not been undone.
+// `command` is "diff" or "undo".
 void name_earlier_run(const RunRecord& run, const std::string& command);
 
 }  // namespace berm

@@ -16,6 +16,7 @@
 #include "policy/engine/matcher.h"
 #include "policy/image/compiled_image.h"
 #include "policy/network/host_rules.h"
+#include "policy/support/encodings.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -45,6 +46,7 @@ constexpr Flag kFlags[] = {
      "Let runs use git-push, gh or another built-in credential, unasked"},
     {Kind::kDatabase, "--database", "NAME",
      "Let runs do anything to this database, or to the server at a HOST:PORT"},
+    {Kind::kGitSetting, "--git-setting", "KEY", "Let runs change this key of a repository's config"},
     {Kind::kSet, "--set", "KEY=VALUE", "Set one key of the policy for later runs"},
 };
 
@@ -63,6 +65,12 @@ std::string canonical(Kind kind, const std::string& value) {
                        (kind == Kind::kUnasked && !value.starts_with('@') &&
                         (value.find('/') != std::string::npos || value.find(':') == std::string::npos));
   if (is_path) return resolved(value);
+  if (const size_t first = value.find('.'), last = value.rfind('.');
+      kind == Kind::kGitSetting && first != std::string::npos) {
+    // Only a subsection's case counts.
+    return lower_case(value.substr(0, first)) + value.substr(first, last - first) +
+           lower_case(value.substr(last));
+  }
   if (kind != Kind::kSignal || !is_number(value)) return value;
   const uint64_t pid = whole_number("--signal", value);
   const auto process = pid <= INT32_MAX ? process_info(static_cast<pid_t>(pid)) : std::nullopt;
@@ -85,6 +93,8 @@ std::string problem_of(const Allowance& allowance) {
   if (kind == Kind::kSocket) return socket_rule_problem(value).value_or("");
   if (kind == Kind::kCredential) return credential_problem(value);
   if (kind == Kind::kCommand) return command_rule_problem(value);
+  if (kind == Kind::kGitSetting && value.find('.') == std::string::npos)
+    return "give a key, such as alias.co";
   if (kind == Kind::kSignal && is_number(value)) return "there is no such process";
   const std::string key = value.substr(0, value.find('='));
   if (kind == Kind::kSet && (key == "mode" || key == "extends" || key == "version"))

@@ -33,8 +33,9 @@ class DiffCommand : public Subcommand {
     const RunRecord run = chosen_run(run_);
     choose_span(run);
     options_.paths = chosen_paths(paths_, run);
-    print_changes(run, options_, stat_, style);
-    if (run_.empty()) name_earlier_run(run, "diff");
+    const bool is_whole = paths_.empty() && !last_ && turn_.empty() && to_.empty();
+    if (print_changes(run, options_, stat_, style) == 0 && run_.empty() && is_whole)
+      name_earlier_run(run, "diff");
     return 0;
   }
 

@@ -33,7 +33,8 @@ class UndoCommand : public Subcommand {
     options_.progress = undo_progress();
     const UndoReport report = undo_live_or_ended(run, options_);
     print_undo(run, report, options_.dry_run, style);
-    if (run_.empty()) name_earlier_run(run, "undo");
+    if (run_.empty() && to_.empty() && paths_.empty() && report.items.empty() && report.complete())
+      name_earlier_run(run, "undo");
     return report.complete() ? 0 : 1;
   }
 

@@ -64,6 +64,8 @@ std::string effect_of(const Allowance& allowance) {
       return "may use the credential " + value;
     case Kind::kDatabase:
       return "may do anything to the data of " + value;
+    case Kind::kGitSetting:
+      return "may change " + value + " in a repository's config";
     case Kind::kSet:
       return "have " + value;
     case Kind::kChanges:

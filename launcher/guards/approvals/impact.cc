@@ -9,6 +9,7 @@
 #include "launcher/guards/approvals/git_query.h"
 #include "launcher/guards/commands/programs.h"
 #include "launcher/guards/price/git_plan.h"
+#include "launcher/guards/price/removal_foresight.h"
 #include "policy/commands/arguments.h"
 #include "policy/engine/matcher.h"
 #include "policy/git/repository.h"
@@ -97,16 +98,9 @@ class Losses {
 };
 
 Impact impact_of_rm(std::span<const std::string> argv, const std::string& directory, const PathRules& rules) {
-  const ParsedArguments parsed = parse_program_arguments("rm", argv.subspan(argv.empty() ? 0 : 1));
+  const Removal removal = removal_of(argv, directory);
   Losses losses(rules);
-  for (const ParsedArguments::Operand& operand : parsed.operands) {
-    if (operand.text.empty()) continue;
-    const std::string path =
-        operand.text[0] == '/' ? std::string(operand.text) : join_path(directory, operand.text);
-    // rm follows a last symlink only if a slash comes after it.
-    const bool follows = is_among(name_of(path), ".|..") || path.ends_with('/');
-    losses.add(follows ? real_path(path) : in_real_directory(path), parsed.has("recursive"));
-  }
+  for (const std::string& path : removal.paths) losses.add(path, removal.is_recursive);
   Impact impact = losses.impact("deletes");
   impact.in_git = losses.in_git();
   return impact;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "launcher/base/events/secrets.h"
 #include "launcher/base/printing/diagnostics.h"
 #include "launcher/gate/settled_file.h"
 #include "launcher/guards/commands/git_keys.h"
@@ -45,6 +46,14 @@ std::string take_hooks_path(std::vector<GitConfigEntry>& entries) {
   return value;
 }
 
+std::string values_text(const std::vector<GitConfigEntry>& entries, const std::string& key) {
+  std::vector<std::string> values;
+  for (const GitConfigEntry& entry : entries) {
+    if (entry.key == key) values.push_back("\"" + escaped(mask_text(entry.value)) + "\"");
+  }
+  return values.empty() ? "It would be unset." : "It would be " + join(values, " and ") + ".";
+}
+
 }  // namespace
 
 std::optional<Refusal> GitGuard::compare(const Change& change, const std::string& source,
@@ -58,9 +67,25 @@ std::optional<Refusal> GitGuard::compare(const Change& change, const std::string
   const bool leaves_hooks = hooks_ != nullptr && change.action.target.kind != FileKind::kDirectory;
   const std::string hooks_before = leaves_hooks ? take_hooks_path(old) : "";
   const std::string hooks_after = leaves_hooks ? take_hooks_path(*entries) : "";
-  if (const auto key = harmful_difference(old, *entries, contains(config, "/modules/"))) {
-    return refusal("lets only harmless keys change, and " + escaped(*key) + " is not known to be one.",
-                   "Set it for one command with `git -c KEY=VALUE`, or ask the user to set it.");
+  const auto leave_out = [&](const std::string& key) {
+    for (auto* list : {&old, &*entries})
+      std::erase_if(*list, [&](const GitConfigEntry& entry) { return entry.key == key; });
+  };
+  for (const Allowance& allowance : rulebook_.current().policy.allowances) {
+    if (allowance.kind == Allowance::Kind::kGitSetting) leave_out(allowance.value);
+  }
+  const bool is_submodule = contains(config, "/modules/");
+  if (const auto key = harmful_difference(old, *entries, is_submodule)) {
+    Refusal found =
+        refusal("lets only harmless keys change, and " + escaped(*key) + " is not known to be one.",
+                "Set it for one command with `git -c KEY=VALUE`.");
+    found.mend = {Allowance::Kind::kGitSetting, *key};
+    found.reason += " " + values_text(*entries, *key);
+    leave_out(*key);
+    // A yes lets the whole file through, so the person must have been shown all that changes.
+    found.ask =
+        leaves_hooks && hooks_before == hooks_after && !harmful_difference(old, *entries, is_submodule);
+    return found;
   }
   return hooks_before == hooks_after ? std::nullopt
                                      : hooks_->review_setting(change, parent_of(config), hooks_after);

@@ -13,24 +13,30 @@ struct Section {
 };
 
 constexpr Section kHarmless[] = {
-    {"advice|branch|color|extensions|user|author|committer", "*"},
+    {"advice|branch|color|column|extensions|feature|grep|i18n|pack|status|user|author|committer", "*"},
     {"remote",
      "url|pushurl|fetch|push|pushdefault|tagopt|prune|prunetags|promisor|partialclonefilter|gh-resolved"},
     {"core",
      "repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|"
-     "safecrlf|eol|quotepath|longpaths|sparsecheckout|sparsecheckoutcone"},
-    {"submodule", "url|active|branch|update"},
-    {"commit|tag", "gpgsign"},
-    {"fetch", "prune"},
+     "safecrlf|eol|quotepath|longpaths|sparsecheckout|sparsecheckoutcone|whitespace|abbrev|commentchar|"
+     "untrackedcache|preloadindex|splitindex|commitgraph|compression|trustctime"},
+    {"submodule", "url|active|branch|update|recurse|fetchjobs|ignore|shallow"},
+    {"commit|tag", "gpgsign|verbose|cleanup|sort"},
+    {"apply", "whitespace"},
+    {"blame", "ignorerevsfile|date|showemail|markignoredlines|markunblamablelines"},
+    {"diff", "algorithm|renames|renamelimit|colormoved|context|noprefix|mnemonicprefix|submodule"},
+    {"fetch", "prune|prunetags|parallel|recursesubmodules|writecommitgraph"},
+    {"http", "postbuffer|version|lowspeedlimit|lowspeedtime"},
     {"gc|maintenance", "auto"},
-    {"index", "sparse"},
+    {"index", "sparse|version"},
     {"init", "defaultbranch"},
     {"lfs", "repositoryformatversion|access|locksverify"},
-    {"merge", "ff|conflictstyle"},
+    {"log", "date|decorate|follow|abbrevcommit"},
+    {"merge", "ff|conflictstyle|log|renames|renamelimit|autostash"},
     {"pull", "rebase|ff"},
-    {"push", "default|autosetupremote"},
-    {"rebase", "autostash|autosquash"},
-    {"rerere", "enabled"},
+    {"push", "default|autosetupremote|followtags"},
+    {"rebase", "autostash|autosquash|updaterefs"},
+    {"rerere", "enabled|autoupdate"},
 };
 
 // "ext::sh -c …" has git run a transport helper.

@@ -63,7 +63,7 @@ class NetworkGuard {
   std::optional<Refusal> review_other(Connect& connect) const;
   std::optional<Refusal> review_socket_file(Connect& connect, const std::string& name);
   std::optional<Refusal> review_abstract_socket(Connect& connect, std::string_view name);
-  bool is_listed(const std::string& socket) const;
+  bool is_listed(const std::string& socket, int file = -1) const;
   Refusal outside_socket(const Connect& connect, const Receivers& listeners) const;
 
   const std::string state_directory_;

@@ -9,6 +9,7 @@
 #include "launcher/base/processes/process.h"
 #include "launcher/guards/network/command_sockets.h"
 #include "launcher/guards/network/guard.h"
+#include "policy/network/database_servers.h"
 #include "policy/support/error.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -66,9 +67,14 @@ void NetworkGuard::grant_socket(const std::string& rule) {
   rules_.grant_socket(rule);
 }
 
-bool NetworkGuard::is_listed(const std::string& socket) const {
-  const std::lock_guard lock(mutex_);
-  return rules_.judge_socket(socket).allowed;
+bool NetworkGuard::is_listed(const std::string& socket, int file) const {
+  std::unique_lock lock(mutex_);
+  const NetworkVerdict verdict = rules_.judge_socket(socket);
+  lock.unlock();
+  // In /tmp, a run could give tmux's socket the name of a database's.
+  const bool is_guess = verdict.rule && verdict.rule->origin.preset && parent_of(socket) == "/tmp" &&
+                        kind_by_socket_name(socket).has_value();
+  return verdict.allowed && (!is_guess || was_bound_as(file, name_of(socket)));
 }
 
 Refusal NetworkGuard::outside_socket(const Connect& connect, const Receivers& listeners) const {
@@ -79,7 +85,9 @@ Refusal NetworkGuard::outside_socket(const Connect& connect, const Receivers& li
       .advice = "Do without it."};
   if (listeners) {
     const std::lock_guard lock(mutex_);
-    refusal.reason = rules_.judge_socket(socket).reason;
+    const NetworkVerdict verdict = rules_.judge_socket(socket);
+    refusal.reason =
+        verdict.allowed ? "network.sockets lists that name, but its server gave it another." : verdict.reason;
   }
   const std::vector<std::string> argv = process_arguments(connect.caller.pid);
   if (takes_commands(socket) || takes_commands(argv.empty() ? "" : name_of(argv[0]), listeners)) {
@@ -119,7 +127,7 @@ std::optional<Refusal> NetworkGuard::review_socket_file(Connect& connect, const 
   }
   const bool is_name_service = is_among(*path, kNameServices);
   connect.routine = is_name_service || is_among(*path, kUserDatabases) || is_among(*path, kSystemLogs);
-  if (is_listed(*path) || is_among(*path, kUserDatabases) || (is_name_service && !restricts_hosts_))
+  if (is_listed(*path, file) || is_among(*path, kUserDatabases) || (is_name_service && !restricts_hosts_))
     return std::nullopt;
   if (connect.routine) return Refusal{.error = EACCES};
 

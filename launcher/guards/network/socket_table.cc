@@ -16,6 +16,7 @@
 
 #include "policy/support/fd.h"
 #include "policy/support/files.h"
+#include "policy/support/paths.h"
 #include "policy/support/text.h"
 
 namespace berm {
@@ -94,6 +95,24 @@ dev_t file_system_device(const struct statx& file) {
   return 0;
 }
 
+Receivers bound_to(int file, std::optional<std::string_view> by_name) {
+  struct statx status {};
+  if (statx(file, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &status) != 0) return std::nullopt;
+  return unix_receivers(UDIAG_SHOW_VFS | UDIAG_SHOW_NAME, [&](std::string_view attributes) {
+    const std::string_view bytes = attribute(attributes, UNIX_DIAG_VFS);
+    unix_diag_vfs bound{};
+    if (bytes.size() != sizeof bound) return false;
+    std::memcpy(&bound, bytes.data(), sizeof bound);
+    if (bound.udiag_vfs_ino != static_cast<uint32_t>(status.stx_ino)) return false;
+    const std::string_view address = attribute(attributes, UNIX_DIAG_NAME);
+    if (by_name && name_of(address.substr(0, address.find('\0'))) != *by_name) return false;
+    const dev_t device =
+        makedev(bound.udiag_vfs_dev >> kKernelMinorBits, bound.udiag_vfs_dev % (1U << kKernelMinorBits));
+    return device == makedev(status.stx_dev_major, status.stx_dev_minor) ||
+           device == file_system_device(status);
+  });
+}
+
 }  // namespace
 
 Receivers receivers_at(const Endpoint& endpoint, int protocol) {
@@ -117,20 +136,11 @@ Receivers receivers_at(const Endpoint& endpoint, int protocol) {
   return found;
 }
 
-Receivers receivers_at_file(int file) {
-  struct statx status {};
-  if (statx(file, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &status) != 0) return std::nullopt;
-  return unix_receivers(UDIAG_SHOW_VFS, [&](std::string_view attributes) {
-    const std::string_view bytes = attribute(attributes, UNIX_DIAG_VFS);
-    unix_diag_vfs bound{};
-    if (bytes.size() != sizeof bound) return false;
-    std::memcpy(&bound, bytes.data(), sizeof bound);
-    if (bound.udiag_vfs_ino != static_cast<uint32_t>(status.stx_ino)) return false;
-    const dev_t device =
-        makedev(bound.udiag_vfs_dev >> kKernelMinorBits, bound.udiag_vfs_dev % (1U << kKernelMinorBits));
-    return device == makedev(status.stx_dev_major, status.stx_dev_minor) ||
-           device == file_system_device(status);
-  });
+Receivers receivers_at_file(int file) { return bound_to(file, std::nullopt); }
+
+bool was_bound_as(int file, std::string_view name) {
+  const Receivers receivers = bound_to(file, name);
+  return receivers && !receivers->empty();
 }
 
 Receivers receivers_named(std::string_view name) {

@@ -23,6 +23,8 @@ using Receivers = std::optional<std::vector<SocketId>>;
 Receivers receivers_at(const Endpoint& endpoint, int protocol);
 // `file` is a descriptor of a socket file, which may be O_PATH.
 Receivers receivers_at_file(int file);
+// Whether its server gave the file this last name, so that it has not been renamed or linked to it since.
+bool was_bound_as(int file, std::string_view name);
 // `name` is the whole of an abstract address, with its leading NUL.
 Receivers receivers_named(std::string_view name);
 

@@ -12,6 +12,7 @@
 #include "launcher/modes/broker/pin.h"
 #include "launcher/modes/broker/terminals.h"
 #include "launcher/modes/too_deep.h"
+#include "policy/support/paths.h"
 
 namespace berm {
 namespace {
@@ -19,6 +20,15 @@ namespace {
 bool has_no_callers(int listener) {
   pollfd watched{listener, POLLIN, 0};
   return poll(&watched, 1, 0) > 0 && (watched.revents & POLLHUP) != 0;
+}
+
+// Chromium shuts itself into the fdinfo directory of a thread that then ends, where no path leads anywhere.
+bool names_empty_root(Trap& trap) {
+  std::string text;
+  Pinned root;
+  return trap.read_string(trap.argument(0), PATH_MAX, text) == 0 &&
+         pin(trap, {.lookup = Lookup::kFollow}, text, 0, root) == 0 && proc_owner(root.path) == trap.pid &&
+         name_of(root.path) == "fdinfo";
 }
 
 }  // namespace
@@ -72,6 +82,7 @@ bool Broker::serve_one() {
   receiver_ = 0;
   if (!received) return !ending_ && !has_no_callers(listener_.get());
   Trap trap(listener_.get(), notification, ending_);
+  trap.may_lack_root = services_.has_rootless_callers;
   Reply reply;
   const Ruling failure = Gate::shielded([&] {
     reply = dispatch(trap);
@@ -101,6 +112,15 @@ Reply Broker::dispatch(Trap& trap) {
     case Handling::kExit:
       services_.gate.exiting(trap, trap.int_argument(0));
       return Reply::go_on();
+    case Handling::kUndumpable:
+      // The broker could not read such a caller's arguments.
+      return services_.gate.rules().policy.hardened_programs ? Reply::result(0) : Reply::go_on();
+    case Handling::kChangeRoot:
+      if (services_.gate.rules().policy.hardened_programs && names_empty_root(trap)) {
+        services_.has_rootless_callers = true;
+        return Reply::go_on();
+      }
+      [[fallthrough]];
     case Handling::kMount:
       return refuse_outright(services_, trap, Act::kMount, EPERM,
                              "a sealed run cannot change its mounts, root or namespaces, as bubblewrap does.",

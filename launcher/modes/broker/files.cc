@@ -154,10 +154,7 @@ class Operation {
     const Image& image = gate_.rules().image;
     classify(image, action_);
     if (is_kernels_to_finish(image)) return Reply::go_on();
-    if (is_own_sandbox_setting()) {
-      return refuse_outright(services_, trap_, Act::kWrite, EACCES,
-                             "a sealed run cannot set up user namespaces.", kNestingAdvice);
-    }
+    if (is_namespace_setting()) return set_up_namespace();
 
     // Opening a FIFO changes nothing, and may wait for another call on the same path.
     const bool alters = !(action_.op == Op::kWrite && first_.kind == FileKind::kSpecial) &&
@@ -179,9 +176,21 @@ class Operation {
     return decide_and_perform(image);
   }
 
-  bool is_own_sandbox_setting() const {
+  bool is_namespace_setting() const {
     const std::string_view name = name_of(first_.path);
     return proc_owner(first_.path) != 0 && (name == "uid_map" || name == "gid_map" || name == "setgroups");
+  }
+
+  // The kernel lets the broker, as the namespace's owner, map just the ids that the caller could. Root could
+  // map any.
+  Reply set_up_namespace() {
+    const pid_t owner = proc_owner(first_.path);
+    if (gate_.rules().policy.hardened_programs && action_.op == Op::kWrite && geteuid() != 0 &&
+        (owner == trap_.pid || is_in_run(owner))) {
+      return Reply::result(perform(services_, trap_, request_, action_, first_, second_));
+    }
+    return refuse_outright(services_, trap_, Act::kWrite, EACCES,
+                           "a sealed run cannot set up user namespaces.", kNestingAdvice);
   }
 
   std::optional<Reply> refuse(const Ruling& ruling) {

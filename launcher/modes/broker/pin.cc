@@ -113,8 +113,8 @@ uint64_t mount_of(int fd) {
 // The kernel's walk, one name at a time.
 class Walk {
  public:
-  Walk(Trap& trap, const PathArgument& argument, uint64_t resolve, Pinned& pinned)
-      : trap_(trap), argument_(argument), resolve_(resolve), pinned_(pinned) {}
+  Walk(Trap& trap, const PathArgument& argument, uint64_t resolve, bool lacks_root, Pinned& pinned)
+      : trap_(trap), argument_(argument), resolve_(resolve), lacks_root_(lacks_root), pinned_(pinned) {}
 
   int run(const std::string& text) {
     rest_ = text;
@@ -154,6 +154,7 @@ class Walk {
 
   int jump_to_root() {
     if (has(RESOLVE_BENEATH)) return EXDEV;
+    if (lacks_root_) return ENOENT;
     depth_ = 0;
     const int result = move_to(Fd(root_ ? fcntl(root_.get(), F_DUPFD_CLOEXEC, 0) : open("/", kPinFlags)));
     return result == kGoOn ? 0 : result;
@@ -163,6 +164,7 @@ class Walk {
     if (last) pinned_.ending.last = name == "." ? PathEnding::kDot : PathEnding::kDotDot;
     const bool at_limit = depth_ == 0 && has(RESOLVE_BENEATH | RESOLVE_IN_ROOT);
     const bool climbs = name == ".." && !at_limit;
+    if (climbs && lacks_root_ && depth_ == 0) return ENOENT;
     depth_ -= climbs ? 1 : 0;
     const int result = move_to(Fd(openat(here_.get(), climbs ? ".." : ".", kPinFlags)));
     return result == kGoOn && name == ".." && at_limit && has(RESOLVE_BENEATH) ? EXDEV : result;
@@ -265,6 +267,7 @@ class Walk {
   Trap& trap_;
   const PathArgument& argument_;
   const uint64_t resolve_;
+  const bool lacks_root_;  // so only the directories that the caller holds open lead anywhere
   Pinned& pinned_;
   Fd root_;
   Fd here_;
@@ -292,9 +295,10 @@ int pin(Trap& trap, const PathArgument& argument, const std::string& text, uint6
     return file ? take_file(std::move(file), pinned) : errno;
   }
   if (text.empty() && !argument.may_be_empty) return ENOENT;
-  if (resolve == 0 && pin_as_written(trap, argument, text, pinned)) return 0;
+  const bool lacks_root = trap.may_lack_root && read_link(proc_path(trap.tid, "root")).value_or("/") != "/";
+  if (resolve == 0 && !lacks_root && pin_as_written(trap, argument, text, pinned)) return 0;
   pinned = {};
-  return Walk(trap, argument, resolve, pinned).run(text);
+  return Walk(trap, argument, resolve, lacks_root, pinned).run(text);
 }
 
 }  // namespace berm

@@ -40,6 +40,7 @@ struct Services {
   const bool reviews_datagrams;
   PathLocks locks;
   LinkedFiles linked;
+  std::atomic<bool> has_rootless_callers = false;  // a chroot has been let through
 };
 
 Reply serve_file(Services& services, Trap& trap);

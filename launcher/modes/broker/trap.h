@@ -82,6 +82,9 @@ class Trap : public Caller {
   long inject(int fd, bool close_on_exec, int number = -1) const;
   void send(const Reply& reply) const;
 
+  // Whether some process of the run, perhaps this one, has shut itself into an empty root.
+  bool may_lack_root = false;
+
  private:
   int interruption_error() const;
 

@@ -6,6 +6,7 @@
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -37,9 +38,9 @@ class Table {
     add_sockets();
     add_processes();
     options.traps_signals ? add_signals() : add_kills();
-    for (const long number : std::initializer_list<long>{
-             SYS_mount, SYS_umount2, SYS_pivot_root, SYS_chroot, SYS_setns, SYS_open_tree, kSysOpenTreeAttr,
-             SYS_move_mount, SYS_fsopen, SYS_fspick, SYS_mount_setattr}) {
+    for (const long number : std::initializer_list<long>{SYS_mount, SYS_umount2, SYS_pivot_root, SYS_setns,
+                                                         SYS_open_tree, kSysOpenTreeAttr, SYS_move_mount,
+                                                         SYS_fsopen, SYS_fspick, SYS_mount_setattr}) {
       trap(number, Handling::kMount);
     }
     // Once the supervisor's listener has closed, a survivor could install its own and answer itself.
@@ -140,6 +141,8 @@ class Table {
     trap(SYS_execve, Handling::kExec);
     trap(SYS_execveat, Handling::kExec);
     if (options_.traps_exits) trap(SYS_exit_group, Handling::kExit);
+    trap(SYS_prctl, Handling::kUndumpable, {int_is(0, PR_SET_DUMPABLE), {1, UINT64_MAX, 0}});
+    trap(SYS_chroot, Handling::kChangeRoot);
     trap(SYS_prlimit64, Handling::kOtherProcess, {is_set(0), is_set(2)});
     for (const long number :
          {SYS_sched_setaffinity, SYS_sched_setscheduler, SYS_sched_setattr, SYS_setpriority}) {

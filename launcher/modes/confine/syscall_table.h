@@ -23,6 +23,8 @@ enum class Handling : uint8_t {
   kAttributes,    // an ioctl that sets a file's flags
   kSignal,        // kill; and where Landlock cannot confine signals, every other way to send one
   kOtherProcess,  // sets something on the process that an argument names
+  kUndumpable,    // prctl(PR_SET_DUMPABLE, 0)
+  kChangeRoot,
   kMount,
   kListener,
   kTerminalInput,

@@ -23,6 +23,17 @@ TEST_P(Sockets, OneOutsideTheRunIsRefusedByAnyNameUnlessListed) {
   EXPECT_TRUE(agent.was_reached());
 }
 
+TEST_P(Sockets, OneInTmpPassesForADatabasesOnlyIfItsServerNamedItSo) {
+  const std::string real = "/tmp/.s.PGSQL.1" + std::to_string(getpid()), renamed = real + "0";
+  const Listener database(real), other(path("other.sock"));
+  ASSERT_EQ(rename(path("other.sock").c_str(), renamed.c_str()), 0);
+  policy("extends: databases");
+  EXPECT_THAT(python("for name in '" + real + "', '" + renamed + "': reach_unix(name)"),
+              AllOf(Answers("ok EACCES"), Refuses("its server gave it another")));
+  EXPECT_FALSE(other.was_reached());
+  for (const std::string& name : {real, renamed}) unlink(name.c_str());
+}
+
 TEST_P(Sockets, ThoseMadeInsideWork) {
   EXPECT_THAT(python(R"(
 for name in "here.sock", os.getcwd() + "/whole.sock", os.environ["TMPDIR"] + "/there.sock", "\0abstract":

@@ -58,6 +58,26 @@ TEST_P(Files, AnOlderOutputDirectoryIsFreeAndUndoable) {
   EXPECT_THAT(list("out"), SizeIs(6));
 }
 
+TEST_P(Files, ANameThatSourcesHaveTooIsOutputOnlyWhereGitIgnoresIt) {
+  given("echo /lib >> .gitignore");
+  write_files("lib/f", 6);
+  write_files("src/lib/f", 6);
+  EXPECT_THAT(work("rm -r lib"), Succeeds());
+  EXPECT_THAT(berm({"undo"}), Exits(0));
+  EXPECT_THAT(list("lib"), SizeIs(6));
+  EXPECT_THAT(work("rm -r src/lib"), Refuses("budget.max_at_risk"));
+  remove(".git");
+  EXPECT_THAT(work("rm -r lib"), Refuses("budget.max_at_risk"));
+}
+
+TEST_P(Files, AnAgentsNoteInGitsDirectoryCostsNothing) {
+  limits("max_at_risk: 0");
+  write(".git/opencode");
+  write("~/bin/opencode", "#!/bin/sh\necho id > .git/$1\n", 0755);
+  EXPECT_THAT(run({path("~/bin/opencode"), "opencode"}), Succeeds());
+  EXPECT_THAT(run({path("~/bin/opencode"), "HEAD"}), Refuses("budget.max_at_risk"));
+}
+
 TEST_P(Files, AToolsDirectoryIsScratch) {
   for (const std::string place : {"env", "src/env"}) {
     write(place + "/pyvenv.cfg");

@@ -31,6 +31,23 @@ TEST_P(WholeCommands, ARefusedCommandIsBackBeforeTheNextOneStarts) {
   EXPECT_THAT(list("src"), SizeIs(5));
 }
 
+TEST_P(WholeCommands, AnRmThatWouldPassABudgetIsRefusedItsFirstDelete) {
+  for (const char* words : {"-r src", "src/f1 src/f2 src/f3 src/f4"}) {
+    EXPECT_THAT(run_shell(std::string("rm ") + words + "; ls src | wc -l"),
+                AllOf(Refuses("budget.max_deletes (3) would be passed"), Answers("5")));
+  }
+  EXPECT_THAT(run_shell("rm src/f1; rm src/f2 src/f3 src/f4; ls src | wc -l"), Answers("4"));
+}
+
+TEST_P(WholeCommands, AnRmThatFitsIsNotRefusedAhead) {
+  write_files("node_modules/f", 20);
+  EXPECT_THAT(run_shell("mkdir new; touch $(seq -f new/%g 6); rm -r new node_modules src/f1 src/f2 src/f3"),
+              AllOf(Succeeds(), Says("3 deleted")));
+  write_files("src/g", 5);
+  // Without -r a directory stays, and a file goes only once.
+  EXPECT_THAT(run_shell("rm -f src/g1 src/g2 src/g2 src/g2 src/g3 src"), Not(Refuses()));
+}
+
 TEST_P(WholeCommands, TheModelIsToldAndHasItsBudgetAgain) {
   Child agent = start(wrapped(stand_in()));
   tell(agent, "find src -type f -delete");

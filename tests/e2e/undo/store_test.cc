@@ -171,5 +171,15 @@ TEST_P(UndoStore, NamesTheLatestRunThatChangedSomething) {
   EXPECT_THAT(berm({"undo"}), Says("`berm undo " + first + "`"));
 }
 
+TEST_P(UndoStore, ARunThatLeftEverythingAsItWasNamesTheOneBefore) {
+  write("a");
+  ASSERT_THAT(run({"rm", "a"}), Succeeds());
+  const std::string first = newest_run();
+  EXPECT_THAT(berm({"diff"}), Not(Says("the latest run")));
+  ASSERT_THAT(run_shell("echo x > b; rm b"), Succeeds());
+  EXPECT_THAT(berm({"diff"}), Says("`berm diff " + first + "`"));
+  EXPECT_THAT(berm({"undo"}), Says("`berm undo " + first + "`"));
+}
+
 }  // namespace
 }  // namespace berm::test
