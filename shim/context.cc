@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,6 +22,17 @@ namespace {
 constinit Context current;
 constinit std::atomic<bool> joined = false;
 constinit char run_variable[1024] = {};
+constinit const char* postponed_directory = nullptr;  // within `run_variable`
+
+// False if it does not fit. Copied piece by piece, since another thread may already be reading it.
+bool keep_run_variable(std::string_view directory) {
+  const size_t name = strlen(kRunVariable);
+  if (name + 1 + directory.size() >= sizeof run_variable) return false;
+  std::copy_n(kRunVariable, name, run_variable);
+  run_variable[name] = '=';
+  memmove(run_variable + name + 1, directory.data(), directory.size());
+  return true;
+}
 
 // The address of the header, or null.
 const char* map_shared_file(std::string_view directory) {
@@ -49,8 +61,7 @@ const char* map_shared_file(std::string_view directory) {
 bool broker_is_present() { return ask_broker({SYS_faccessat, {AT_FDCWD}}) == -kBrokerPresent; }
 
 void join_run(std::string_view directory) {
-  const size_t size = strlen(kRunVariable) + 1 + directory.size();
-  const char* const shared = size < sizeof run_variable ? map_shared_file(directory) : nullptr;
+  const char* const shared = keep_run_variable(directory) ? map_shared_file(directory) : nullptr;
   if (shared == nullptr) {
     if (broker_is_present()) {
       current.mode = Context::Mode::kSealedBlind;
@@ -60,12 +71,6 @@ void join_run(std::string_view directory) {
         "berm: refused to start a program: it cannot reach the run named in BERM_RUN, which has ended or "
         "belongs to another user.\n");
   }
-  // Copied piece by piece, since another thread may already be reading it.
-  const size_t name = strlen(kRunVariable);
-  std::copy_n(kRunVariable, name, run_variable);
-  run_variable[name] = '=';
-  memcpy(run_variable + name + 1, directory.data(), directory.size());
-
   const auto* header = reinterpret_cast<const SharedHeader*>(shared);
   current.header = header;
   current.image = reinterpret_cast<const Image*>(shared + header->image_offset);
@@ -88,6 +93,10 @@ const char* find_variable(char* const* environment, std::string_view name) {
 }
 
 [[gnu::noinline]] void join() {
+  if (postponed_directory != nullptr) {
+    join_run(postponed_directory);
+    return joined.store(true, std::memory_order_release);
+  }
   // `environ` is not set yet when a program's preinit functions run.
   char* const* const environment = environ != nullptr ? environ : read_words("/proc/self/environ", 0);
   const char* const directory = find_variable(environment, kRunVariable);
@@ -110,6 +119,22 @@ const Context& context() {
   }
   return current;
 }
+
+bool postpone_joining() {
+  const char* const directory = joined ? nullptr : find_variable(environ, kRunVariable);
+  rlimit file_size{};
+  // Root may become a user who cannot open the shared file. A limit on size needs its signal handler.
+  if (directory == nullptr || *directory == '\0' ||
+      perform({SYS_getppid}, Cancel::kNo, kAskBroker) != -kMayJoinLate || raw_syscall(SYS_geteuid) == 0 ||
+      raw_syscall(SYS_prlimit64, 0, RLIMIT_FSIZE, nullptr, &file_size) != 0 ||
+      file_size.rlim_cur != RLIM_INFINITY || !keep_run_variable(directory)) {
+    return false;
+  }
+  postponed_directory = run_variable + strlen(kRunVariable) + 1;
+  return true;
+}
+
+bool is_joining_postponed() { return postponed_directory != nullptr; }
 
 uint64_t process_key() {
   // The pid above the low bits of the start time. A child finds its parent's here, under another pid.

@@ -36,6 +36,11 @@ struct Context {
 // that cannot join says so and exits.
 const Context& context();
 
+// For the constructor. In a sealed run the kernel stands behind the shim, so mapping the policy can wait for
+// the first hook, which many short commands never reach. False if it cannot.
+bool postpone_joining();
+bool is_joining_postponed();
+
 // Names this process across exec, for budget.max_files_per_process.
 uint64_t process_key();
 

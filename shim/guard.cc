@@ -1,6 +1,7 @@
 #include "shim/guard.h"
 
 #include <linux/openat2.h>
+#include <sys/single_threaded.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -164,6 +165,18 @@ bool changes_nothing(const FileCall& call) {
          (raw_syscall(SYS_fcntl, call.first.directory, F_GETFL) & O_ACCMODE) != O_RDONLY;
 }
 
+// A umask can be read only by setting it, which another thread must not see.
+Syscall with_umask(Syscall syscall, const FileCall& call) {
+  const bool makes =
+      syscall.number == SYS_mkdirat || (syscall.number == SYS_openat && (call.flags & O_CREAT) != 0);
+  if (!makes || __libc_single_threaded == 0) return syscall;
+  const long mask = raw_syscall(SYS_umask, 077);
+  if (mask < 0) return syscall;
+  raw_syscall(SYS_umask, mask);
+  syscall.arguments[4] = static_cast<long>(kUmaskIs) + mask;
+  return syscall;
+}
+
 // Landlock has the first word; what it refuses goes to the broker, which decides and explains.
 long change_in_sealed(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel) {
   if (changes_nothing(call)) return 0;
@@ -174,7 +187,7 @@ long change_in_sealed(const Context& run, const Syscall& syscall, const FileCall
     const long result = perform(syscall, cancel, kPass);
     if (result != -EACCES && result != -EXDEV) return result;
   }
-  return ask_broker(syscall, cancel);
+  return ask_broker(with_umask(syscall, call), cancel);
 }
 
 long read_by_ruling(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel) {

@@ -261,7 +261,7 @@ Ruling Gate::read(Action& action, Caller& caller) {
 
 Ruling Gate::exec(Exec& exec) {
   Caller& caller = exec.caller;
-  const ProcessTable::Launch launch{caller.pid, caller.tid, exec.spawns, exec.argv, exec.directory};
+  const ProcessTable::Launch launch{caller.pid, caller.tid, exec.spawns, exec.argv, exec.known_directory};
   processes_.notice_ends();
   if (const int error = turnstile_.wait(caller); error != 0) return {error};
   caller.process = processes_.facts_of(caller.pid, &launch);

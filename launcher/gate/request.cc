@@ -9,4 +9,9 @@ namespace berm {
 
 bool ProcessCaller::gave_up() { return kill(pid, 0) != 0 && errno == ESRCH; }
 
+const std::string& Exec::directory() const {
+  if (known_directory.empty()) known_directory = directory_of(caller.tid);
+  return known_directory;
+}
+
 }  // namespace berm

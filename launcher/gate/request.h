@@ -83,15 +83,18 @@ struct Exec {
   std::string real_path;  // with that resolved too
   std::vector<std::string> argv;
   std::vector<std::string> environment;
-  std::string directory;  // the caller's working directory
-  bool complete = true;   // false if `argv` or `environment` was too long to read whole
-  bool spawns = false;    // posix_spawn in preload mode: it will run in a new child of the caller
-  bool covered = true;    // false if preload mode's shim will not reach into it
+  mutable std::string known_directory;  // see directory()
+  bool complete = true;                 // false if `argv` or `environment` was too long to read whole
+  bool spawns = false;  // posix_spawn in preload mode: it will run in a new child of the caller
+  bool covered = true;  // false if preload mode's shim will not reach into it
 
   // For guards to set.
   RuleKey flag = RuleKey::kNone;  // marks the event, as kHistoryRewrite does
   Marks marks;
   std::vector<uint64_t> approvals;  // at first the caller's
+
+  // The caller's working directory. Few execs need it, and a first look into /proc/PID is slow.
+  const std::string& directory() const;
 };
 
 // A socket about to be connected, or a datagram about to be sent.

@@ -19,6 +19,7 @@ namespace {
 
 std::vector<ProcessInfo> running_descendants() {
   std::vector<ProcessInfo> running;
+  if (has_only_helpers()) return running;
   for (const pid_t pid : descendants_of(getpid())) {
     auto info = process_info(pid);
     // A process whose first thread has exited looks like a zombie while its others run.

@@ -247,7 +247,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
 
   std::optional<int> exit_code;
   try {
-    processes.start(child.pid(), options.attended);
+    processes.start(child.pid(), options.attended, policy.mode == Mode::kSealed);
     if (relay) relay->start();
     audit.start();
     if (options.attended || policy.budget.whole_commands) pauses.start();

@@ -77,16 +77,17 @@ bool CommandJudge::concerns(std::string_view name) const {
 
 CommandJudge::Finding CommandJudge::examine(Candidate& candidate, bool is_local) const {
   Finding finding;
-  if (!concerns(candidate.name(0)) && !concerns(candidate.name(1))) return finding;
+  if (!concerns(candidate.name(Candidate::kCalledName)) && !concerns(candidate.name(Candidate::kRealName)))
+    return finding;
   // An exception for one name does not lift a rule about another: a link called `git` may lead to `rm`.
   const Entry* exceptions[2] = {};
   for (const Entry& entry : entries_) {
     if (!is_local && entry.kind != Kind::kAllow && !entry.rule->origin.preset) continue;
-    const unsigned matched = entry.pattern.match(candidate);
-    if (matched == 0) continue;
+    const std::bitset<2> matched = entry.pattern.match(candidate);
+    if (matched.none()) continue;
     bool lifted = false;
     for (int which = 0; which < 2; ++which) {
-      if ((matched & (1U << which)) == 0) continue;
+      if (!matched[which]) continue;
       const bool outranked = exceptions[which] != nullptr && exceptions[which]->outranks(entry);
       if (entry.kind == Kind::kAllow && !outranked) exceptions[which] = &entry;
       // A preset guards against losses, which neither a dry run nor a test database has.
@@ -115,7 +116,7 @@ const CommandJudge::Entry* CommandJudge::restriction_behind(const Invocation& in
 
 const CommandJudge::Entry* CommandJudge::listed(Candidate& candidate) const {
   for (const Entry& entry : only_) {
-    if (entry.pattern.match(candidate) != 0) return &entry;
+    if (entry.pattern.match(candidate).any()) return &entry;
   }
   return nullptr;
 }

@@ -208,13 +208,13 @@ bool CommandPattern::operands_match(const ParsedArguments& given, bool complete)
   return true;
 }
 
-unsigned CommandPattern::match(Candidate& candidate) const {
-  if (program_.empty()) return 0;
+std::bitset<2> CommandPattern::match(Candidate& candidate) const {
+  if (program_.empty()) return {};
   const bool restricts = purpose_ == Purpose::kRestricts;
-  if (!restricts && !candidate.reading().certain) return 0;
+  if (!restricts && !candidate.reading().certain) return {};
   // What was cut off may hold anything.
   const bool assume = restricts && !candidate.complete();
-  unsigned matched = 0;
+  std::bitset<2> matched;
   for (int which = 0; which < 2; ++which) {
     if (!names(candidate, which)) continue;
     if (!wanted_.options.empty() || !wanted_.operands.empty()) {
@@ -226,7 +226,7 @@ unsigned CommandPattern::match(Candidate& candidate) const {
       };
       if (!fits(&given) && !fits(candidate.plain(which))) continue;
     }
-    matched |= 1U << which;
+    matched.set(which);
   }
   return matched;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -21,7 +22,9 @@ class Candidate {
   const Reading& reading() const { return reading_; }
   bool complete() const { return invocation_.complete; }
   std::span<const std::string> environment() const { return invocation_.environment; }
-  // By the name it was called by (0) or its real one (1). Any form of git is "git".
+  // `which` is one of these. Any form of git is "git".
+  static constexpr int kCalledName = 0;
+  static constexpr int kRealName = 1;
   std::string_view name(int which) const { return names_[which]; }
   const ParsedArguments& arguments(int which);
   // The plain spelling of those, or null if they have no other.
@@ -47,8 +50,8 @@ class CommandPattern {
   // A text with a problem matches nothing.
   CommandPattern(std::string_view text, Purpose purpose);
 
-  // A bit for each of the candidate's two names by which it matches.
-  unsigned match(Candidate& candidate) const;
+  // For each of the candidate's two names, whether it matches by that one.
+  std::bitset<2> match(Candidate& candidate) const;
 
   // Whether some command that is spelled like one of the two could match both.
   bool overlaps(const CommandPattern& other) const;

@@ -24,6 +24,13 @@ inline constexpr int kInterruptedBy = 3000;
 // shared file learns that the kernel stands behind it.
 inline constexpr int kBrokerPresent = 3000;
 
+// The filter's own answer to a kAskBroker getppid, if the shim has nothing to do as a program starts or ends.
+inline constexpr int kMayJoinLate = 3001;
+
+// In the unused fifth argument of a kAskBroker openat or mkdirat, this plus the caller's umask, which saves
+// the broker a look into /proc. A program may have any umask, so it gains nothing by lying.
+inline constexpr uint64_t kUmaskIs = 0x756d61736b000000;
+
 // What Landlock can be trusted with in this run.
 struct PassTerms {
   bool reads = false;       // no under filesystem.seal_reads

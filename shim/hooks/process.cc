@@ -32,6 +32,7 @@ void explain_file_size(int /*signal*/) {
 }
 
 void report_exit(int status, void* /*unused*/) {
+  if (is_joining_postponed()) return;
   const Context& run = context();
   if (run.header == nullptr || !run.header->reports_exits) return;
   if (run.sealed()) {
@@ -46,8 +47,9 @@ void report_exit(int status, void* /*unused*/) {
   }
 }
 
-// Joins the run now: later the program may have cleared its environment or changed its user.
+// Later the program may have cleared its environment or changed its user.
 [[gnu::constructor]] void start() {
+  if (postpone_joining()) return;
   const Context& run = context();
   if (run.header == nullptr) return;
   if (run.header->reports_exits) on_exit(report_exit, nullptr);

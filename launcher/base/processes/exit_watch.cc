@@ -21,7 +21,10 @@ namespace {
 struct PidfdInfo {
   uint64_t mask;
   uint64_t cgroup;
-  uint32_t ids[11];
+  uint32_t thread;
+  uint32_t process;
+  uint32_t parent;
+  uint32_t users_and_groups[8];
   int32_t wait_status;
 };
 constexpr int kBatch = 64;
@@ -55,6 +58,21 @@ bool kernel_keeps_exit_status() {
            strverscmp(system.release, "6.15") >= 0 && ask_kernel(open_pidfd(getpid()), info);
   }();
   return keeps;
+}
+
+pid_t parent_by_pidfd(const Fd& pidfd) {
+  PidfdInfo info{};
+  return ask_kernel(pidfd, info) ? static_cast<pid_t>(info.parent) : 0;
+}
+
+void ProcessHandle::learn_start_time() {
+  const auto info = start_time == 0 ? process_info(pid) : std::nullopt;
+  if (info && running()) start_time = info->start_time;
+}
+
+void ProcessHandle::drop_pidfd() {
+  learn_start_time();
+  pidfd.reset();
 }
 
 bool ProcessHandle::running() const {

@@ -18,12 +18,17 @@ namespace berm {
 // BERM_TEST_NO_PIDFD_INFO to take the path of older kernels.
 bool kernel_keeps_exit_status();
 
+// 0 if the kernel does not tell.
+pid_t parent_by_pidfd(const Fd& pidfd);
+
 // One process, never confused with a later one that has its pid.
 struct ProcessHandle {
   pid_t pid = 0;
-  uint64_t start_time = 0;
-  Fd pidfd;  // without it, each question is put to /proc
+  uint64_t start_time = 0;  // may be left out while there is a pidfd
+  Fd pidfd;                 // without it, each question is put to /proc
 
+  void learn_start_time();
+  void drop_pidfd();
   bool running() const;
   // Of a process that has ended. Nothing once it is reaped, unless kernel_keeps_exit_status().
   std::optional<int> exit_code() const;

@@ -90,6 +90,18 @@ std::vector<pid_t> descendants_of(pid_t ancestor) {
   return found;
 }
 
+std::string directory_of(pid_t pid) { return read_link(proc_path(pid, "cwd")).value_or(""); }
+
+bool has_only_helpers() {
+  const auto threads = list_directory("/proc/self/task");
+  return threads && std::ranges::all_of(*threads, [](const DirectoryEntry& thread) {
+           const auto children = read_file("/proc/self/task/" + thread.name + "/children");
+           return children && std::ranges::all_of(split(*children, ' '), [](const std::string& child) {
+                    return child.empty() || is_helper(std::stoi(child));
+                  });
+         });
+}
+
 Fd open_pidfd(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
 
 Fd copy_descriptor(int pidfd, int fd) { return Fd(static_cast<int>(syscall(SYS_pidfd_getfd, pidfd, fd, 0))); }

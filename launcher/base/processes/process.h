@@ -59,4 +59,11 @@ Fd copy_descriptor(int pidfd, int fd);
 // Writes to a process's own stderr, unless that is a terminal in raw mode or would block.
 void write_to_stderr_of(pid_t pid, std::string_view text);
 
+// The working directory of a process or thread, or "".
+std::string directory_of(pid_t pid);
+
+// Whether this process surely has no child but its helpers, which is far quicker to learn than
+// descendants_of().
+bool has_only_helpers();
+
 }  // namespace berm

@@ -25,9 +25,10 @@ std::pair<dev_t, ino_t> file_at(const std::string& path) {
 ProcessTable::ProcessTable()
     : supervisor_(getpid()), root_session_(getsid(0)), exits_([this] { notice_ends(); }) {}
 
-void ProcessTable::start(pid_t program, bool with_jobs) {
+void ProcessTable::start(pid_t program, bool with_jobs, bool sees_every_exec) {
   const std::lock_guard lock(mutex_);
   with_jobs_ = with_jobs;
+  sees_every_exec_ = sees_every_exec;
   program_ = program;
   // On a terminal of berm's, the program is in a session that was made for it.
   if (const pid_t session = getsid(program); session > 0) root_session_ = session;
@@ -60,8 +61,9 @@ void ProcessTable::notice_ends() {
 
 ProcessTable::FileId ProcessTable::file_run_by(pid_t pid) { return file_at(proc_path(pid, "exe")); }
 
-Marks ProcessTable::valid_marks(Tag& tag, pid_t pid) {
-  tag.is_confirmed = tag.marks.any() && (tag.is_confirmed || tag.file == file_run_by(pid));
+Marks ProcessTable::valid_marks(Tag& tag, pid_t pid) const {
+  tag.is_confirmed =
+      tag.marks.any() && ((tag.is_confirmed && sees_every_exec_) || tag.file == file_run_by(pid));
   return tag.is_confirmed ? tag.marks : Marks{};
 }
 
@@ -80,7 +82,7 @@ ProcessFacts ProcessTable::facts_of(pid_t pid, const Launch* launch) {
   CommandPointer command = process->command;
   if (launch != nullptr && !command && (spawns || pid != program_) &&
       (inline_script(launch->argv) || (!spawns && is_job(*process)))) {
-    command = commands_.add(launch->argv, launch->directory);
+    command = add_command(*launch);
     if (!spawns) lead(*process, command);
   }
   if (spawns) {
@@ -183,12 +185,12 @@ void ProcessTable::cancel_spawn(pid_t tid, std::optional<int> exit_code) {
 void ProcessTable::watch(Process& process) {
   if (watched_.size() >= most_watched_) {
     auto oldest = watched_.extract(watched_.begin());
-    processes_.at(oldest.mapped()).handle.pidfd.reset();
+    processes_.at(oldest.mapped()).handle.drop_pidfd();
     waiting_.insert(std::move(oldest));
   }
   ProcessHandle& handle = process.handle;
-  handle.pidfd = open_pidfd(handle.pid);
-  if (handle.pidfd && !exits_.add(handle.pidfd.get(), handle.pid)) handle.pidfd.reset();
+  if (!handle.pidfd) handle.pidfd = open_pidfd(handle.pid);
+  if (handle.pidfd && !exits_.add(handle.pidfd.get(), handle.pid)) handle.drop_pidfd();
   (handle.pidfd ? watched_ : waiting_)[process.id] = handle.pid;
   if (handle.pidfd && process.command && process.command->leader == handle.pid)
     exits_.make_urgent(handle.pidfd.get());

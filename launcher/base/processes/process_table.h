@@ -30,7 +30,7 @@ class ProcessTable {
     pid_t tid;
     bool spawns;
     const std::vector<std::string>& argv;
-    const std::string& directory;
+    const std::string& directory;  // empty if nobody has looked
   };
 
   // What an allowed Launch leaves on its process.
@@ -45,9 +45,9 @@ class ProcessTable {
   ~ProcessTable() { exits_.stop(); }
 
   // Both come before anything else. `program` is the wrapped program. With `with_jobs`, each program that an
-  // interactive shell starts is a command too.
+  // interactive shell starts is a command too. Only sealed mode `sees_every_exec`.
   void listen(Listener listener) { listeners_.push_back(std::move(listener)); }
-  void start(pid_t program, bool with_jobs = false);
+  void start(pid_t program, bool with_jobs = false, bool sees_every_exec = false);
   // Reports the ends that are left, once every process is gone.
   void stop();
 
@@ -111,7 +111,9 @@ class ProcessTable {
 
   Process* find(pid_t pid, const Launch* launch = nullptr);
   Process* learn(pid_t pid, const Launch* launch, pid_t spawner = 0);
-  Process& add(const ProcessInfo& info, const Launch* launch, pid_t spawner);
+  Process* learn_fork(pid_t pid, const Launch& launch);
+  Process& add(const ProcessInfo& info, const Launch* launch, pid_t spawner, Fd pidfd = {});
+  CommandPointer add_command(const Launch& launch);
   void adopt(Process& child, pid_t spawner);
   void join_session(Process& process, const Launch* launch);
   void lead(Process& process, CommandPointer command);
@@ -122,7 +124,7 @@ class ProcessTable {
   bool is_job(const Process& process) const;
   bool is_root_session(pid_t session) const { return session == root_session_ || session == program_; }
   static FileId file_run_by(pid_t pid);
-  static Marks valid_marks(Tag& tag, pid_t pid);
+  Marks valid_marks(Tag& tag, pid_t pid) const;
 
   const pid_t supervisor_;
   pid_t root_session_;
@@ -132,6 +134,7 @@ class ProcessTable {
   std::mutex mutex_;
   pid_t program_ = 0;
   bool with_jobs_ = false;
+  bool sees_every_exec_ = false;
   uint64_t seen_ = 0;
   size_t most_watched_ = 0;
   CommandList commands_;

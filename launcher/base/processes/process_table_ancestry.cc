@@ -11,11 +11,6 @@
 #include "policy/support/files.h"
 
 namespace berm {
-namespace {
-
-std::string directory_of(pid_t pid) { return read_link(proc_path(pid, "cwd")).value_or(""); }
-
-}  // namespace
 
 ProcessTable::Process* ProcessTable::find(pid_t pid, const Launch* launch) {
   if (pid <= 0 || pid == supervisor_ || program_ == 0) return nullptr;
@@ -34,7 +29,19 @@ ProcessTable::Process* ProcessTable::find(pid_t pid, const Launch* launch) {
   return &process;
 }
 
+// The commonest newcomer is the fork of a known process, about to exec. Its directory in /proc, which is slow
+// to make and to clear away, has nothing to add to that.
+ProcessTable::Process* ProcessTable::learn_fork(pid_t pid, const Launch& launch) {
+  Fd pidfd =
+      sees_every_exec_ && kernel_keeps_exit_status() && !commands_.led_by(pid) ? open_pidfd(pid) : Fd();
+  const auto parent = processes_.find(parent_by_pidfd(pidfd));
+  if (parent == processes_.end() || parent->second.name.empty()) return nullptr;
+  return &add({.pid = pid, .parent = parent->first, .session = getsid(pid), .name = parent->second.name},
+              &launch, 0, std::move(pidfd));
+}
+
 ProcessTable::Process* ProcessTable::learn(pid_t pid, const Launch* launch, pid_t spawner) {
+  if (Process* const fork = launch != nullptr ? learn_fork(pid, *launch) : nullptr) return fork;
   std::vector<ProcessInfo> unknown;  // the process first
   for (pid_t at = pid; at != supervisor_ && !processes_.contains(at);) {
     std::optional<ProcessInfo> info = process_info(at);
@@ -56,12 +63,13 @@ ProcessTable::Process* ProcessTable::learn(pid_t pid, const Launch* launch, pid_
   return &add(unknown[0], launch, spawner);
 }
 
-ProcessTable::Process& ProcessTable::add(const ProcessInfo& info, const Launch* launch, pid_t spawner) {
+ProcessTable::Process& ProcessTable::add(const ProcessInfo& info, const Launch* launch, pid_t spawner,
+                                         Fd pidfd) {
   const auto [place, is_new] = processes_.try_emplace(info.pid);
   Process& process = place->second;
   if (!is_new) return process;
   process = {.id = ++seen_,
-             .handle = {.pid = info.pid, .start_time = info.start_time},
+             .handle = {.pid = info.pid, .start_time = info.start_time, .pidfd = std::move(pidfd)},
              .parent = info.parent,
              .session = info.session,
              .has_execed = info.has_execed,
@@ -117,14 +125,19 @@ void ProcessTable::join_session(Process& process, const Launch* launch) {
   // A shell that leads a session was started there. It is the command, and what it execs is a part of it.
   const bool is_shell = leader != nullptr && leader->has_execed && inline_script(argv);
   process.command = launch != nullptr && leads && !is_shell
-                        ? commands_.add(launch->argv, launch->directory)
+                        ? add_command(*launch)
                         : commands_.add(std::move(argv), directory_of(witness));
   if (leader != nullptr) return lead(*leader, process.command);
   commands_.set_leader(process.command, process.session, 0);
   commands_.end(*process.command, std::nullopt);
 }
 
+ProcessTable::CommandPointer ProcessTable::add_command(const Launch& launch) {
+  return commands_.add(launch.argv, launch.directory.empty() ? directory_of(launch.tid) : launch.directory);
+}
+
 void ProcessTable::lead(Process& process, CommandPointer command) {
+  process.handle.learn_start_time();
   commands_.set_leader(command, process.handle.pid, process.handle.start_time);
   process.command = std::move(command);
   if (process.handle.pidfd) exits_.make_urgent(process.handle.pidfd.get());

@@ -229,7 +229,7 @@ class Explainer {
                 .path = file,
                 .real_path = real_path(absolute(file)),
                 .argv = argv,
-                .directory = absolute(".")};
+                .known_directory = absolute(".")};
     const Zeroed<Ledger> ledger;
     Appraiser appraiser(policy_, *ledger, unix_time_ns());
     ProcessTable no_processes;

@@ -64,7 +64,7 @@ std::vector<std::string> with_pathspecs(std::vector<std::string> arguments,
 
 std::optional<GitQuery> GitQuery::about(const Image& image, const GitCommand& command, const Exec& exec) {
   GitQuery query;
-  query.directory_ = git_directory(command, exec.directory);
+  query.directory_ = git_directory(command, exec.directory());
   const auto layout = exec.complete && !command.elsewhere ? find_git_layout(query.directory_) : std::nullopt;
   if (!layout || match_path(image, layout->git_dir).path_class == PathClass::kDeny) return std::nullopt;
   query.layout_ = *layout;

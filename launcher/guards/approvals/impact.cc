@@ -190,7 +190,7 @@ Impact impact_of(const Exec& exec, const PathRules& rules) {
   if (const auto git = parse_git_command(exec.real_path, exec.argv)) {
     if (auto impact = impact_of_git(*git, exec, rules)) return *impact;
   }
-  if (name_of(exec.path) == "rm" && exec.complete) return impact_of_rm(exec.argv, exec.directory, rules);
+  if (name_of(exec.path) == "rm" && exec.complete) return impact_of_rm(exec.argv, exec.directory(), rules);
   return {.summary = "runs a program whose effects berm cannot foresee"};
 }
 

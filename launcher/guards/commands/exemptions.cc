@@ -37,9 +37,9 @@ bool Exemptions::is_named(const Exec& exec, const Image& image) const {
     Candidate candidate(reading, invocation);
     // A link's name proves nothing unless the run cannot have made the link.
     const auto matches = [&](const CommandPattern& pattern) {
-      const unsigned names = pattern.match(candidate);
-      if (names == 0 || !is_beyond_reach(image, reading.real_path)) return false;
-      return (names & 2) != 0 || is_beyond_reach(image, parent_of(reading.path));
+      const std::bitset<2> names = pattern.match(candidate);
+      if (names.none() || !is_beyond_reach(image, reading.real_path)) return false;
+      return names[Candidate::kRealName] || is_beyond_reach(image, parent_of(reading.path));
     };
     if (std::any_of(patterns_.begin(), patterns_.end(), matches)) return true;
   }

@@ -38,8 +38,7 @@ std::string admit_push(Gate& gate, EventBus& events, Caller& caller, const std::
   constexpr size_t kMostLossesNamed = 5, kMostCreationsRecorded = 100;
   if (updates.empty()) return "";
   const auto [policy, image] = gate.rules();
-  const auto git = GitQuery::about(
-      image, {}, {.caller = caller, .directory = read_link(proc_path(caller.pid, "cwd")).value_or("/")});
+  const auto git = GitQuery::about(image, {}, {.caller = caller});
   std::vector<std::string> losses;
   std::string unlifted;
   nlohmann::ordered_json refs = nlohmann::ordered_json::array();

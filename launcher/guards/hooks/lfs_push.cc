@@ -22,7 +22,7 @@ std::optional<Refusal> review_lfs_push(const Exec& exec, const Image& image) {
   for (const char* option : {"dry-run", "delete", "help"}) {
     if (arguments.has(option)) return std::nullopt;
   }
-  const auto layout = find_git_layout(git_directory(*git, exec.directory));
+  const auto layout = find_git_layout(git_directory(*git, exec.directory()));
   if (!layout) return std::nullopt;
   const auto objects = list_directory(join_path(layout->common_dir, "lfs/objects"));
   if (!objects || objects->empty()) return std::nullopt;

@@ -132,7 +132,8 @@ std::optional<Refusal> GitForesight::review_losses(const GitCommand& git, const 
   const Policy& policy = rulebook_.current().policy;
   if (!policy.git.ask_before_loss || !(plan ? plan->discards : is_forceful(git))) return std::nullopt;
   // With no repository, git fails by itself.
-  if (!plan && !is_redirected(git, exec.environment) && !find_git_layout(git_directory(git, exec.directory)))
+  if (!plan && !is_redirected(git, exec.environment) &&
+      !find_git_layout(git_directory(git, exec.directory())))
     return std::nullopt;
   // pre-commit sets unstaged edits aside in a patch, and applies it after the hooks.
   if (git.subcommand == "checkout" && !is_forceful(git) && took_patch_ == starter_of(exec))

@@ -79,9 +79,7 @@ std::optional<Refusal> RemovalForesight::review(Change& change) {
   if (!foreseen_.contains(process.id)) {
     lock.unlock();
     const auto program = processes_.program_of(change.caller.pid);
-    const Removal removal =
-        program ? removal_of(program->argv, read_link(proc_path(change.caller.pid, "cwd")).value_or("/"))
-                : Removal();
+    const Removal removal = program ? removal_of(program->argv, directory_of(change.caller.pid)) : Removal();
     const Reason reason =
         removal.is_interactive ? Reason::kAllowed : budget_passed_by(removal, action.target.path);
     lock.lock();

@@ -25,12 +25,21 @@ const Link& ProxyProcess::link() {
   return *link_;
 }
 
-std::string ProxyProcess::certify(const std::vector<std::string>& hosts, const std::string& roots) {
+void ProxyProcess::launch() {
+  const std::lock_guard lock(mutex_);
+  link();
+}
+
+void ProxyProcess::order_authority(const std::vector<std::string>& hosts, const std::string& roots) {
   const std::lock_guard lock(mutex_);
   const Fd file(memfd_create("berm-roots", MFD_CLOEXEC));
   if (!file || !write_all(file.get(), roots) || lseek(file.get(), 0, SEEK_SET) != 0)
     throw_errno("cannot pass the trusted certificates on");
   link().send({{"order", ProxyOrder::kCertify}, {"hosts", hosts}}, {file.get()});
+}
+
+std::string ProxyProcess::await_certificate() {
+  const std::lock_guard lock(mutex_);
   if (const auto reply = link().receive()) return reply->at("certificate");
   const std::string said = helper_->output();
   throw Error("berm's proxy ended with status " + std::to_string(helper_->wait(kSecond).value_or(0)) +

@@ -17,8 +17,11 @@ class ProxyProcess {
  public:
   explicit ProxyProcess(std::string program) : program_(std::move(program)) {}
 
-  // Before any hand_over(). Has it make the run's authority, and returns that certificate. Throws Error.
-  std::string certify(const std::vector<std::string>& hosts, const std::string& roots);
+  // These three come in this order, before any hand_over(), and throw Error. The supervisor has other work to
+  // do while it loads, and while it makes the run's authority.
+  void launch();
+  void order_authority(const std::vector<std::string>& hosts, const std::string& roots);
+  std::string await_certificate();
   // Gives it a connection's sockets, and returns the Link on which it will ask about them. Throws Error.
   Link hand_over(const nlohmann::json& order, std::vector<int> sockets);
   bool has_died();

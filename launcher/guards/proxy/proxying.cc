@@ -39,6 +39,7 @@ Proxying::Proxying(Gate& gate, EventBus& events, NetworkGuard& network, const To
       dialer_(gate, network, upstreams_),
       services_{gate, events, dialer_, opened_, rules_, tokens, spending},
       process_(std::move(program)) {
+  if (opens_hosts()) order_authority();
   // A program would take its requests to the user's own proxy, out of sight.
   if (!network.needs_proxy() && !upstreams_.any()) return;
   listener_ = Doorway::listen_on_loopback(endpoint_);
@@ -48,12 +49,17 @@ Proxying::Proxying(Gate& gate, EventBus& events, NetworkGuard& network, const To
 void Proxying::introduce(std::vector<std::string>& environment, const std::string& temp_directory) {
   if (listener_) name_proxy(environment, endpoint_);
   if (!opens_hosts()) return;
-  // Programs read what they trust as they start, so the authority cannot wait for the first connection.
-  const std::string roots = trusted_roots();
+  name_trust_bundle(environment, temp_directory, std::exchange(roots_, {}), process_.await_certificate());
+}
+
+// Programs read what they trust as they start, so the authority cannot wait for the first connection.
+void Proxying::order_authority() {
+  process_.launch();
+  roots_ = trusted_roots();
   // A root that an earlier run had planted would let a server of its choosing be sent the tokens.
-  const std::string sure =
-      services_.tokens.hosts().empty() ? roots : trusted_roots(&services_.gate.rules().image);
-  name_trust_bundle(environment, temp_directory, roots, process_.certify(opened_.rules(), sure));
+  process_.order_authority(opened_.rules(), services_.tokens.hosts().empty()
+                                                ? roots_
+                                                : trusted_roots(&services_.gate.rules().image));
 }
 
 void Proxying::start() {

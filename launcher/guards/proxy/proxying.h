@@ -38,6 +38,7 @@ class Proxying : public Guard {
                               const nlohmann::json& order, const Converse& converse);
 
  private:
+  void order_authority();
   void serve_proxy_client(Fd client);
 
   NetworkGuard& network_;
@@ -48,6 +49,7 @@ class Proxying : public Guard {
   const Dialer dialer_;
   const ProxyConversation::Services services_;
   ProxyProcess process_;
+  std::string roots_;  // until they are written for the run
   Endpoint endpoint_;
   Fd listener_;
   Doorway doorway_;

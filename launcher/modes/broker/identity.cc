@@ -98,7 +98,7 @@ AsCaller::~AsCaller() {
 
 WithCallersUmask::WithCallersUmask(Trap& trap) {
   static std::mutex shared_umask;
-  const mode_t mask = trap.status().umask;
+  const mode_t mask = trap.umask();
   if (!own_directory) lock_ = std::unique_lock(shared_umask);
   saved_ = umask(mask);
 }

@@ -107,7 +107,7 @@ class Performer {
         needed && is_changeable(cursor.match().path_class) && !cursor.has(kNodeSealedDenyBelow);
     const auto place = [&](Grants::Access access) {
       return grants.place_spare(first_.parent.get(), first_.name, first_.path,
-                                call_.mode & 01777 & ~trap_.status().umask, access, needed);
+                                call_.mode & 01777 & ~trap_.umask(), access, needed);
     };
     return (writable && place(Grants::Access::kReadAndWrite)) || (readable && place(Grants::Access::kRead));
   }

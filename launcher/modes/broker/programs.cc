@@ -113,6 +113,9 @@ Reply serve_exec(Services& services, Trap& trap) {
   if (const int error = trap.read_string(trap.argument(first), PATH_MAX, text); error != 0) {
     return refuse_unreadable(services, trap, error);
   }
+  // On most systems /bin is a symlink, which would send every shell down pin()'s slow way.
+  static const std::string kBin = real_path("/bin");
+  if (text.starts_with("/bin/") && !trap.may_lack_root) text.replace(0, strlen("/bin"), kBin);
   Exec exec{.caller = trap};
   Pinned program;
   // With the broker's own rights, since the kernel will check the caller's.
@@ -133,7 +136,6 @@ Reply serve_exec(Services& services, Trap& trap) {
   if (error == 0) error = reader.read(trap.argument(first + 2), exec.environment);
   if (error != 0) return refuse_unreadable(services, trap, error);
   exec.real_path = program.path;
-  exec.directory = read_link(proc_path(trap.tid, "cwd")).value_or("");
   if (!trap.is_waiting()) return Reply::error(ESRCH);
   if (const Ruling ruling = services.gate.exec(exec); ruling.error != 0) return trap.refuse(ruling);
   write_to_stderr_of(trap.pid, forewarning(services, program));

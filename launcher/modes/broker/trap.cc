@@ -207,6 +207,12 @@ const ThreadStatus& Trap::status() {
   return *status_;
 }
 
+mode_t Trap::umask() {
+  const bool is_told = (syscall_.number == SYS_openat || syscall_.number == SYS_mkdirat) &&
+                       argument(5) == kAskBroker && argument(4) - kUmaskIs <= 0777;
+  return is_told ? static_cast<mode_t>(argument(4) - kUmaskIs) : status().umask;
+}
+
 long Trap::blocking(const std::function<long()>& call) {
   Relay::about_to_block();
   const int signal_number = interrupting_signal();

@@ -68,6 +68,7 @@ class Trap : public Caller {
 
   // Read once for each call. Throws Error if the caller is gone.
   const ThreadStatus& status();
+  mode_t umask();
 
   // Makes a system call that may block for ever, such as opening a FIFO, without holding up other callers.
   // It is interrupted if this one gives up. `call` returns -errno on failure.

@@ -141,6 +141,7 @@ class Table {
     trap(SYS_execve, Handling::kExec);
     trap(SYS_execveat, Handling::kExec);
     if (options_.traps_exits) trap(SYS_exit_group, Handling::kExit);
+    if (!options_.traps_exits) rules.push_back({SYS_getppid, Handling::kErrno, {kAsks}, kMayJoinLate});
     trap(SYS_prctl, Handling::kUndumpable, {int_is(0, PR_SET_DUMPABLE), {1, UINT64_MAX, 0}});
     trap(SYS_chroot, Handling::kChangeRoot);
     trap(SYS_prlimit64, Handling::kOtherProcess, {is_set(0), is_set(2)});

@@ -212,7 +212,7 @@ Ruling MailboxServer::answer_exec(const Slot& slot, Session& session) {
             .real_path = words[0].starts_with('/') ? real_path(words[0]) : words[0],
             .argv = {arguments, arguments + slot.argument_count},
             .environment = {arguments + slot.argument_count, std::make_move_iterator(words.end())},
-            .directory = words[1],
+            .known_directory = words[1],
             .complete = slot.complete,
             .spawns = slot.spawns};
   return start_program(exec, slot.linkage);

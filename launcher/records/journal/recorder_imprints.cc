@@ -13,9 +13,11 @@ namespace berm {
 // writes through open descriptors from later edits.
 void Recorder::watch() {
   constexpr uint64_t kLongestRest = 250 * kMillisecond;
+  constexpr uint64_t kRestInBurst = 16 * kMillisecond;
   constexpr size_t kBacklog = 8192;
   uint64_t rest = kMillisecond;
   uint64_t patience = kSecond;
+  uint64_t last_pass = 0;
   uint64_t last_beat = monotonic_ns();
   for (;;) {
     std::unique_lock lock(mutex_);
@@ -24,15 +26,18 @@ void Recorder::watch() {
                                       [&] { return stopped_ || touched_.has_due(); });
     idle_ = false;
     // A file has only just been opened when its change ends.
+    if (monotonic_ns() - last_pass > std::max(rest, kRestInBurst)) rest = kMillisecond;
     if (wake_.wait_for(lock, std::chrono::nanoseconds(fresh ? rest : 0), [&] { return stopped_; })) return;
     lock.unlock();
 
     const std::lock_guard pass(pass_mutex_);
     const uint64_t start = monotonic_ns();
     const size_t count = take_imprints();
-    // A tenth of a processor is enough, unless the run is getting ahead.
-    rest = count > kBacklog ? kMillisecond
-                            : std::clamp(9 * (monotonic_ns() - start), kMillisecond, kLongestRest);
+    // A tenth of a processor is enough, unless the run is getting ahead. In a burst each waking disturbs it.
+    const uint64_t shortest =
+        start - last_pass < 2 * kRestInBurst ? std::min(2 * rest, kRestInBurst) : kMillisecond;
+    last_pass = start;
+    rest = count > kBacklog ? kMillisecond : std::clamp(9 * (monotonic_ns() - start), shortest, kLongestRest);
     patience = held_open_.empty() ? kSecond : fresh ? rest : std::min(2 * patience, kLongestRest);
     if (start - last_beat < kSecond) continue;
     last_beat = start;
