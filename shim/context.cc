@@ -38,7 +38,7 @@ bool keep_run_variable(std::string_view directory) {
 const char* map_shared_file(std::string_view directory) {
   char path[sizeof run_variable + 16];
   Text(path, sizeof path) << directory << "/" << kSharedFile;
-  // The mailbox and the ledger are reached through a symlink; in sealed mode there is a plain file instead.
+  // The mailbox is reached through a symlink; in sealed mode there is a plain file instead.
   int protection = PROT_READ;
   long fd = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW, 0, 0, kPass);
   if (fd == -ELOOP) {
@@ -50,10 +50,9 @@ const char* map_shared_file(std::string_view directory) {
   const long memory = raw_syscall(SYS_mmap, 0, size, protection, MAP_SHARED, fd, 0);
   raw_syscall(SYS_close, fd);
   if (is_error(memory)) return nullptr;
-  const size_t start = (protection & PROT_WRITE) != 0 ? kLedgerSpan : 0;
-  if (start != 0) raw_syscall(SYS_madvise, memory, size, MADV_DONTDUMP);
-  const auto* const header = reinterpret_cast<const char*>(memory + start);
-  const bool readable = static_cast<size_t>(size) >= start + sizeof(SharedHeader) &&
+  if ((protection & PROT_WRITE) != 0) raw_syscall(SYS_madvise, memory, size, MADV_DONTDUMP);
+  const auto* const header = reinterpret_cast<const char*>(memory);
+  const bool readable = static_cast<size_t>(size) >= sizeof(SharedHeader) &&
                         reinterpret_cast<const SharedHeader*>(header)->magic == kSharedMagic;
   return readable ? header : nullptr;
 }
@@ -79,7 +78,6 @@ void join_run(std::string_view directory) {
   current.mode = header->sealed ? Context::Mode::kSealed : Context::Mode::kPreload;
   if (header->sealed) return;
   current.mailbox = reinterpret_cast<Mailbox*>(const_cast<char*>(shared) + header->mailbox_offset);
-  current.ledger = reinterpret_cast<Ledger*>(const_cast<char*>(shared) - kLedgerSpan);
 }
 
 const char* find_variable(char* const* environment, std::string_view name) {
@@ -135,17 +133,5 @@ bool postpone_joining() {
 }
 
 bool is_joining_postponed() { return postponed_directory != nullptr; }
-
-uint64_t process_key() {
-  // The pid above the low bits of the start time. A child finds its parent's here, under another pid.
-  static constinit std::atomic<uint64_t> known = 0;
-  const auto pid = static_cast<uint64_t>(raw_syscall(SYS_getpid));
-  uint64_t key = known.load(std::memory_order_relaxed);
-  if (key >> 32 != pid) {
-    key = pid << 32 | (start_time() & UINT32_MAX);
-    known.store(key, std::memory_order_relaxed);
-  }
-  return key;
-}
 
 }  // namespace berm::shim

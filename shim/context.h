@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "policy/engine/image.h"
-#include "policy/engine/ledger.h"
 #include "policy/engine/shared.h"
 
 namespace berm::shim {
@@ -24,7 +23,6 @@ struct Context {
   const SharedHeader* header = nullptr;
   const Image* image = nullptr;
   Mailbox* mailbox = nullptr;
-  Ledger* ledger = nullptr;
   const char* run_variable = nullptr;  // "BERM_RUN=…"
   std::string_view library;            // this library's name in LD_PRELOAD
 
@@ -40,8 +38,5 @@ const Context& context();
 // the first hook, which many short commands never reach. False if it cannot.
 bool postpone_joining();
 bool is_joining_postponed();
-
-// Names this process across exec, for budget.max_files_per_process.
-uint64_t process_key();
 
 }  // namespace berm::shim

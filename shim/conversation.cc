@@ -106,23 +106,12 @@ long Conversation::ask(Ask question) {
   return -slot_->error;
 }
 
-long Conversation::ask(Ask question, Action& action) {
+long Conversation::ask(Ask question, const Action& action) {
   if (slot() == nullptr) return refuse_alone();
   slot_->action = action;
   append(action.target.path);
   append(action.destination.path);
-  const long result = ask(question);
-  if (result != 0) return result;
-  const Action& reply = slot_->action;
-  action.target.match = reply.target.match;
-  action.destination.match = reply.destination.match;
-  action.command = reply.command;
-  action.target.stake = reply.target.stake;
-  action.destination.stake = reply.destination.stake;
-  action.by_git = reply.by_git;
-  action.exempt = reply.exempt;
-  action.waived = reply.waived;
-  return 0;
+  return ask(question);
 }
 
 void Conversation::tell(Ask message, long result) {

@@ -23,8 +23,7 @@ class Conversation {
 
   // Waits for the answer and prints its line. Returns -errno, or 0 for yes.
   long ask(Ask question);
-  // The same about an action, whose classes and facts the supervisor may change.
-  long ask(Ask question, Action& action);
+  long ask(Ask question, const Action& action);
   // Sends a last message, and leaves the slot for the supervisor to free.
   void tell(Ask message, long result);
 

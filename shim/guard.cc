@@ -6,12 +6,10 @@
 #include <unistd.h>
 
 #include <cstring>
-#include <ctime>
 
 #include "policy/engine/decide.h"
 #include "policy/engine/open_flags.h"
 #include "policy/engine/pass.h"
-#include "policy/engine/reservation.h"
 #include "shim/context.h"
 #include "shim/conversation.h"
 #include "shim/path_lock.h"
@@ -47,58 +45,33 @@ struct Inspection {
   long error = 0;
 };
 
-uint64_t now_if_needed(const Limits& limits) {
-  if (limits.refill_ns == kUnlimited && !limits.changes.limited()) return 0;
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * uint64_t{1'000'000'000} + now.tv_nsec;
-}
-
-// Reserves the change, with each refusal put to the supervisor, which words it or has it set aside.
-long reserve(const Context& run, Conversation& supervisor, Inspection& seen, Reservation& reservation) {
-  Action& action = seen.action;
-  const bool may_cost = needs_annotation(*run.image, action);
-  if (run.image->limits.max_files_per_process != kUnlimited && may_cost) action.process = process_key();
-  // The supervisor's rules may be newer than the image, after `berm grant`.
-  if (!check_paths(action).allowed() || (run.header->annotates && may_cost)) {
-    if (const long error = supervisor.ask(Ask::kAnnotate, action); error != 0) return error;
-  }
-  long error = 0;
-  const auto appeal = [&](const Verdict& verdict) {
-    if (Slot* const slot = seen.prospect.error == 0 ? supervisor.slot() : nullptr) {
-      slot->reason = verdict.reason;
-      slot->on_destination = verdict.on_destination;
-    }
-    error = seen.prospect.error != 0 ? -seen.prospect.error : supervisor.ask(Ask::kAppeal, action);
-    return error != 0;
-  };
-  reservation.obtain([&] { return now_if_needed(run.image->limits); }, appeal);
-  return error;
+// Whether the rules alone let it through, with nothing to count or keep.
+bool is_plainly_free(const Image& image, const Action& action) {
+  return check_paths(action).allowed() && !needs_admission(image, action) &&
+         !needs_annotation(image, action) && action.length <= image.limits.max_file_size;
 }
 
 // kUndecided if a path changed between its inspection and its lock.
 long try_change(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel) {
   const uint64_t changes = run.mailbox->changes;
-  const uint32_t undos = run.ledger->undos();
+  const uint32_t undos = run.mailbox->undos;
   Inspection seen(run, call);
   if (!seen.decidable()) return seen.error != 0 ? seen.error : -seen.prospect.error;
   seen.action.undos = undos;
-  {
+  if (!is_plainly_free(*run.image, seen.action)) {
     PathLock lock(*run.mailbox, seen.action);
     if (lock.changed_since(changes)) return kUndecided;
     Conversation supervisor(*run.mailbox);
-    Reservation reservation(*run.image, *run.ledger, seen.action);
-    if (const long error = reserve(run, supervisor, seen, reservation); error != 0) return error;
-    if (needs_admission(*run.image, seen.action)) {
-      if (Slot* const slot = supervisor.slot()) {
-        slot->delay_ns = reservation.delay_ns();
-        slot->appends = call.appends();
-      }
-      const long refusal = supervisor.ask(Ask::kAdmit, seen.action);
-      const long result = refusal != 0 ? refusal : perform(syscall);
-      reservation.settle(result >= 0);
+    Slot* const slot = supervisor.slot();
+    if (slot != nullptr) {
+      slot->appends = call.appends();
+      slot->result = seen.prospect.error;
+    }
+    if (const long refusal = supervisor.ask(Ask::kChange, seen.action); refusal != 0) return refusal;
+    if (slot->admitted) {
+      const long result = perform(syscall);
       if (result >= 0) lock.note_change();
-      if (refusal == 0) supervisor.tell(Ask::kFinish, result);
+      supervisor.tell(Ask::kFinish, result);
       return result;
     }
   }
@@ -136,12 +109,9 @@ long probe(const Context& run, const Syscall& syscall, const FileCall& call) {
   const long result = perform(syscall, Cancel::kNo, kPass);
   if (result != 0 || (call.mode & (R_OK | W_OK)) == 0 || run.header->observes) return result;
   Inspection seen(run, call);
-  if (!seen.decidable() || !would_refuse(*run.image, run.ledger, seen.action) ||
-      copy_of(run, seen) != nullptr)
+  if (!seen.decidable() || !would_refuse(*run.image, nullptr, seen.action) || copy_of(run, seen) != nullptr)
     return 0;
-  if (run.sealed()) return ask_broker(syscall);
-  Conversation(*run.mailbox).ask(Ask::kAnnotate, seen.action);
-  return would_refuse(*run.image, run.ledger, seen.action) ? -EACCES : 0;
+  return run.sealed() ? ask_broker(syscall) : Conversation(*run.mailbox).ask(Ask::kProbe, seen.action);
 }
 
 bool stays_in_scratch(const Context& run, const FileCall& call) {

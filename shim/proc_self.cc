@@ -55,17 +55,6 @@ char** read_words(const char* path, size_t room) {
   return pointers + room;
 }
 
-uint64_t start_time() {
-  char buffer[512];
-  std::string_view rest(buffer, read_into("/proc/self/stat", buffer, sizeof buffer));
-  rest = tail(rest, rest.rfind(')'));
-  constexpr int kFieldsBefore = 20;
-  for (int field = 0; field < kFieldsBefore; ++field) take_until(rest, ' ');
-  uint64_t ticks = 0;
-  for (const char digit : take_until(rest, ' ')) ticks = ticks * 10 + (digit - '0');
-  return ticks;
-}
-
 bool thread_lives(pid_t tid) {
   char buffer[96];
   Text(buffer, sizeof buffer) << "/proc/" << static_cast<unsigned>(tid) << "/stat";

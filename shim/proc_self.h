@@ -15,9 +15,6 @@ namespace berm::shim {
 // pointers may be put before the first. Null on failure.
 char** read_words(const char* path, size_t room);
 
-// In clock ticks since boot; 0 on failure.
-uint64_t start_time();
-
 // False for a thread that is gone, or a zombie.
 bool thread_lives(pid_t tid);
 

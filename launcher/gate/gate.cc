@@ -55,11 +55,6 @@ Gate::Gate(Rulebook& rulebook, Ledger& ledger, ProcessTable& processes, EventBus
       options_(std::move(options)),
       inherited_(inherited_files()) {}
 
-bool Gate::annotates() const {
-  return rules().image.limits.max_files_per_command != kUnlimited ||
-         std::any_of(guards_.begin(), guards_.end(), [](const Guard* guard) { return guard->annotates(); });
-}
-
 const ProcessFacts& Gate::identify(Caller& caller) {
   if (!caller.process) {
     processes_.notice_ends();
@@ -82,8 +77,7 @@ void Gate::annotate(Action& action, Caller& caller) {
   if (action.op == Op::kRead || !(is_recorded(action) || needs_annotation(rules().image, action))) return;
   const ProcessFacts& process = identify(caller);
   action.command = process.command;
-  // In preload mode the shim has a number of its own for the process.
-  if (action.process == 0) action.process = process.id;
+  action.process = process.id;
   for (Guard* guard : guards_) guard->annotate(action, caller);
 }
 
@@ -213,11 +207,17 @@ Ruling Gate::wait_out(Event& event, Op op, Caller& caller, uint64_t delay_ns) {
 
 Ruling Gate::reserve(Reservation& reservation, Action& action, Caller& caller, int foregone_error) {
   Ruling ruling;
-  reservation.obtain(monotonic_ns, [&](const Verdict& verdict) {
+  while (ruling.error == 0) {
+    const Verdict& verdict = reservation.decide(monotonic_ns());
+    if (verdict.allowed()) break;
     ruling = foregone_error != 0 ? Ruling{foregone_error} : appeal(action, verdict, caller);
-    return ruling.error != 0;
-  });
+  }
   return ruling;
+}
+
+Ruling Gate::probe(Action& action, Caller& caller) {
+  annotate(action, caller);
+  return {.error = !observes() && would_refuse(rules().image, &ledger_, action) ? EACCES : 0};
 }
 
 template <typename Request>

@@ -12,18 +12,17 @@
 #include "launcher/gate/mends.h"
 #include "launcher/gate/probes.h"
 #include "launcher/gate/request.h"
+#include "launcher/gate/reservation.h"
 #include "launcher/gate/rulebook.h"
 #include "launcher/gate/turnstile.h"
 #include "launcher/gate/wording.h"
-#include "policy/engine/reservation.h"
 
 namespace berm {
 
 // The one way that every request takes, in both modes: it finds out who is calling, consults the guards, asks
 // a person, words refusals and publishes events. Any thread that serves calls. For a change the order is
 //
-//   annotate, reserve (or, in preload mode, the shim's own decision and appeal), an Admission, the call
-//   itself.
+//   annotate, reserve, an Admission, the call itself.
 class Gate {
  public:
   struct Options {
@@ -42,8 +41,6 @@ class Gate {
   Ledger& ledger() const { return ledger_; }
   Turnstile& turnstile() { return turnstile_; }
   bool observes() const { return options_.observes; }
-  // See Guard::annotates().
-  bool annotates() const;
 
   // Classifies the action by the rules in force, and lets the guards add to it.
   void annotate(Action& action, Caller& caller);
@@ -54,6 +51,9 @@ class Gate {
   // Fills `reservation`, which was made for `action`. A call that the kernel would fail with `foregone_error`
   // gets that in place of a refusal.
   Ruling reserve(Reservation& reservation, Action& action, Caller& caller, int foregone_error = 0);
+
+  // For access(2). It publishes nothing.
+  Ruling probe(Action& action, Caller& caller);
 
   // These decide and publish in one step.
   Ruling read(Action& action, Caller& caller);

@@ -16,9 +16,6 @@ class Guard {
  public:
   virtual ~Guard() = default;
 
-  // Whether annotate() has anything to add to guarded changes that the budgets depend on. In preload mode
-  // that costs a round trip before each one is decided.
-  virtual bool annotates() const { return false; }
   // Adds what only the supervisor knows to a classified change, such as a class or `exempt`.
   virtual void annotate(Action& /*action*/, Caller& /*caller*/) {}
 

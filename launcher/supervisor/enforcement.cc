@@ -31,11 +31,8 @@ struct FirstCaller : Caller {
 
 }  // namespace
 
-Enforcement::Enforcement(Gate& gate, SharedFile& shared, Options options)
-    : gate_(gate),
-      shared_(shared),
-      options_(std::move(options)),
-      linkage_(linkage_of(AT_FDCWD, options_.program.c_str())) {
+Enforcement::Enforcement(Gate& gate, Options options)
+    : gate_(gate), options_(std::move(options)), linkage_(linkage_of(AT_FDCWD, options_.program.c_str())) {
   const auto [policy, image] = gate.rules();
   if (policy.mode == Mode::kSealed) {
     cage_.emplace(policy, image,
@@ -44,18 +41,17 @@ Enforcement::Enforcement(Gate& gate, SharedFile& shared, Options options)
   }
   preload_ = preloadable_name(options_.library, {options_.run_directory, options_.temp_directory});
   const std::string file = join_path(options_.run_directory, kSharedFile);
-  shared.publish({.sealed = cage_.has_value(),
-                  .observes = gate.observes(),
-                  .annotates = gate.annotates(),
-                  .audits_reads = policy.audit.reads,
-                  .reviews_datagrams = options_.reviews_datagrams,
-                  .reports_exits = options_.reports_exits,
-                  .has_copies = options_.has_copies,
-                  .checks_reads = !cage_ || cage_->plan().checks_reads,
-                  .checks_descriptors = denies_in_workspace(policy),
-                  .checks_scratch = cage_ && cage_->plan().checks_scratch,
-                  .pass = cage_ ? cage_->pass() : PassTerms{}},
-                 image, preload_, file);
+  shared_.emplace(SharedHeader{.sealed = cage_.has_value(),
+                               .observes = gate.observes(),
+                               .audits_reads = policy.audit.reads,
+                               .reviews_datagrams = options_.reviews_datagrams,
+                               .reports_exits = options_.reports_exits,
+                               .has_copies = options_.has_copies,
+                               .checks_reads = !cage_ || cage_->plan().checks_reads,
+                               .checks_descriptors = denies_in_workspace(policy),
+                               .checks_scratch = cage_ && cage_->plan().checks_scratch,
+                               .pass = cage_ ? cage_->pass() : PassTerms{}},
+                  image, preload_, file);
   if (!cage_) return;
   cage_->let_read(file);
   cage_->let_read(options_.library);
@@ -77,7 +73,7 @@ void Enforcement::serve(Child& child, const Parent& parent, const std::vector<st
     return;
   }
 
-  mailbox_.emplace(gate_, shared_.mailbox());
+  mailbox_.emplace(gate_, shared_->mailbox());
   Ruling ruling;
   // No shim is there yet to ask about the first program.
   if (const std::string& program = options_.program; access(program.c_str(), X_OK) == 0) {

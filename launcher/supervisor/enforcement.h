@@ -30,7 +30,7 @@ class Enforcement {
   };
 
   // Once the Gate has all its guards. Throws Error.
-  Enforcement(Gate& gate, SharedFile& shared, Options options);
+  Enforcement(Gate& gate, Options options);
 
   // Adds the variables by which a program joins the run.
   void join(std::vector<std::string>& environment) const;
@@ -47,7 +47,7 @@ class Enforcement {
 
  private:
   Gate& gate_;
-  SharedFile& shared_;
+  std::optional<SharedFile> shared_;
   const Options options_;
   const Linkage linkage_;
   std::string preload_;

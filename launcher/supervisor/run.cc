@@ -1,5 +1,6 @@
 #include "launcher/supervisor/run.h"
 
+#include <sys/random.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -39,6 +40,7 @@
 #include "policy/model/panel_key.h"
 #include "policy/support/files.h"
 #include "policy/support/text.h"
+#include "policy/support/zeroed.h"
 
 namespace berm {
 namespace {
@@ -68,6 +70,12 @@ Ending ending_of(const Parent& parent, std::optional<int> exit_code,
   return ending;
 }
 
+uint64_t random_seed() {
+  uint64_t seed = 0;
+  if (getrandom(&seed, sizeof seed, 0) != sizeof seed) throw_errno("cannot seed the ledger");
+  return seed;
+}
+
 // Takes every step, whatever became of those before it, and then throws the first failure.
 void wind_up(Ending& ending, std::initializer_list<std::function<void()>> steps) {
   std::exception_ptr failure;
@@ -88,8 +96,9 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
                 const RunRecord& record, const std::string& temp, const std::string& library,
                 const std::function<void()>& starting) {
   // What the parts stand on. No thread may start until the program has been forked.
-  SharedFile shared(policy.mode);
-  Ledger& ledger = shared.ledger();
+  const Zeroed<Ledger> ledger_memory;
+  Ledger& ledger = *ledger_memory;
+  ledger.start(random_seed());
   Parent parent(policy.resources.cpu_percent != kUnlimited);
   const StopRun stop = [&parent](int exit_code, const std::string& reason) {
     parent.stop(exit_code, reason);
@@ -148,7 +157,7 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   if (resources) gate.add(*resources);
   gate.add(footprints);
   gate.add(exemptions);
-  if (pricing.annotates()) gate.add(pricing);
+  if (pricing.appraiser().has_a_say()) gate.add(pricing);
   gate.add(commands);
   if (GitForesight::is_wanted(policy)) gate.add(foresight);
   if (policy.budget.whole_commands) gate.add(removals);
@@ -213,15 +222,14 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   // The program.
   const std::string program =
       find_program(options.program.empty() ? options.command.front() : options.program);
-  Enforcement enforcement(gate, shared,
-                          {.run_directory = record.directory,
-                           .temp_directory = temp,
-                           .library = library,
-                           .program = program,
-                           .reviews_datagrams = network.reviews_datagrams(),
-                           .reports_exits = LoopGuard::needs_exit_reports(policy),
-                           .has_copies = lending.has_copies(),
-                           .only_terminal = only_terminal});
+  Enforcement enforcement(gate, {.run_directory = record.directory,
+                                 .temp_directory = temp,
+                                 .library = library,
+                                 .program = program,
+                                 .reviews_datagrams = network.reviews_datagrams(),
+                                 .reports_exits = LoopGuard::needs_exit_reports(policy),
+                                 .has_copies = lending.has_copies(),
+                                 .only_terminal = only_terminal});
   serve_allowances(control, rulebook, ledger, events, enforcement.cage(),
                    [&network] { network.follow_allowances(); });
   std::vector<std::string> environment = inherited_environment(policy.env);

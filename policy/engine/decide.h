@@ -1,6 +1,6 @@
 #pragma once
 
-// The one decision that the shim and the broker share. Signal-safe.
+// The one decision of both modes. Signal-safe, since the shim uses the parts that need no ledger.
 //
 //   classify(image, action);
 //   verdict = decide(image, ledger, action, now);   reserves what the action will cost

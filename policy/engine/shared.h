@@ -1,7 +1,7 @@
 #pragma once
 
 // The file `shared` in a run's directory, which the shim maps in every process. In sealed mode it holds a
-// SharedHeader and the image, read-only. In preload mode the ledger comes before them and the mailbox after.
+// SharedHeader and the image, read-only. In preload mode the mailbox follows them.
 
 #include <linux/futex.h>
 #include <pthread.h>
@@ -13,7 +13,7 @@
 #include <cstdint>
 
 #include "policy/engine/action.h"
-#include "policy/engine/decide.h"
+#include "policy/engine/image.h"
 #include "policy/engine/linkage.h"
 #include "policy/engine/pass.h"
 
@@ -26,8 +26,6 @@ inline constexpr const char* kSharedFile = "shared";
 // tokens.
 inline constexpr const char* kCopiesLink = "copies";
 
-inline constexpr size_t kLedgerSpan = (sizeof(Ledger) + 0xffff) & ~size_t{0xffff};
-
 // Offsets count from the header.
 struct SharedHeader {
   uint64_t magic = 0;
@@ -36,7 +34,6 @@ struct SharedHeader {
 
   bool sealed = false;
   bool observes = false;
-  bool annotates = false;  // guarded changes need Ask::kAnnotate first
   bool audits_reads = false;
   bool reviews_datagrams = false;
   bool reports_exits = false;
@@ -52,16 +49,15 @@ struct SharedHeader {
 
 // What the shim asks the supervisor in preload mode.
 enum class Ask : uint8_t {
-  kAnnotate,  // Gate::annotate; the reply is in `action`
-  kAppeal,    // Gate::appeal; likewise
-  kAdmit,     // Gate::admit
-  kFinish,    // Gate::finish, with `result`; no reply
-  kRead,      // Gate::read
-  kExec,      // `data`: the path, the directory, then `argument_count` arguments and the environment
-  kSpawned,   // `result` is the child; no reply
-  kConnect,   // `data`: the address; `result` is the socket's type
-  kExiting,   // `result` is the status
-  kTooDeep,   // a real path is too long to be named, and the refusal is to be worded
+  kChange,   // may `action` go ahead? `result` is the errno with which the kernel would fail it anyway
+  kFinish,   // follows a kChange that was `admitted`, with the call's `result`; no reply
+  kProbe,    // Gate::probe
+  kRead,     // Gate::read
+  kExec,     // `data`: the path, the directory, then `argument_count` arguments and the environment
+  kSpawned,  // `result` is the child; no reply
+  kConnect,  // `data`: the address; `result` is the socket's type
+  kExiting,  // `result` is the status
+  kTooDeep,  // a real path is too long to be named, and the refusal is to be worded
 };
 
 // One caller's conversation with the supervisor.
@@ -77,10 +73,8 @@ struct alignas(4096) Slot {
   bool first;  // of its conversation
 
   Action action;  // its paths lie in `data`, one after the other
-  Reason reason;
-  bool on_destination;
   bool appends;
-  uint64_t delay_ns;
+  bool admitted;
 
   Linkage linkage;
   bool spawns;
@@ -106,6 +100,7 @@ struct Mailbox {
   std::atomic<uint64_t> pending;  // a bit for each slot with a request
   std::atomic<uint32_t> asleep;   // the supervisor waits on this word
   std::atomic<bool> crowded;      // a caller found no free slot
+  std::atomic<uint32_t> undos;    // Ledger::undos(), as of the last change that had to start over
   bool spins;                     // there is a second processor to make a short busy wait worthwhile
   // Locks on paths, by their hash; see shim/path_lock.h.
   struct Stripe {
@@ -128,10 +123,10 @@ struct Mailbox {
 };
 
 // A run may outlive an upgrade of the library, which must then refuse to join it. Raise the version with any
-// change to a layout here, in image.h or in ledger.h; the sizes catch most that are forgotten.
-inline constexpr uint64_t kSharedVersion = 5;
+// change to a layout here, in image.h or in action.h; the sizes catch most that are forgotten.
+inline constexpr uint64_t kSharedVersion = 6;
 inline constexpr uint64_t kSharedMagic = kSharedVersion << 56 ^ sizeof(SharedHeader) << 48 ^
-                                         sizeof(Image) << 40 ^ offsetof(Slot, data) << 28 ^ sizeof(Ledger);
+                                         sizeof(Image) << 40 ^ offsetof(Slot, data) << 28 ^ sizeof(Mailbox);
 
 inline void relax_processor() {
 #if defined(__x86_64__)

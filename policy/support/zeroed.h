@@ -13,6 +13,7 @@ class Zeroed {
  public:
   Zeroed() {
     if (memory_ == MAP_FAILED) throw_errno("cannot map memory");
+    madvise(memory_, sizeof(Value), MADV_NOHUGEPAGE);
   }
   ~Zeroed() { munmap(memory_, sizeof(Value)); }
   Zeroed(const Zeroed&) = delete;

@@ -77,7 +77,7 @@ bool ask_through_mailbox(std::string_view input) {
   static PreloadRun supervisor;
   const Ask asks[] = {take<Ask>(input), take<Ask>(input)};
   const auto flags = take<uint8_t>(input);
-  const auto reason = take<Reason>(input);
+  const auto result = take<int8_t>(input);
   Action action{.op = take<Op>(input), .makes = take<FileKind>(input), .waived = (flags & 1) != 0};
   for (berm::Target* end : {&action.target, &action.destination}) {
     end->kind = take<FileKind>(input);
@@ -101,8 +101,8 @@ bool ask_through_mailbox(std::string_view input) {
   for (const Ask ask : asks) {
     slot.pid = getpid();
     slot.action = action;
-    slot.reason = reason;
-    slot.on_destination = (flags & 4) != 0;
+    slot.result = result;
+    slot.appends = (flags & 4) != 0;
     slot.argument_count = flags >> 5;
     slot.data_size = static_cast<uint32_t>(paths.copy(slot.data, sizeof slot.data));
     allowed = post(mailbox, slot, ask) && allowed;
@@ -166,10 +166,10 @@ Target mailbox_target() {
   return {
       "mailbox",
       ask_through_mailbox,
-      {"\0\2\0\0\2\1"s + file + absent + "@/dir/file", "\2\3\0\0\5\1\2\2\0\1\0"s + absent + "@/dir|@/moved",
-       "\4\4\0\1\0\1"s + file + absent + "/etc/hostname",
-       "\5\6\x40\0\0\1"s + file + absent + "/bin/true\0@\0true\0-x\0A=b\0"s,
-       "\7\10\0\0\0\1"s + file + absent + "\1\0@/socket"s}};
+      {"\0\1\0\0\2\1"s + file + absent + "@/dir/file", "\0\1\0\0\5\1\2\2\0\1\0"s + absent + "@/dir|@/moved",
+       "\3\2\0\1\0\1"s + file + absent + "/etc/hostname",
+       "\4\5\x40\0\0\1"s + file + absent + "/bin/true\0@\0true\0-x\0A=b\0"s,
+       "\6\7\0\0\0\1"s + file + absent + "\1\0@/socket"s}};
 }
 
 Target broker_target() {

@@ -17,7 +17,7 @@ namespace berm {
 // Any thread of the supervisor.
 //
 // It is fed by execs, spawns and exits. Forks are never seen, and in preload mode neither are the execs of
-// static programs, so a process is looked up in /proc once, at its first call, with those of its ancestors
+// static programs, so a process is looked up once, at its first call, with those of its ancestors
 // that are new too. From then on a pidfd says when it ends.
 class ProcessTable {
  public:

@@ -14,7 +14,6 @@ class Exemptions : public Guard {
  public:
   Exemptions(const Rulebook& rulebook, ProcessTable& processes);
 
-  bool annotates() const override { return !patterns_.empty(); }
   void annotate(Action& action, Caller& caller) override { action.exempt = caller.process->marks.exempt; }
   std::optional<Refusal> review(Exec& exec) override;
 

@@ -17,7 +17,6 @@ class Pricing : public Guard {
 
   Appraiser& appraiser() { return appraiser_; }
 
-  bool annotates() const override { return appraiser_.has_a_say(); }
   void annotate(Action& action, Caller& caller) override {
     const Marks& marks = caller.process->marks;
     action.by_git = marks.git;

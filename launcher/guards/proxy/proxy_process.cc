@@ -35,6 +35,7 @@ void ProxyProcess::order_authority(const std::vector<std::string>& hosts, const 
   const Fd file(memfd_create("berm-roots", MFD_CLOEXEC));
   if (!file || !write_all(file.get(), roots) || lseek(file.get(), 0, SEEK_SET) != 0)
     throw_errno("cannot pass the trusted certificates on");
+  if (link().is_closed()) return;  // await_certificate() says why
   link().send({{"order", ProxyOrder::kCertify}, {"hosts", hosts}}, {file.get()});
 }
 

@@ -33,19 +33,36 @@ bool has_second_processor() {
 // The supervisor's side of a slot.
 struct MailboxServer::Session : Caller {
   Session(const Slot& its_slot, const std::atomic<bool>& run_ending) : slot(its_slot), ending(run_ending) {}
+  ~Session() override { lose_track(); }
+
+  // Of a change whose caller was killed. It may have happened, so what was reserved stays spent.
+  void lose_track() {
+    if (reservation) reservation->leave_spent();
+    if (admission) admission->lose_track();
+    end_change();
+  }
+
+  void end_change() {
+    admission.reset();
+    reservation.reset();
+  }
 
   bool gave_up() override { return ending || slot.interrupted || !thread_lives(tid); }
 
   // False if the slot holds no action, as after a stray write by the program.
-  bool take_action(const Policy& policy) {
+  bool take_action() {
+    lose_track();
     action = slot.action;
+    // These are the supervisor's to say.
+    action.target.match = action.destination.match = {};
+    action.target.stake = action.destination.stake = Stake::kAtRisk;
+    action.exempt = action.waived = action.by_git = false;
     paths = request_text(slot);
     const std::string_view text = paths;
     action.target.path = text.substr(0, action.target.path.size());
     action.destination.path = text.substr(action.target.path.size());
-    const auto is_sound = [&](const Target& end, bool used) {
-      return end.kind <= FileKind::kAnonymous && end.match.path_class <= PathClass::kScratch &&
-             (end.match.rule == kNoRule || end.match.rule < policy.filesystem.rules.size()) &&
+    const auto is_sound = [](const Target& end, bool used) {
+      return end.kind <= FileKind::kAnonymous &&
              (!used || end.kind == FileKind::kAnonymous || end.path.starts_with('/'));
     };
     return text.find('\0') == std::string_view::npos && action.op <= Op::kLink &&
@@ -56,9 +73,9 @@ struct MailboxServer::Session : Caller {
   const Slot& slot;
   const std::atomic<bool>& ending;
   std::atomic<bool> serving = false;
-  bool annotated = false;
   std::string paths;
   Action action;
+  std::optional<Reservation> reservation;
   std::optional<Admission> admission;
 };
 
@@ -107,7 +124,6 @@ void MailboxServer::collect() {
                    [this](int a, int b) { return mailbox_.slots[a].ticket > mailbox_.slots[b].ticket; });
 }
 
-// What a killed caller had reserved stays spent, since its call may have happened.
 void MailboxServer::free_abandoned_slots() {
   for (int index = 0; index < Mailbox::kSlots; ++index) {
     Slot& slot = mailbox_.slots[index];
@@ -131,9 +147,7 @@ bool MailboxServer::serve_one() {
     session.pid = slot.pid;
     session.tid = slot.tid;
     session.process.reset();
-    session.annotated = false;
-    if (session.admission) session.admission->lose_track();
-    session.admission.reset();
+    session.lose_track();
   }
   const bool awaited = slot.ask != Ask::kFinish && slot.ask != Ask::kSpawned;
   const Ruling ruling = Gate::shielded([&] { return answer(slot, session); });
@@ -151,8 +165,9 @@ bool MailboxServer::serve_one() {
 Ruling MailboxServer::answer(Slot& slot, Session& session) {
   switch (slot.ask) {
     case Ask::kFinish:
+      if (session.reservation) session.reservation->settle(slot.result >= 0);
       if (session.admission) session.admission->finish(slot.result < 0 ? static_cast<int>(-slot.result) : 0);
-      session.admission.reset();
+      session.end_change();
       return {};
     case Ask::kExec:
       return answer_exec(slot, session);
@@ -173,31 +188,34 @@ Ruling MailboxServer::answer(Slot& slot, Session& session) {
       slot.diversion_length = connect.diverted ? connect.address_length : 0;
       return ruling;
     }
-    case Ask::kAnnotate:
-    case Ask::kAppeal:
-    case Ask::kAdmit:
-    case Ask::kRead:
+    case Ask::kChange:
       return answer_change(slot, session);
+    case Ask::kProbe:
+      return session.take_action() ? gate_.probe(session.action, session) : garbled();
+    case Ask::kRead:
+      return session.take_action() ? gate_.read(session.action, session) : garbled();
   }
   return garbled();
 }
 
 Ruling MailboxServer::answer_change(Slot& slot, Session& session) {
-  if (!session.take_action(gate_.rules().policy)) return garbled();
+  if (!session.take_action()) return garbled();
   Action& action = session.action;
-  if (slot.ask == Ask::kRead) return gate_.read(action, session);
-  if (!std::exchange(session.annotated, true)) gate_.annotate(action, session);
-  Ruling ruling;
-  if (slot.ask == Ask::kAppeal) {
-    Verdict verdict;
-    verdict.reason = slot.reason;
-    verdict.on_destination = slot.on_destination;
-    ruling = gate_.appeal(action, verdict, session);
-  } else if (slot.ask == Ask::kAdmit) {
-    session.admission.emplace(gate_, action, session).change.appends = slot.appends;
-    return session.admission->admit(slot.delay_ns);
+  if (const uint32_t undos = gate_.ledger().undos(); action.undos != undos) {
+    mailbox_.undos = undos;
+    return {.error = kStartOver};
   }
-  slot.action = action;
+  gate_.annotate(action, session);
+  const Image& image = gate_.rules().image;
+  Reservation& reservation = session.reservation.emplace(image, gate_.ledger(), action);
+  Ruling ruling = gate_.reserve(reservation, action, session, static_cast<int>(slot.result));
+  const bool is_admitted = ruling.error == 0 && needs_admission(image, action);
+  if (is_admitted) {
+    session.admission.emplace(gate_, action, session).change.appends = slot.appends;
+    ruling = session.admission->admit(reservation.delay_ns());
+  }
+  if (!is_admitted || ruling.error != 0) session.end_change();
+  slot.admitted = is_admitted;
   return ruling;
 }
 

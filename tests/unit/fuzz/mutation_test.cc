@@ -50,8 +50,8 @@ TEST_P(Mutations, BreakNoPromise) {
 TEST(Mailbox, RefusesASlotWithAFieldOutOfRange) {
   const Target mailbox = mailbox_target();
   const std::string& sound = mailbox.seeds.front();
-  // The question, the operation, what it makes, the file's kind, class and rule, and the start of its path.
-  for (const size_t field : {0, 4, 5, 6, 7, 10, 16}) {
+  // The question, the operation, what it makes, the file's kind, and the start of its path.
+  for (const size_t field : {0, 4, 5, 6, 16}) {
     std::string damaged = sound;
     damaged[field] = '\x7f';
     EXPECT_FALSE(mailbox.run(damaged)) << "byte " << field;

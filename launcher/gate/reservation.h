@@ -5,7 +5,6 @@
 namespace berm {
 
 // What an action has reserved in the ledger. Unless it is settled first, its end gives that back.
-// Signal-safe.
 class Reservation {
  public:
   // `action` must outlive this.
@@ -15,15 +14,11 @@ class Reservation {
   Reservation& operator=(const Reservation&) = delete;
   ~Reservation() { settle(false); }
 
-  // Decides, and puts each refusal to `appeal`, which either waives the action and returns false or lets the
-  // refusal stand and returns true. Returns whether the action may go ahead.
-  template <typename Clock, typename Appeal>
-  bool obtain(Clock now, Appeal appeal) {
-    for (;;) {
-      verdict_ = decide(image_, ledger_, action_, now());
-      open_ = verdict_.allowed();
-      if (open_ || appeal(verdict_)) return open_;
-    }
+  // May be repeated after a refusal, once the action has been waived.
+  const Verdict& decide(uint64_t now) {
+    verdict_ = berm::decide(image_, ledger_, action_, now);
+    open_ = verdict_.allowed();
+    return verdict_;
   }
 
   uint64_t delay_ns() const { return verdict_.delay_ns; }
