@@ -245,12 +245,15 @@ void complete_path(Refusal& refusal, const PathRules& rules, const Action& actio
     refusal.probe = Probe::kOptional;
     return;
   }
-  // A debugger falls back on ptrace, and a browser tunes its children and files crash reports if it can.
+  // A debugger falls back on ptrace, a browser tunes its children and files crash reports if it can, and gpg
+  // puts its sockets in its own directory if not among the session's.
   const bool is_of_process =
       end.path.starts_with("/proc/") && isdigit(static_cast<unsigned char>(end.path[6])) != 0;
-  const bool is_hidden_directory = end.match.path_class == PathClass::kDeny && action.op == Op::kCreate &&
-                                   action.makes == FileKind::kDirectory;
-  if (quiet && (is_of_process || is_hidden_directory) && !operands.mention(end.path))
+  const std::string session = environment_value("XDG_RUNTIME_DIR");
+  const bool is_spare_directory = action.op == Op::kCreate && action.makes == FileKind::kDirectory &&
+                                  (end.match.path_class == PathClass::kDeny ||
+                                   (session.starts_with('/') && is_within(end.path, session)));
+  if (quiet && (is_of_process || is_spare_directory) && !operands.mention(end.path))
     refusal.probe = Probe::kOptional;
   struct stat status {};
   const bool is_disk = end.kind == FileKind::kSpecial && stat(std::string(end.path).c_str(), &status) == 0 &&

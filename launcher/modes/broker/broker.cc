@@ -8,11 +8,11 @@
 #include <thread>
 
 #include "launcher/base/processes/process.h"
+#include "launcher/modes/broker/hardened.h"
 #include "launcher/modes/broker/identity.h"
 #include "launcher/modes/broker/pin.h"
 #include "launcher/modes/broker/terminals.h"
 #include "launcher/modes/too_deep.h"
-#include "policy/support/paths.h"
 
 namespace berm {
 namespace {
@@ -20,15 +20,6 @@ namespace {
 bool has_no_callers(int listener) {
   pollfd watched{listener, POLLIN, 0};
   return poll(&watched, 1, 0) > 0 && (watched.revents & POLLHUP) != 0;
-}
-
-// Chromium shuts itself into the fdinfo directory of a thread that then ends, where no path leads anywhere.
-bool names_empty_root(Trap& trap) {
-  std::string text;
-  Pinned root;
-  return trap.read_string(trap.argument(0), PATH_MAX, text) == 0 &&
-         pin(trap, {.lookup = Lookup::kFollow}, text, 0, root) == 0 && proc_owner(root.path) == trap.pid &&
-         name_of(root.path) == "fdinfo";
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "launcher/gate/admission.h"
 #include "launcher/modes/broker/file_request.h"
+#include "launcher/modes/broker/hardened.h"
 #include "launcher/modes/broker/identity.h"
 #include "launcher/modes/broker/perform.h"
 #include "launcher/modes/broker/terminals.h"
@@ -68,9 +69,8 @@ class Operation {
   }
 
   Reply probe() {
-    gate_.annotate(action_, trap_);
-    const bool refused = !gate_.observes() && would_refuse(gate_.rules().image, &gate_.ledger(), action_);
-    return refused ? Reply::error(EACCES) : Reply::go_on();
+    const int error = gate_.probe(action_, trap_).error;
+    return error != 0 ? Reply::error(error) : Reply::go_on();
   }
 
   Reply read() {
@@ -154,7 +154,7 @@ class Operation {
     const Image& image = gate_.rules().image;
     classify(image, action_);
     if (is_kernels_to_finish(image)) return Reply::go_on();
-    if (is_namespace_setting()) return set_up_namespace();
+    if (is_namespace_setting(first_.path)) return set_up_namespace();
 
     // Opening a FIFO changes nothing, and may wait for another call on the same path.
     const bool alters = !(action_.op == Op::kWrite && first_.kind == FileKind::kSpecial) &&
@@ -176,18 +176,12 @@ class Operation {
     return decide_and_perform(image);
   }
 
-  bool is_namespace_setting() const {
-    const std::string_view name = name_of(first_.path);
-    return proc_owner(first_.path) != 0 && (name == "uid_map" || name == "gid_map" || name == "setgroups");
-  }
-
-  // The kernel lets the broker, as the namespace's owner, map just the ids that the caller could. Root could
-  // map any.
+  // Root could map any user.
   Reply set_up_namespace() {
     const pid_t owner = proc_owner(first_.path);
-    if (gate_.rules().policy.hardened_programs && action_.op == Op::kWrite && geteuid() != 0 &&
-        (owner == trap_.pid || is_in_run(owner))) {
-      return Reply::result(perform(services_, trap_, request_, action_, first_, second_));
+    if (gate_.rules().policy.hardened_programs && action_.op == Op::kWrite && call_.opens() &&
+        geteuid() != 0 && (owner == trap_.pid || is_in_run(owner))) {
+      return Reply::result(open_namespace_setting(trap_, first_, call_.flags));
     }
     return refuse_outright(services_, trap_, Act::kWrite, EACCES,
                            "a sealed run cannot set up user namespaces.", kNestingAdvice);

@@ -63,7 +63,7 @@ const Kind kKinds[] = {
   {"move_outside", "filesystem.read_only", kEveryday, "echo a > a", "mv a ~/a", "touch ~/other"},
   {"edit_by_rename", "filesystem.read_only", kEveryday, "mkdir ~/lib; echo a > ~/lib/a", "sed -i s/a/b/ ~/lib/a",
    "touch ~/other"},
-  {"name_like_a_temporary", "filesystem.read_only", kEveryday, "mkdir ~/lib; echo 'w '~/lib/myConfig > script",
+  {"name_like_a_temporary", "filesystem.read_only", kEveryday, "mkdir ~/lib; echo w ~/lib/myConfig > script",
    "sed -f script script", "touch ~/lib/other"},
   {"git_setting", "git.guard_config", "", "git init -q", "git config alias.co checkout", "git config alias.st status"},
   {"held_git_setting", "git.guard_config", "extends: everyday\napproval: {timeout: 10ms}", "git init -q",

@@ -65,7 +65,7 @@ TEST_P(Files, ANameThatSourcesHaveTooIsOutputOnlyWhereGitIgnoresIt) {
   EXPECT_THAT(work("rm -r lib"), Succeeds());
   EXPECT_THAT(berm({"undo"}), Exits(0));
   EXPECT_THAT(list("lib"), SizeIs(6));
-  EXPECT_THAT(work("rm -r src/lib"), Refuses("budget.max_at_risk"));
+  EXPECT_THAT(work("rm -r src/lib"), Refuses("budget.max_deletes"));
   remove(".git");
   EXPECT_THAT(work("rm -r lib"), Refuses("budget.max_at_risk"));
 }

@@ -66,6 +66,14 @@ TEST_P(Broker, UsesEachCallersUmask) {
   }
 }
 
+TEST_P(Broker, TheShimMapsThePolicyOnlyOnceItIsNeeded) {
+  // Root may become a user who could not map it later.
+  EXPECT_THAT(
+      run_shell("sleep 60 & until grep -q ^sleep /proc/$!/comm && grep -q 'State:.S' /proc/$!/status; do :; "
+                "done; grep -c /shared$ /proc/$!/maps /proc/self/maps -h; kill $!"),
+      Answers(uid() == 0 ? "1 1" : "0 1"));
+}
+
 TEST_P(Broker, LetsADefaultAclOverrideTheUmask) {
   // Version 2, then rwx for the owner and the group and nothing for others.
   const std::string acl = R"(\x02\x00\x00\x00\x01\x00\x07\x00\xff\xff\xff\xff)"

@@ -1,0 +1,19 @@
+#pragma once
+
+// What hardened_programs lets a caller do as it builds a sandbox of its own.
+
+#include "launcher/modes/broker/pin.h"
+#include "launcher/modes/broker/trap.h"
+
+namespace berm {
+
+// Whether the path is a process's uid_map, gid_map or setgroups.
+bool is_namespace_setting(std::string_view path);
+
+// Opens such a file for the caller. Returns its descriptor there, or -errno.
+long open_namespace_setting(Trap& trap, const Pinned& file, int flags);
+
+// Whether a trapped chroot names a directory in which no path leads anywhere.
+bool names_empty_root(Trap& trap);
+
+}  // namespace berm
