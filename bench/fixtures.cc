@@ -10,8 +10,9 @@
 
 namespace berm {
 
-Fixtures::Fixtures(const std::string& checkout, const std::string& build, const std::string& parent)
-    : berm(build + "/bin/berm"),
+Fixtures::Fixtures(const std::string& top, const std::string& build, const std::string& parent)
+    : checkout(top),
+      berm(build + "/bin/berm"),
       workload(build + "/libexec/berm/berm-workload"),
       static_workload(build + "/bench/berm-workload-static"),
       decisions(build + "/bench/berm-decisions"),

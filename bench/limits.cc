@@ -53,11 +53,13 @@ Findings start_up(Fixtures& fixtures) {
                    berm_wrapper(fixtures.berm, "preload"),
                    berm_wrapper(fixtures.berm, "sealed", {"-C", fixtures.large()}),
                    everyday(fixtures.small()),
-                   everyday(fixtures.large())},
+                   everyday(fixtures.large()),
+                   {"floor", {fixtures.floor, "sealed", fixtures.empty_library}}},
                   {{"true"}, fixtures.small(), 101});
   const auto wall = [&](size_t index) { return results[index].at("wall"); };
-  return {compared("`berm run -- true` against bubblewrap", wall(1), wall(0), 1),
-          compared("the same in preload mode", wall(2), wall(0), 1),
+  Finding sealed = compared("`berm run -- true` against bubblewrap", wall(1), wall(0), 1);
+  sealed.measured += "; floor " + duration_text(wall(6));
+  return {sealed, compared("the same in preload mode", wall(2), wall(0), 1),
           compared("start-up with 100,000 files against none", wall(3), wall(1), 1.1),
           compared("the same under `everyday`", wall(5), wall(4), 1.1)};
 }

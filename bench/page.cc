@@ -68,7 +68,7 @@ std::string table_of(const std::vector<Work>& jobs) {
   std::string text = heading(kSandboxNames);
   const auto add_cells = [&text](double target, const auto& ratio) {
     for (size_t sandbox = 1; sandbox < std::size(kSandboxNames); ++sandbox)
-      text += " " + cell(ratio(sandbox), sandbox == 1 ? target : 0) + " |";
+      text += " " + cell(ratio(sandbox), sandbox == 1 ? target : 0, ratio(std::size(kSandboxNames))) + " |";
     text += "\n";
   };
   for (const Work& work : jobs) {

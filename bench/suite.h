@@ -14,7 +14,7 @@ namespace berm {
 // A throwaway home, and workspaces beneath it that are made on first use.
 class Fixtures {
  public:
-  Fixtures(const std::string& checkout, const std::string& build, const std::string& parent);
+  Fixtures(const std::string& top, const std::string& build, const std::string& parent);
 
   // Each is a git repository.
   std::string named(const std::string& name);
@@ -28,6 +28,7 @@ class Fixtures {
   // Writes `count` small files beneath `directory`, a hundred to a folder.
   static void write_tree(const std::string& directory, int count);
 
+  const std::string checkout;
   const std::string berm;
   const std::string workload;
   const std::string static_workload;
@@ -60,7 +61,7 @@ struct Overhead {
 struct Work {
   std::string job;
   double target = 0;                               // 0 if there is none
-  std::vector<std::optional<double>> nanoseconds;  // by kSandboxNames
+  std::vector<std::optional<double>> nanoseconds;  // by kSandboxNames, then the floor
 };
 
 // Any other figure.

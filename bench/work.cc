@@ -19,6 +19,7 @@ struct Job {
   std::string script;
   std::string before = ":";
   int rounds = 7;
+  const char* floor = "sealed";  // see floor.cc
 };
 
 std::vector<Job> jobs(Fixtures& fixtures) {
@@ -36,12 +37,12 @@ std::vector<Job> jobs(Fixtures& fixtures) {
   return {
       {"1,000 short commands from a shell", 1.15, small, "for n in $(seq 1000); do /bin/true; done"},
       {"40 rounds of `git add` and `git commit`", 1.2, made_by("commits", "touch file"),
-       "set -e; for n in $(seq 40); do date +%N > file; git add file; git commit -qm $n; done"},
-      {"`git clone` of 1,000 files", 1.4,
-       made_by("cloning",
-               "git init -q ../origin && (cd ../origin && for n in $(seq 1000); do seq $n > $n; done && "
-               "git add . && git commit -qm all) && touch file"),
-       "git clone -q --no-local ../origin clone", "rm -rf clone"},
+       "set -e; for n in $(seq 40); do date +%N > file; git add file; git commit -qm $n; done", ":", 7,
+       "watched"},
+      {"`git clone` of berm's repository", 1.4,
+       made_by("cloning", "git config --global safe.directory '*' && git clone -q --bare --no-local '" +
+                              fixtures.checkout + "' ../origin && touch file"),
+       "git clone -q --no-local ../origin clone", "rm -rf clone", 7, "watched"},
       {"a configure step", 1.05,
        made_by("configured",
                "printf 'cmake_minimum_required(VERSION 3.22)\\nproject(p C CXX)\\nfind_package(Threads)\\n' "
@@ -64,8 +65,9 @@ std::vector<Job> jobs(Fixtures& fixtures) {
        "node '" + fixtures.turn + "' '" + fixtures.agents + "'", "git checkout -q .", 5}};
 }
 
-// In the order of kSandboxNames. Each peer lets the program write where berm does, and nowhere else.
-std::vector<Wrapper> sandboxes(const Fixtures& fixtures, const std::string& workspace) {
+// In the order of kSandboxNames, and then the floor. Each peer lets the program write where berm does, and
+// nowhere else.
+std::vector<Wrapper> sandboxes(const Fixtures& fixtures, const std::string& workspace, const char* floor) {
   const std::string home = environment_value("HOME"), temp = environment_value("TMPDIR");
   const std::vector<std::string> writable{workspace, workspace + "/.git", temp, home + "/.npm"};
   Wrapper bubblewrap{"bubblewrap",
@@ -99,6 +101,7 @@ std::vector<Wrapper> sandboxes(const Fixtures& fixtures, const std::string& work
     command.insert(command.end(), {"sh", "-c", "! touch ~/outside"});
     if (!run_once(command, workspace)) wrapper.prefix = {"false"};
   }
+  all.push_back({"floor", {fixtures.floor, floor, fixtures.empty_library}});
   return all;
 }
 
@@ -114,7 +117,7 @@ std::vector<Work> measure_work(Fixtures& fixtures, const std::string& filter) {
     Work& work = measured.emplace_back(Work{job.name, job.target});
     const Trial trial{
         {"sh", "-c", job.script}, workspace, job.rounds, [&] { Fixtures::shell(workspace, job.before); }};
-    for (const Figures& figures : run_interleaved(sandboxes(fixtures, workspace), trial))
+    for (const Figures& figures : run_interleaved(sandboxes(fixtures, workspace, job.floor), trial))
       work.nanoseconds.push_back(figures.empty() ? std::nullopt : std::optional(figures.at("wall")));
     if (!work.nanoseconds[0] || !work.nanoseconds[1] || !work.nanoseconds[2])
       throw Error(work.job + " fails, natively or under berm");
