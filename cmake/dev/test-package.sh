@@ -32,6 +32,24 @@ check() {
   echo "test-package: ${1#"$scratch/"} works"
 }
 
+# check_older_glibc PREFIX: with glibc 2.34 in the system's place, berm guards a program that was built for it.
+check_older_glibc() {
+  local mode file binds=() root=$build/glibc-2.34/x86_64-conda-linux-gnu/sysroot
+  [[ -d $root ]] || micromamba create -qy -p "$build/glibc-2.34" --override-channels -c conda-forge sysroot_linux-64=2.34
+  for file in ld-linux-x86-64.so.2 libc.so.6 libm.so.6; do
+    binds+=(--ro-bind "$root/lib64/$file" "$(realpath "/lib/x86_64-linux-gnu/$file")")
+  done
+  local older=(env -i HOME="$scratch/home" "$(command -v bwrap)" --dev-bind / / "${binds[@]}" --chdir "$scratch/home/work")
+  [[ $("${older[@]}" "$root/usr/bin/getconf" GNU_LIBC_VERSION) == "glibc 2.34" ]] || fail "glibc 2.34 is not in force"
+  for mode in sealed preload; do
+    echo "$mode" | "${older[@]}" "$1/bin/berm" run -q --mode "$mode" --max-cost 1 -- "$root/usr/bin/iconv" -o "$mode" ||
+      fail "berm does not run with glibc 2.34 in $mode mode"
+    "${older[@]}" "$1/bin/berm" undo >/dev/null 2>&1
+    [[ ! -e $scratch/home/work/$mode ]] || fail "a change made with glibc 2.34 in $mode mode was not undone"
+  done
+  echo "test-package: it works with glibc 2.34"
+}
+
 # The files as they are now, committed or not, less what git ignores.
 origin=(git --git-dir="$scratch/origin.git" --work-tree="$top" -C "$top")
 git init -q --bare -b main "$scratch/origin.git"
@@ -49,6 +67,11 @@ check "$scratch/cmake install"
 mkdir "$scratch/tarball"
 tar -xf "$scratch"/packages/*.tar.gz -C "$scratch/tarball" --strip-components=1
 check "$scratch/tarball"
+if [[ $(uname -m) == x86_64 ]] && command -v micromamba >/dev/null; then
+  check_older_glibc "$scratch/tarball"
+else
+  echo "test-package: NOT RUN with glibc 2.34 itself, which needs micromamba on x86-64" >&2
+fi
 
 apt-get install --simulate -qq "$scratch"/packages/*.deb >/dev/null || fail "apt would not install the .deb"
 dpkg-deb --extract "$scratch"/packages/*.deb "$scratch/deb"
