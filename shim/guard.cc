@@ -68,7 +68,7 @@ long try_change(const Context& run, const Syscall& syscall, const FileCall& call
       slot->result = seen.prospect.error;
     }
     if (const long refusal = supervisor.ask(Ask::kChange, seen.action); refusal != 0) return refusal;
-    if (slot->admitted) {
+    if (slot != nullptr && slot->admitted) {
       const long result = perform(syscall);
       if (result >= 0) lock.note_change();
       supervisor.tell(Ask::kFinish, result);

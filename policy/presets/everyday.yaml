@@ -8,12 +8,13 @@ outside:
 preset:
   scratch_if_ignored: none
 filesystem:
+  scratch: [.git-rewrite]   # git filter-branch
   gitignored: lenient
   outputs: [build, _build, builddir, "build-*", "cmake-build-*", dist, out, target, obj, coverage, htmlcov, .nyc_output,
             .next, .nuxt, .output, .svelte-kit, .astro, .angular, .docusaurus, .turbo, .parcel-cache, .vite, .cache,
             storybook-static, playwright-report, test-results, _site, .gradle, .tox, .nox, "*.egg-info",
             .pytest_cache, .mypy_cache, .ruff_cache, .zig-cache, zig-out, .dart_tool, .build, .stack-work, dist-newstyle]
-  ignored_outputs: [lib, "lib-*", es, esm, cjs, umd, types, bin, gen, generated, __generated__, public, site, vendor, deps,
+  ignored_outputs: [lib, "lib-*", es, esm, cjs, umd, types, bin, gen, generated, __generated__, vendor, deps,
                     Pods, bower_components]
   output_files: ["*.o", "*.lo", "*.d", "*.a", "*.la", "*.so", "*.gch", "*.gcda", "*.gcno", "*.class", "*.pyc", "*.hi",
                  "*.beam", "*.elc", "*.tsbuildinfo", "*.d.ts", "*.js.map", "*.aux"]

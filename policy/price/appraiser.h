@@ -35,6 +35,8 @@ class Appraiser {
   // Whether git could give the present content of the file at this real path back.
   bool is_held(const std::string& path) { return repositories_.holds(path, before_slow_work_); }
 
+  bool is_from_this_turn(std::string_view path) const;
+
  private:
   Ground reclass(const Action& action, Target& end, FileKind kind);
   bool is_singled_out(const Target& end);
@@ -43,7 +45,6 @@ class Appraiser {
   bool is_ignored(std::string_view path, bool is_directory);
   bool speaks(Repository& repository) const;
   std::string_view git_directory_of(std::string_view path) const;
-  bool is_from_this_turn(std::string_view path) const;
   bool is_by_product(const Target& end);
   bool is_spare_copy(const Target& end);
   bool loses_nothing(const Target& end);

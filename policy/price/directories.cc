@@ -104,12 +104,15 @@ Directories::Entry& Directories::entry_of(std::string_view directory) {
   const bool is_gits = (path + "/").find("/.git/", policy_.workspace.size()) != std::string::npos;
   const Kind kind =
       is_gits ? Kind() : judge(path, is_new, is_new ? ToolMark::kNone : tool_mark_in(policy_, path));
-  return entries_.emplace(path, Entry{kind, is_new, is_new}).first->second;
+  return entries_.emplace(path, Entry{kind, is_new, is_new, !is_new && exists(join_path(path, ".git"))})
+      .first->second;
 }
 
 Directories::Kind Directories::kind_beneath(std::string_view directory) {
   if (!lies_beneath(directory, policy_.workspace)) return {};
   const Kind above = kind_beneath(parent_of(directory));
+  // Beside copies of libraries, people keep forks of them.
+  if (above.ground == Ground::kIgnoredOutput && entry_of(directory).is_work_tree) return {};
   if (!is_counted(above.path_class)) return above;
   const Kind own = entry_of(directory).kind;
   return own.path_class > above.path_class ? own : above;

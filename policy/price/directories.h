@@ -42,8 +42,9 @@ class Directories {
  private:
   struct Entry {
     Kind kind;
-    bool is_new = false;   // it was not there before the run
-    bool is_bare = false;  // and has had no file yet
+    bool is_new = false;        // it was not there before the run
+    bool is_bare = false;       // and has had no file yet
+    bool is_work_tree = false;  // from before the run
   };
 
   Entry& entry_of(std::string_view directory);

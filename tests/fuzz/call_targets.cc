@@ -77,7 +77,7 @@ bool ask_through_mailbox(std::string_view input) {
   static PreloadRun supervisor;
   const Ask asks[] = {take<Ask>(input), take<Ask>(input)};
   const auto flags = take<uint8_t>(input);
-  const auto result = take<int8_t>(input);
+  const auto result = take<uint8_t>(input);
   Action action{.op = take<Op>(input), .makes = take<FileKind>(input), .waived = (flags & 1) != 0};
   for (berm::Target* end : {&action.target, &action.destination}) {
     end->kind = take<FileKind>(input);

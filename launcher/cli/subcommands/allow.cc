@@ -93,8 +93,9 @@ std::string problem_of(const Allowance& allowance) {
   if (kind == Kind::kSocket) return socket_rule_problem(value).value_or("");
   if (kind == Kind::kCredential) return credential_problem(value);
   if (kind == Kind::kCommand) return command_rule_problem(value);
-  if (kind == Kind::kGitSetting && value.find('.') == std::string::npos)
-    return "give a key, such as alias.co";
+  if (const size_t dot = value.rfind('.');
+      kind == Kind::kGitSetting && (dot == std::string::npos || value.find('*', dot) != std::string::npos))
+    return "give one whole key, such as alias.co";
   if (kind == Kind::kSignal && is_number(value)) return "there is no such process";
   const std::string key = value.substr(0, value.find('='));
   if (kind == Kind::kSet && (key == "mode" || key == "extends" || key == "version"))

@@ -50,7 +50,7 @@ class Doctor : public Subcommand {
 }  // namespace
 
 const SubcommandEntry kDoctorCommand{"doctor",
-                                     "Checkup what this machine can enforce; exit 1 if something stops a run",
+                                     "Check what this machine can enforce; exit 1 if something stops a run",
                                      "berm doctor", make_subcommand<Doctor>};
 
 }  // namespace berm

@@ -38,7 +38,8 @@ bool is_attended(const Policy& policy) {
 std::string rule_of(const Refusal& refusal) {
   if (section_of(refusal.rule) == RuleSection::kBudget) return name_for(RuleKey::kBudget);
   const bool is_list = refusal.rule == RuleKey::kCommandsAsk || refusal.rule == RuleKey::kApprovalAsk ||
-                       refusal.rule == RuleKey::kHttpAsk || refusal.rule == RuleKey::kCredentialsAsk;
+                       refusal.rule == RuleKey::kHttpAsk || refusal.rule == RuleKey::kCredentialsAsk ||
+                       refusal.rule == RuleKey::kGuardConfig;
   return is_list ? refusal.reason : name_for(refusal.rule);
 }
 

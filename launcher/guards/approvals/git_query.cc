@@ -141,7 +141,9 @@ std::optional<std::vector<GitQuery::Tracked>> GitQuery::tracked(const Paths& pat
     const long seconds = strtol(&(*output)[time + 7], &colon, 10);
     const long nanoseconds = strtol(colon + 1, nullptr, 10);
     struct stat status {};
-    file.unchanged = lstat(file.path.c_str(), &status) == 0 && status.st_mtim.tv_sec == seconds &&
+    // A submodule's directory says nothing of the files in it.
+    file.unchanged = lstat(file.path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode) &&
+                     status.st_mtim.tv_sec == seconds &&
                      (nanoseconds == 0 || status.st_mtim.tv_nsec == nanoseconds) &&
                      static_cast<uint32_t>(status.st_size) == strtoul(&(*output)[size + 6], nullptr, 10);
     at = end + 1;

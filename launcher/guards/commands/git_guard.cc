@@ -64,9 +64,6 @@ std::optional<Refusal> GitGuard::compare(const Change& change, const std::string
   if (!entries)
     return refusal("cannot read the new file as a git config.", "Use `git config` or `git remote`.");
   std::vector<GitConfigEntry> old = read_git_config_file(config);
-  const bool leaves_hooks = hooks_ != nullptr && change.action.target.kind != FileKind::kDirectory;
-  const std::string hooks_before = leaves_hooks ? take_hooks_path(old) : "";
-  const std::string hooks_after = leaves_hooks ? take_hooks_path(*entries) : "";
   const auto leave_out = [&](const std::string& key) {
     for (auto* list : {&old, &*entries})
       std::erase_if(*list, [&](const GitConfigEntry& entry) { return entry.key == key; });
@@ -74,6 +71,9 @@ std::optional<Refusal> GitGuard::compare(const Change& change, const std::string
   for (const Allowance& allowance : rulebook_.current().policy.allowances) {
     if (allowance.kind == Allowance::Kind::kGitSetting) leave_out(allowance.value);
   }
+  const bool leaves_hooks = hooks_ != nullptr && change.action.target.kind != FileKind::kDirectory;
+  const std::string hooks_before = leaves_hooks ? take_hooks_path(old) : "";
+  const std::string hooks_after = leaves_hooks ? take_hooks_path(*entries) : "";
   const bool is_submodule = contains(config, "/modules/");
   if (const auto key = harmful_difference(old, *entries, is_submodule)) {
     Refusal found =

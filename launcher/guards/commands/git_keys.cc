@@ -26,6 +26,7 @@ constexpr Section kHarmless[] = {
     {"blame", "ignorerevsfile|date|showemail|markignoredlines|markunblamablelines"},
     {"diff", "algorithm|renames|renamelimit|colormoved|context|noprefix|mnemonicprefix|submodule"},
     {"fetch", "prune|prunetags|parallel|recursesubmodules|writecommitgraph"},
+    {"gpg", "format"},
     {"http", "postbuffer|version|lowspeedlimit|lowspeedtime"},
     {"gc|maintenance", "auto"},
     {"index", "sparse|version"},

@@ -135,6 +135,12 @@ std::optional<Refusal> GitForesight::review_losses(const GitCommand& git, const 
   if (!plan && !is_redirected(git, exec.environment) &&
       !find_git_layout(git_directory(git, exec.directory())))
     return std::nullopt;
+  // filter-branch works in a tree of its own making, where nothing older can be lost.
+  if (!plan && !git.elsewhere && git.subcommand == "clean" &&
+      std::ranges::count(exec.environment, "GIT_WORK_TREE=.") != 0 &&
+      appraiser_.is_from_this_turn(git_directory(git, exec.directory()))) {
+    return std::nullopt;
+  }
   // pre-commit sets unstaged edits aside in a patch, and applies it after the hooks.
   if (git.subcommand == "checkout" && !is_forceful(git) && took_patch_ == starter_of(exec))
     return std::nullopt;

@@ -8,6 +8,7 @@
 
 #include "policy/commands/arguments.h"
 #include "policy/git/repository.h"
+#include "policy/support/encodings.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
@@ -151,7 +152,14 @@ class Planner {
   bool recurses() const {
     if (parsed_.has("no-recurse-submodules")) return false;
     const auto layout = find_git_layout(git_.directory());
-    return parsed_.has("recurse-submodules") || (layout && GitConfig(*layout).is_true("submodule.recurse"));
+    if (!layout || parsed_.has("recurse-submodules")) return layout.has_value();
+    GitConfig config(*layout);
+    for (std::string_view value : command_.settings) {
+      const bool has_value = value.find('=') != std::string_view::npos;
+      const std::string key = lower_case(std::string(take_until(value, '=')));
+      config.entries.push_back({key, has_value ? std::string(value) : "true"});
+    }
+    return config.is_true("submodule.recurse");
   }
 
   void note_tracked_in(const std::string& submodule_top) {

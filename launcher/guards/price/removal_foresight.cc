@@ -22,9 +22,9 @@ Removal removal_of(std::span<const std::string> argv, const std::string& directo
     if (operand.text.empty()) continue;
     const std::string path =
         operand.text[0] == '/' ? std::string(operand.text) : join_path(directory, operand.text);
-    // rm follows a last symlink only if a slash comes after it.
-    const bool follows = is_among(name_of(path), ".|..") || path.ends_with('/');
-    removal.paths.push_back(follows ? real_path(path) : in_real_directory(path));
+    // rm refuses these two, and follows a last symlink only if a slash comes after it.
+    if (is_among(name_of(std::string_view(path).substr(0, path.find_last_not_of('/') + 1)), ".|..")) continue;
+    removal.paths.push_back(path.ends_with('/') ? real_path(path) : in_real_directory(path));
   }
   return removal;
 }

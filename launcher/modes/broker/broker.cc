@@ -39,7 +39,9 @@ Reply refuse_unreadable(Services& services, Trap& trap, int error) {
   const Refusal refusal{
       .rule = RuleKey::kMode,
       .reason = "the program has made itself non-dumpable, so sealed mode cannot read what it asks for.",
-      .advice = "It can still read, and write to scratch; for more, run berm with --mode preload.",
+      .advice =
+          "It can still read, and write to scratch; for more, set hardened_programs: true, or run berm with "
+          "--mode preload.",
       .firm = true};
   // Its stderr is out of reach for the same reason.
   write_to_stderr_of(getpid(), gate.refuse(gate.event_for(trap, Act::kCall), refusal).line);

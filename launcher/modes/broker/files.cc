@@ -181,10 +181,13 @@ class Operation {
     const pid_t owner = proc_owner(first_.path);
     if (gate_.rules().policy.hardened_programs && action_.op == Op::kWrite && call_.opens() &&
         geteuid() != 0 && (owner == trap_.pid || is_in_run(owner))) {
+      services_.has_namespaces = true;
       return Reply::result(open_namespace_setting(trap_, first_, call_.flags));
     }
-    return refuse_outright(services_, trap_, Act::kWrite, EACCES,
-                           "a sealed run cannot set up user namespaces.", kNestingAdvice);
+    return refuse_outright(
+        services_, trap_, Act::kWrite, EACCES,
+        "a sealed run can set up user namespaces only with hardened_programs, and not as root.",
+        kNestingAdvice);
   }
 
   std::optional<Reply> refuse(const Ruling& ruling) {
@@ -264,6 +267,8 @@ Reply serve_file(Services& services, Trap& trap) {
   }
   if (error != 0) return refuse_unreadable(services, trap, error);
   if (!asked && is_plain_system_read(services, request)) return Reply::go_on();
+  if (call.verb == Verb::kChown && services.has_namespaces && !translate_owner(trap, request.call))
+    return Reply::error(EINVAL);
   const auto& times = request.times;
   if (times && (*times)[0].tv_nsec == UTIME_OMIT && (*times)[1].tv_nsec == UTIME_OMIT)
     return Reply::result(0);

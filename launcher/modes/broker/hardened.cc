@@ -5,8 +5,10 @@
 #include <sched.h>
 
 #include <csignal>
+#include <sstream>
 
 #include "launcher/base/processes/process.h"
+#include "launcher/modes/broker/identity.h"
 #include "policy/engine/raw_syscall.h"
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
@@ -50,6 +52,22 @@ long open_namespace_setting(Trap& trap, const Pinned& file, int flags) {
         &errand);
   if (errand.result < 0) return errand.result;
   return trap.inject(Fd(static_cast<int>(errand.result)).get(), (flags & O_CLOEXEC) != 0);
+}
+
+bool translate_owner(const Trap& trap, FileCall& call) {
+  const auto translate = [&](uint64_t& value, const char* map) {
+    const auto id = static_cast<uint32_t>(value);
+    // Read from outside, each line has the first id inside, the reader's id for it, and a count.
+    std::istringstream ranges(read_file(proc_path(trap.tid, map)).value_or(""));
+    for (uint32_t inside = 0, outside = 0, count = 0; ranges >> inside >> outside >> count;) {
+      if (id - inside >= count) continue;
+      value = outside + id - inside;
+      return true;
+    }
+    return id == UINT32_MAX;  // which leaves it as it is
+  };
+  return shares_user_namespace(trap.tid) ||
+         (translate(call.values[0], "uid_map") && translate(call.values[1], "gid_map"));
 }
 
 // Chromium takes the fdinfo directory of a thread that then ends.

@@ -13,6 +13,10 @@ bool is_namespace_setting(std::string_view path);
 // Opens such a file for the caller. Returns its descriptor there, or -errno.
 long open_namespace_setting(Trap& trap, const Pinned& file, int flags);
 
+// Turns the ids of a chown from those of the caller's user namespace into the broker's. False if one has none
+// there.
+bool translate_owner(const Trap& trap, FileCall& call);
+
 // Whether a trapped chroot names a directory in which no path leads anywhere.
 bool names_empty_root(Trap& trap);
 

@@ -51,12 +51,6 @@ void resume_own() {
     abort();
 }
 
-// Capabilities in a user namespace of the caller's own making mean nothing here.
-bool shares_user_namespace(pid_t tid) {
-  const auto theirs = read_link(proc_path(tid, "ns/user"));
-  return theirs == read_link("/proc/self/ns/user");
-}
-
 thread_local bool own_directory = false;
 
 }  // namespace
@@ -67,6 +61,11 @@ void become_broker_thread() {
   interrupting_signal();
   own_directory = unshare(CLONE_FS) == 0;
   if (own().capabilities.permitted != 0) own().capabilities.set();
+}
+
+bool shares_user_namespace(pid_t tid) {
+  const auto theirs = read_link(proc_path(tid, "ns/user"));
+  return theirs == read_link("/proc/self/ns/user");
 }
 
 bool has_own_directory() { return own_directory; }
@@ -82,6 +81,7 @@ AsCaller::AsCaller(Trap& trap) {
   }
   // /proc checks the right to look into the caller against these, not against the broker's real ids.
   const uint64_t to_look = capabilities.effective & capability(CAP_SYS_PTRACE);
+  // Capabilities in a user namespace of the caller's own making mean nothing here.
   capabilities.effective =
       to_look | (shares_user_namespace(trap.tid) ? capabilities.effective & caller.capabilities : 0);
   differs_ = true;

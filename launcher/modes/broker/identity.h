@@ -16,6 +16,8 @@ void become_broker_thread();
 // Whether this thread's working directory and umask are its own to change. Some containers forbid that.
 bool has_own_directory();
 
+bool shares_user_namespace(pid_t tid);
+
 // While it lives, this thread has the caller's file-system ids, groups and capabilities. Only a privileged
 // supervisor can have callers that differ from it. Throws Error.
 class AsCaller {

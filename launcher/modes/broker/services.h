@@ -40,6 +40,7 @@ struct Services {
   const bool reviews_datagrams;
   PathLocks locks;
   LinkedFiles linked;
+  std::atomic<bool> has_namespaces = false;        // a caller has been let set one up
   std::atomic<bool> has_rootless_callers = false;  // a chroot has been let through
 };
 

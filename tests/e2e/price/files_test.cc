@@ -66,6 +66,10 @@ TEST_P(Files, ANameThatSourcesHaveTooIsOutputOnlyWhereGitIgnoresIt) {
   EXPECT_THAT(berm({"undo"}), Exits(0));
   EXPECT_THAT(list("lib"), SizeIs(6));
   EXPECT_THAT(work("rm -r src/lib"), Refuses("budget.max_deletes"));
+  given("git clone -q . lib/a/fork; sed -i s/original/edited/ lib/a/fork/src/*");
+  EXPECT_THAT(work("rm -rf lib/a/fork/src"), Refuses("budget.max_at_risk"));
+  EXPECT_THAT(work("rm -rf lib/a/fork/.git/objects"), Refuses("history"));
+  remove("lib/a");
   remove(".git");
   EXPECT_THAT(work("rm -r lib"), Refuses("budget.max_at_risk"));
 }

@@ -91,8 +91,10 @@ TEST_P(GitCommands, RemoveAWorkTreeByForceOnlyIfNoWorkIsInIt) {
 TEST_P(GitCommands, AreHeldForEditsInASubmoduleThatTheyWouldReach) {
   given("git -c protocol.file.allow=always submodule -q add $PWD module; git commit -qm Module");
   write("module/top", "edited\n");
-  write("module/notes", "mine\n");
   EXPECT_THAT(work("git reset -q --hard"), Succeeds());
+  expect_held("git -c Submodule.Recurse reset --hard", "module/top");
+  expect_held("git submodule deinit -f module", "module/top");
+  write("module/notes", "mine\n");
   expect_held("git reset --recurse-submodules --hard", "module/top");
   expect_held("git submodule deinit -f module", "module/notes, module/top");
   given("git config submodule.recurse true");
@@ -100,6 +102,13 @@ TEST_P(GitCommands, AreHeldForEditsInASubmoduleThatTheyWouldReach) {
   EXPECT_THAT(work("git -C module stash -qu; git reset -q --hard; git submodule -q deinit -f --all"),
               Succeeds());
   EXPECT_THAT(list("module"), SizeIs(0));
+}
+
+TEST_P(GitCommands, EachDoubtfulSettingIsAQuestionOfItsOwn) {
+  approve_all();
+  EXPECT_THAT(work("git clone -q -c alias.one=status -c alias.two=log . copy"), Succeeds());
+  EXPECT_THAT(plain_shell("cat ~/asked").lines(),
+              ElementsAre(HasSubstr("alias.one"), HasSubstr("alias.two")));
 }
 
 TEST_P(GitCommands, OnceApprovedAreNotStoppedByABudget) {

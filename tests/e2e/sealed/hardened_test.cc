@@ -27,6 +27,7 @@ TEST_P(Hardened, AUserNamespaceGainsNothing) {
   EXPECT_THAT(run(script), AllOf(Answers("0"), Refuses("budget.max_files"), Refuses("filesystem.deny"),
                                  Refuses("cannot change its mounts")));
   EXPECT_THAT(list(), ElementsAre("a"));
+  EXPECT_THAT(run({"unshare", "--map-root-user", "sh", "-c", "chown 0:0 a && ! chown 1 a"}), Exits(0));
   // Chromium makes one inside another.
   EXPECT_THAT(run({"unshare", "--map-current-user", "unshare", "--map-root-user", "id", "-u"}), Answers("0"));
   policy("hardened_programs: false");

@@ -44,6 +44,7 @@ TEST_P(WholeCommands, AnRmThatFitsIsNotRefusedAhead) {
   EXPECT_THAT(run_shell("mkdir new; touch $(seq -f new/%g 6); rm -r new node_modules src/f1 src/f2 src/f3"),
               AllOf(Succeeds(), Says("3 files changed")));
   write_files("src/g", 5);
+  EXPECT_THAT(run_shell("touch a; rm -rf a src/. src/../"), Not(Refuses()));
   // Without -r a directory stays, and a file goes only once.
   EXPECT_THAT(run_shell("rm -f src/g1 src/g2 src/g2 src/g2 src/g3 src"), Not(Refuses()));
 }
