@@ -48,7 +48,9 @@ add_module() {
 }
 
 mkdir -p initramfs/{bin,dev,modules,root}
-for module in virtio_pci virtio_blk 9pnet_virtio 9p crc32c_generic ext4; do add_module "$module"; done
+for module in virtio_pci virtio_blk 9pnet_virtio 9p crc32c_generic ext4 unix_diag tcp_diag udp_diag; do
+  add_module "$module"
+done
 cp "$programs/bin/busybox" initramfs/bin
 cp "$here/init.sh" initramfs/init
 echo "$top" >initramfs/checkout

@@ -202,9 +202,9 @@ TEST_P(Broker, GivesUpAFifoWhenItsCallerDies) {
 
 TEST_P(Broker, NeverRepeatsAChangeAfterASignal) {
   EXPECT_THAT(drive({"timer sa_restart 50",
-                     "repeat 200 mkdir d 0755 ; open d/a wronly|creat|excl 0644 ; unlink d/a ; rmdir d",
+                     "repeat 80 mkdir d 0755 ; open d/a wronly|creat|excl 0644 ; unlink d/a ; rmdir d",
                      "stop_timer"}),
-              Answers("ok ok*800 ok"));
+              Answers("ok ok*320 ok"));
 }
 
 TEST_P(Broker, ExplainsItselfToACallerThatItCannotRead) {

@@ -18,7 +18,7 @@ TEST_P(Hardened, OneThatAsksToBeUndumpableIsStillServedAndCounted) {
 TEST_P(Hardened, AUserNamespaceGainsNothing) {
   write("~/.ssh/key");
   const Words script = {"unshare", "--map-root-user", "sh", "-c",
-                        "id -u; echo > a; echo > b; cat ~/.ssh/key; mount -t tmpfs none ."};
+                        "id -u; echo > a; echo > b; cat ~/.ssh/key; unshare --mount true"};
   if (uid() == 0) {
     EXPECT_THAT(run(script), Refuses("user namespaces"));
     return;
