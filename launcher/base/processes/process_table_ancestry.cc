@@ -35,9 +35,10 @@ ProcessTable::Process* ProcessTable::learn_fork(pid_t pid, const Launch& launch)
   Fd pidfd =
       sees_every_exec_ && kernel_keeps_exit_status() && !commands_.led_by(pid) ? open_pidfd(pid) : Fd();
   const auto parent = processes_.find(parent_by_pidfd(pidfd));
-  if (parent == processes_.end() || parent->second.name.empty()) return nullptr;
-  return &add({.pid = pid, .parent = parent->first, .session = getsid(pid), .name = parent->second.name},
-              &launch, 0, std::move(pidfd));
+  const pid_t session = getsid(pid);
+  if (parent == processes_.end() || parent->second.name.empty() || session < 0) return nullptr;
+  return &add({.pid = pid, .parent = parent->first, .session = session, .name = parent->second.name}, &launch,
+              0, std::move(pidfd));
 }
 
 ProcessTable::Process* ProcessTable::learn(pid_t pid, const Launch* launch, pid_t spawner) {

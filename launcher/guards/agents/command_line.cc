@@ -1,6 +1,7 @@
 #include "launcher/guards/agents/command_line.h"
 
 #include <algorithm>
+#include <cstddef>
 
 namespace berm {
 
@@ -9,7 +10,7 @@ size_t CommandLine::options_end() const {
 }
 
 bool CommandLine::has(const Words& flags) const {
-  const auto end = words_.begin() + static_cast<ptrdiff_t>(options_end());
+  const auto end = words_.begin() + static_cast<std::ptrdiff_t>(options_end());
   return std::find_first_of(words_.begin() + 1, end, flags.begin(), flags.end()) != end;
 }
 
@@ -42,15 +43,15 @@ CommandLine::Words CommandLine::values(const std::string& name, const std::strin
 void CommandLine::add(const Words& added, const std::string& name, const std::string& letter) {
   const std::vector<Use> found = uses(name, letter);
   const size_t place = found.empty() ? 1 : found.front().first;
-  words_.insert(words_.begin() + static_cast<ptrdiff_t>(place), added.begin(), added.end());
+  words_.insert(words_.begin() + static_cast<std::ptrdiff_t>(place), added.begin(), added.end());
 }
 
 void CommandLine::replace(const Words& added, const std::string& name, const std::string& letter) {
   const std::vector<Use> found = uses(name, letter);
   auto place = words_.begin() + 1;
   for (auto use = found.rbegin(); use != found.rend(); ++use) {
-    place = words_.begin() + static_cast<ptrdiff_t>(use->first);
-    place = words_.erase(place, place + static_cast<ptrdiff_t>(use->count));
+    place = words_.begin() + static_cast<std::ptrdiff_t>(use->first);
+    place = words_.erase(place, place + static_cast<std::ptrdiff_t>(use->count));
   }
   words_.insert(place, added.begin(), added.end());
 }

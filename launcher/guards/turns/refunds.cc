@@ -3,6 +3,7 @@
 #include <dirent.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "launcher/base/processes/relay.h"
 #include "policy/support/files.h"
