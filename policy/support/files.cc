@@ -1,8 +1,10 @@
 #include "policy/support/files.h"
 
 #include <dirent.h>
+#include <linux/openat2.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,7 +16,6 @@
 
 #include "policy/support/clock.h"
 #include "policy/support/error.h"
-#include "policy/support/fd.h"
 #include "policy/support/paths.h"
 #include "policy/support/text.h"
 
@@ -115,6 +116,11 @@ std::optional<std::string> read_link(const std::string& name, int directory) {
   const ssize_t size = readlinkat(directory, name.c_str(), text, sizeof text);
   if (size < 0) return std::nullopt;
   return std::string(text, size);
+}
+
+Fd pin_as_named(const std::string& path) {
+  const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+  return Fd(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
 }
 
 void raise_descriptor_limit() {

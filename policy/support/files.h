@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "policy/support/fd.h"
+
 namespace berm {
 
 // Up to `limit` bytes of a file; nothing, with errno set, if it cannot be read.
@@ -37,6 +39,9 @@ struct DirectoryEntry {
 std::optional<std::vector<DirectoryEntry>> list_directory(const std::string& name, int directory = AT_FDCWD);
 
 std::optional<std::string> read_link(const std::string& name, int directory = AT_FDCWD);
+
+// An O_PATH descriptor of the file; or none, also if a symlink lies on the way or at the end.
+Fd pin_as_named(const std::string& path);
 
 // Lets this process have as many descriptors open as it may.
 void raise_descriptor_limit();

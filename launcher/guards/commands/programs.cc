@@ -18,6 +18,8 @@ bool is_beyond_reach(const Image& image, std::string_view path) {
   const auto is_fixed = [&image](const std::string& real) {
     return !is_changeable(match_path(image, real).path_class);
   };
+  if (path.find("..") == std::string_view::npos && pin_as_named(std::string(path)))
+    return is_fixed(std::string(path));
   std::string here = "/", rest(path);
   for (int links = 0; !rest.empty();) {
     const std::string name = rest.substr(0, rest.find('/'));

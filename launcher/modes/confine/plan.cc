@@ -2,8 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
-#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <set>
@@ -18,12 +17,6 @@ namespace berm {
 namespace {
 
 using Access = Ruleset::Access;
-
-// A rule's path was made real when the policy was loaded. A symlink in it now would lead the grant astray.
-Fd pin(const std::string& path) {
-  const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-  return Fd(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
-}
 
 class Planner {
  public:
@@ -154,7 +147,8 @@ class Planner {
 }  // namespace
 
 bool grant_path(const std::string& path, Access access, Ruleset& ruleset, Grants& grants) {
-  Fd pinned = pin(path);
+  // A rule's path was made real when the policy was loaded. A symlink in it now would lead the grant astray.
+  Fd pinned = pin_as_named(path);
   struct stat status {};
   if (!pinned || fstat(pinned.get(), &status) != 0) return false;
   const bool directory = S_ISDIR(status.st_mode);
@@ -175,7 +169,7 @@ void make_spares(const std::string& directory, int count, Access access, Ruleset
   const std::string prefix = access == Access::kRead ? "readable-" : "spare-";
   for (int index = 0; index < count; ++index) {
     const std::string path = join_path(directory, prefix + std::to_string(index));
-    Fd pinned = mkdir(path.c_str(), 0700) == 0 ? pin(path) : Fd();
+    Fd pinned = mkdir(path.c_str(), 0700) == 0 ? pin_as_named(path) : Fd();
     struct stat status {};
     if (!pinned || fstat(pinned.get(), &status) != 0 || !ruleset.grant(pinned.get(), true, access)) return;
     grants.add_spare(path, status, access, std::move(pinned));
