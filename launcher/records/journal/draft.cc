@@ -26,6 +26,12 @@ bool has_settled(const FileState& state) {
   return unix_time_ns() > state.changed_ns + tick;
 }
 
+// git writes each new object under such a name, links it to its own, and unlinks the first.
+bool is_first_name_of_object(const Entry& entry) {
+  return entry.step == Step::kDelete && entry.state.links > 1 && name_of(entry.path).starts_with("tmp_") &&
+         name_of(parent_of(parent_of(entry.path))) == "objects";
+}
+
 }  // namespace
 
 void Recorder::Draft::make() {
@@ -215,7 +221,9 @@ void Recorder::Draft::preserve(Step step, std::string_view path, const FileAt& p
     touch = {.version = touch.version, .copied_change_time = touch.rewritten ? 0 : touch.copied_change_time};
   touch.identity = entry.state.identity;
   touch.overwritable |= step == Step::kWrite && !operation_.appends;
-  const bool spared = entry.state.size == 0 || (touch.command != 0 && touch.command == operation_.command);
+  const bool spared =
+      entry.state.size == 0 || (touch.command != 0 && touch.command == operation_.command) ||
+      (touch.no_attributes && touch.author == operation_.command && is_first_name_of_object(entry));
   // Short-lived files are the commonest by far, and not worth a system call.
   const bool short_lived = spared && touch.no_attributes && step == Step::kDelete && entry.state.is_file();
   entry.state.attributes =

@@ -30,6 +30,15 @@ class UndoStore : public EndToEnd {
 };
 BERM_SUITE(UndoStore, both_modes());
 
+TEST_P(UndoStore, KeepsNoCopyOfAnObjectThatGitHasJustWritten) {
+  ASSERT_THAT(plain_shell("git init -q && head -c 2000000 /dev/urandom >large"), Succeeds());
+  ASSERT_THAT(run({"git", "add", "large"}), Succeeds());
+  EXPECT_LT(kilobytes_in(store_of(newest_run())), 500);
+  EXPECT_THAT(berm({"undo"}), Succeeds());
+  EXPECT_THAT(plain_shell("git ls-files; find .git -name 'tmp_*'; git fsck --no-dangling 2>/dev/null"),
+              Answers(""));
+}
+
 TEST_P(UndoStore, KeepsOnlyTheLengthOfALargeFileThatIsAppendedTo) {
   const std::string log(17 << 20, 'x');
   write("log", log);
