@@ -108,6 +108,7 @@ const char* copy_of(const Context& run, Inspection& seen) {
 long probe(const Context& run, const Syscall& syscall, const FileCall& call) {
   const long result = perform(syscall, Cancel::kNo, kPass);
   if (result != 0 || (call.mode & (R_OK | W_OK)) == 0 || run.header->observes) return result;
+  if ((call.mode & W_OK) == 0 && is_plainly_readable(run, call)) return 0;
   Inspection seen(run, call);
   if (!seen.decidable() || !would_refuse(*run.image, nullptr, seen.action) || copy_of(run, seen) != nullptr)
     return 0;
@@ -135,11 +136,25 @@ bool changes_nothing(const FileCall& call) {
          (raw_syscall(SYS_fcntl, call.first.directory, F_GETFL) & O_ACCMODE) != O_RDONLY;
 }
 
+// libc goes on saying no once there has been a second thread, as in `git clone`.
+bool is_only_thread() {
+  if (__libc_single_threaded != 0) return true;
+  constexpr int kCallsBetweenLooks = 64;
+  static constinit thread_local int calls_until_look = 0;
+  if (calls_until_look-- > 0) return false;
+  // That directory has a link for each thread, and two of its own.
+  struct stat threads {};
+  const bool is_alone =
+      raw_syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &threads, 0) == 0 && threads.st_nlink == 3;
+  calls_until_look = is_alone ? 0 : kCallsBetweenLooks;
+  return is_alone;
+}
+
 // A umask can be read only by setting it, which another thread must not see.
 Syscall with_umask(Syscall syscall, const FileCall& call) {
   const bool makes =
       syscall.number == SYS_mkdirat || (syscall.number == SYS_openat && (call.flags & O_CREAT) != 0);
-  if (!makes || __libc_single_threaded == 0) return syscall;
+  if (!makes || !is_only_thread()) return syscall;
   const long mask = raw_syscall(SYS_umask, 077);
   if (mask < 0) return syscall;
   raw_syscall(SYS_umask, mask);

@@ -147,6 +147,14 @@ long open_if_readable(const Context& run, const Syscall& syscall, const FileCall
   return kUndecided;
 }
 
+bool is_plainly_readable(const Context& run, const FileCall& call) {
+  if (run.sealed() && !run.header->pass.openat2()) return false;
+  const long fd = open_without_symlinks({.first = call.first, .flags = O_PATH | O_CLOEXEC}, Cancel::kNo);
+  if (fd < 0) return false;
+  raw_syscall(SYS_close, fd);
+  return readable_as_written(run, call);
+}
+
 long change_if_scratch(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel) {
   if (call.first.is_descriptor)
     return is_scratch_descriptor(call.first.directory) ? perform(syscall) : kUndecided;

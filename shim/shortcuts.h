@@ -18,6 +18,9 @@ inline constexpr long kUndecided = LONG_MIN;
 // For an open that changes nothing. The result, unless the file may be hidden.
 long open_if_readable(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel);
 
+// For a call that has just found its file. False if that cannot be told cheaply.
+bool is_plainly_readable(const Context& run, const FileCall& call);
+
 // Preload mode, for a call that may change a file. The result, if the file is plainly in scratch.
 long change_if_scratch(const Context& run, const Syscall& syscall, const FileCall& call, Cancel cancel);
 

@@ -143,6 +143,18 @@ TEST_P(Classes, AccessAgreesWithWhatAWriteWouldDo) {
               Answers("0 0 1 1 1"));
 }
 
+TEST_P(Classes, AccessAgreesWithWhatAReadWouldDo) {
+  policy(R"(filesystem: {deny: ["**/keys"]})");
+  for (const char* name : {"src/a", "src/keys/a", "~/.ssh/key"}) write(name);
+  make_symlink("src/keys/a", "to_file");
+  make_symlink("src/keys", "to_directory");
+  make_symlink("src/a", "harmless");
+  EXPECT_THAT(run({"driver", "access src/a r_ok", "access harmless r_ok", "access src/keys/a r_ok",
+                   "access to_file r_ok", "access to_directory/a r_ok",
+                   "access " + path("~/.ssh/key") + " r_ok", "chdir to_directory", "access a r_ok"}),
+              Answers("ok ok EACCES EACCES EACCES EACCES ok EACCES"));
+}
+
 TEST_P(Classes, BermsOwnFilesStayLockedWhateverThePolicySays) {
   use_private_copy();
   policy("filesystem: {allow: [" + root() + ", " + root() + "/install, " + state() + ", " + policy_path() +
