@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 #include "launcher/modes/confine/capabilities.h"
+#include "launcher/modes/confine/libc_reads.h"
 #include "policy/support/error.h"
 #include "policy/support/text.h"
 
@@ -39,13 +40,18 @@ Cage::Cage(const Policy& policy, const Image& image, const Options& options)
       hides_terminals_(options.only_terminal.has_value()),
       ruleset_(abi_),
       plan_(plan_grants(policy, image, hides_terminals_, ruleset_, grants_)),
-      filter_{
-          .pass = {.reads = !policy.filesystem.seal_reads, .truncation = abi_ >= kLandlockTruncation},
-          .traps_reads = plan_.checks_reads || plan_.serves_reads || policy.audit.reads || options.observes,
-          .traps_signals = abi_ < kLandlockScopes,
-          .traps_datagrams = options.traps_datagrams,
-          .traps_exits = options.traps_exits},
-      rules_(syscall_rules(filter_)) {
+      judges_reads_(plan_.checks_reads || policy.audit.reads || options.observes),
+      filter_{.pass = {.reads = !policy.filesystem.seal_reads, .truncation = abi_ >= kLandlockTruncation},
+              .traps_reads = judges_reads_ || plan_.serves_reads,
+              .traps_signals = abi_ < kLandlockScopes,
+              .traps_datagrams = options.traps_datagrams,
+              .traps_exits = options.traps_exits},
+      rules_(syscall_rules(filter_)),
+      program_(prebuilt_filter(filter_)) {
+  // In a split /etc the broker must serve a resolv.conf or passwd that is replaced while the run lasts.
+  if (plan_.serves_reads && !judges_reads_ && filter_.pass.reads &&
+      grants_.names("/etc", Ruleset::Access::kRead))
+    pass_libc_reads(program_);
   if (options.only_terminal)
     grant_path(*options.only_terminal, Ruleset::Access::kReadAndWrite, ruleset_, grants_);
   constexpr int kSpares = 4;
@@ -69,7 +75,7 @@ int Cage::enter() const {
           held.inheritable & kKeptCapabilities};
   if (!held.set() || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) throw_errno("cannot give up privileges");
   if (!ruleset_.enforce()) throw_cannot_seal("Landlock refused the ruleset (" + error_text(errno) + ")");
-  const int listener = install_filter(prebuilt_filter(filter_));
+  const int listener = install_filter(program_);
   if (listener < 0) throw_cannot_seal(filter_failure(errno));
   return listener;
 }

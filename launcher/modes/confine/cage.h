@@ -51,8 +51,10 @@ class Cage {
   Ruleset ruleset_;
   Grants grants_;
   CagePlan plan_;
+  const bool judges_reads_;
   FilterOptions filter_;
   std::vector<SyscallRule> rules_;
+  FilterProgram program_;
 };
 
 // Throws the Error that says why this machine cannot seal, and what to do.

@@ -53,6 +53,19 @@ TEST_P(HiddenFiles, APatternHoldsForCallsThatSkipLibc) {
               AllOf(Answers("EACCES EACCES EACCES EACCES ok"), Refuses("read of .env")));
 }
 
+TEST_P(HiddenFiles, LibcsOwnReadsAreLeftToLandlockUnlessARuleNeedsTheBroker) {
+  // By tzfile(5): one zone, called FOUND.
+  const std::string zone = "TZif" + std::string(35, '\0') + std::string("\1\0\0\0\6\0\0\0\0\0\0FOUND\0", 17);
+  for (const char* name : {"zone", ".env", "~/.ssh/key"}) write(name, zone);
+  // Only the broker can open a file that is new in the home directory.
+  const char* script = R"(cp zone ~/.zone; cmp zone ~/.zone
+    for file in $PWD/zone $PWD/.env ~/.ssh/key ~/.zone; do TZ=:$file date +%Z | grep -c FOUND; done; rm ~/.zone)";
+  policy("extends: everyday");
+  EXPECT_THAT(run_shell(script), Answers("1 1 0 0"));
+  policy("extends: everyday\nfilesystem: {deny: [\"**/.env\"]}");
+  EXPECT_THAT(run_shell(script), Answers("1 0 0 1"));
+}
+
 TEST_P(HiddenFiles, APathDescriptorOfAHiddenDirectoryOpensNothing) {
   policy(R"(filesystem: {deny: ["**/keys"]})");
   write("keys/a", "secret\n");

@@ -1,5 +1,6 @@
 #include "launcher/modes/confine/filter.h"
 
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <linux/audit.h>
 #include <linux/seccomp.h>
@@ -7,6 +8,8 @@
 
 #include <cstring>
 #include <random>
+
+#include "launcher/modes/confine/libc_reads.h"
 
 namespace berm {
 namespace {
@@ -18,9 +21,10 @@ constexpr uint32_t kArchitecture = AUDIT_ARCH_AARCH64;
 #endif
 
 // The few classic BPF instructions that a filter is made of.
-uint32_t evaluate(const FilterProgram& program, const Syscall& syscall,
-                  uint32_t architecture = kArchitecture) {
-  seccomp_data data{.nr = static_cast<int>(syscall.number), .arch = architecture};
+uint32_t evaluate(const FilterProgram& program, const Syscall& syscall, uint32_t architecture = kArchitecture,
+                  uint64_t address = 0) {
+  seccomp_data data{
+      .nr = static_cast<int>(syscall.number), .arch = architecture, .instruction_pointer = address};
   memcpy(data.args, syscall.arguments, sizeof data.args);
   uint32_t value = 0;
   for (size_t at = 0;; ++at) {
@@ -107,6 +111,33 @@ TEST_P(Filter, KnowsNoOtherArchitectureAndNoNewerCall) {
 }
 
 INSTANTIATE_TEST_SUITE_P(EveryKernelAndPolicy, Filter, testing::Range<int>(0, FilterOptions::kVariants));
+
+TEST(LibcReads, PassFromOnePlaceInAPageAndOnlyToRead) {
+  const FilterProgram plain = prebuilt_filter({.pass = {true, true}, .traps_reads = true});
+  FilterProgram program = plain;
+  pass_libc_reads(program);
+  const Syscall read{SYS_openat, {AT_FDCWD, 0, O_RDONLY | O_CLOEXEC}};
+  const uint64_t page = reinterpret_cast<uint64_t>(dlsym(RTLD_DEFAULT, "getpid")) / 4096 * 4096;
+  std::vector<uint64_t> passed;
+  for (uint64_t address = page; address < page + 4096; ++address) {
+    if (evaluate(program, read, kArchitecture, address) == SECCOMP_RET_ALLOW) passed.push_back(address);
+  }
+  ASSERT_EQ(passed.size(), 1U);
+  EXPECT_EQ(evaluate(program, read, kArchitecture, passed[0] % 4096 + 0x400000), SECCOMP_RET_USER_NOTIF);
+  EXPECT_EQ(evaluate(program, read, AUDIT_ARCH_I386, passed[0]), SECCOMP_RET_ERRNO | ENOSYS);
+
+  std::vector<Syscall> others = {{SYS_openat, {AT_FDCWD, 0, O_RDONLY, 0, 0, kAskBroker}}};
+  for (int bit = 0; bit < 32; ++bit) {
+    if (1L << bit != O_CLOEXEC) others.push_back({SYS_openat, {AT_FDCWD, 0, 1L << bit}});
+  }
+  for (long number = 0; number <= kLastAuditedSyscall + 1; ++number) {
+    if (number != SYS_openat) others.push_back({number});
+  }
+  for (const Syscall& other : others) {
+    EXPECT_EQ(evaluate(program, other, kArchitecture, passed[0]), evaluate(plain, other))
+        << "system call " << other.number << ", flags " << other.arguments[2];
+  }
+}
 
 }  // namespace
 }  // namespace berm
