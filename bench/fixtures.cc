@@ -25,6 +25,7 @@ Fixtures::Fixtures(const std::string& top, const std::string& build, const std::
       turn(checkout + "/tests/agents/turn.js"),
       root_(parent) {
   clearenv();
+  setenv("LANG", "C.UTF-8", 1);  // of the usual locales, the one for which libc opens most files
   setenv("PATH", ("/usr/bin:/bin:" + packages + "/node_modules/.bin").c_str(), 1);
   for (const auto& [variable, name] : {std::pair("HOME", "home"), std::pair("TMPDIR", "tmp")}) {
     make_directories(join_path(root_.path(), name));

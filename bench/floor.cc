@@ -4,8 +4,8 @@
 //   preload   LIBRARY is preloaded
 //   sealed    also Landlock, and a filter that traps each exec and each change of a file's times, which
 //             are answered CONTINUE
-//   watched   also traps each create, rename, link and unlink, and answers CONTINUE
-//   brokered  traps each create and unlink instead, and performs it as written
+//   brokered  also traps each create, mkdir, rename, link and unlink, and performs it as written, since
+//             CONTINUE would break sealed mode's invariant
 
 #include <fcntl.h>
 #include <linux/seccomp.h>
@@ -14,11 +14,13 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <future>
 #include <thread>
 
+#include "launcher/base/processes/process.h"
 #include "launcher/modes/confine/filter.h"
 #include "launcher/modes/confine/landlock.h"
 #include "policy/engine/file_call.h"
@@ -42,15 +44,14 @@ int confine_this_thread(std::string_view how) {
 
   // A rule on an argument keeps the kernel from caching the answer for openat, as berm's do.
   const Condition trapped_open =
-      how != "sealed" ? Condition{2, O_CREAT, O_CREAT} : Condition{5, UINT64_MAX, kAskBroker};
+      how == "brokered" ? Condition{2, O_CREAT, O_CREAT} : Condition{5, UINT64_MAX, kAskBroker};
   std::vector<SyscallRule> rules = {{SYS_execve, Handling::kExec},
                                     {SYS_utimensat, Handling::kFile},
                                     {SYS_openat, Handling::kFile, {trapped_open}}};
   for (const FileSyscall& row : file_syscalls()) {
-    const bool names =
-        row.verb == Verb::kRename || row.verb == Verb::kLink || row.verb == Verb::kMakeDirectory;
-    if ((how != "sealed" && row.verb == Verb::kUnlink) || (how == "watched" && names))
-      rules.push_back({row.number, Handling::kFile});
+    const bool names = row.verb == Verb::kUnlink || row.verb == Verb::kRename || row.verb == Verb::kLink ||
+                       row.verb == Verb::kMakeDirectory;
+    if (how == "brokered" && names) rules.push_back({row.number, Handling::kFile});
   }
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || !ruleset.enforce()) throw_errno("Landlock");
   const int listener = install_filter(compile_filter(rules));
@@ -59,16 +60,36 @@ int confine_this_thread(std::string_view how) {
   return listener;
 }
 
-long perform(int listener, const seccomp_notif& call) {
-  const auto* const argument = call.data.args;
-  const bool takes_directory = call.data.nr == SYS_openat || call.data.nr == SYS_unlinkat;
+// A path that leads where the caller's does.
+std::string path_from(pid_t caller, const PathArgument& argument) {
   char path[256] = {};
   const iovec local{path, sizeof path - 1};
-  const iovec remote{reinterpret_cast<void*>(argument[takes_directory ? 1 : 0]), sizeof path - 1};
-  process_vm_readv(static_cast<pid_t>(call.pid), &local, 1, &remote, 1, 0);
-  if (call.data.nr != SYS_openat) return raw_syscall(SYS_unlinkat, AT_FDCWD, path, 0);
-  const Fd opened(open(path, static_cast<int>(argument[2]), static_cast<mode_t>(argument[3])));
-  const seccomp_notif_addfd request{.id = call.id, .srcfd = static_cast<uint32_t>(opened.get())};
+  const iovec remote{reinterpret_cast<void*>(argument.address), sizeof path - 1};
+  process_vm_readv(caller, &local, 1, &remote, 1, 0);
+  if (path[0] == '/') return path;
+  const std::string base =
+      argument.directory == AT_FDCWD ? "cwd" : "fd/" + std::to_string(argument.directory);
+  return proc_path(caller, base + "/" + path);
+}
+
+long perform(int listener, const seccomp_notif& trapped) {
+  Syscall syscall{trapped.data.nr};
+  std::copy_n(trapped.data.args, std::size(trapped.data.args), syscall.arguments);
+  FileCall call;
+  decode(syscall, call);
+  const auto caller = static_cast<pid_t>(trapped.pid);
+  const std::string path = path_from(caller, call.first);
+  if (call.has_second()) {
+    return raw_syscall(call.verb == Verb::kLink ? SYS_linkat : SYS_renameat2, AT_FDCWD, path.c_str(),
+                       AT_FDCWD, path_from(caller, call.second).c_str(), call.flags);
+  }
+  if (call.verb == Verb::kUnlink) return raw_syscall(SYS_unlinkat, AT_FDCWD, path.c_str(), call.flags);
+  if (call.verb == Verb::kMakeDirectory) return raw_syscall(SYS_mkdirat, AT_FDCWD, path.c_str(), call.mode);
+  const Fd opened(open(path.c_str(), call.flags | O_CLOEXEC, call.mode));
+  if (!opened) return -errno;
+  const seccomp_notif_addfd request{.id = trapped.id,
+                                    .srcfd = static_cast<uint32_t>(opened.get()),
+                                    .newfd_flags = static_cast<uint32_t>(call.flags & O_CLOEXEC)};
   return raw_syscall(SYS_ioctl, listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
 }
 
@@ -107,7 +128,7 @@ int run(std::string_view how, const char* library, char** command) {
 
 int main(int argc, char** argv) {
   try {
-    if (argc < 4) throw berm::Error("usage: berm-floor preload|sealed|watched|brokered LIBRARY CMD...");
+    if (argc < 4) throw berm::Error("usage: berm-floor preload|sealed|brokered LIBRARY CMD...");
     _exit(berm::run(argv[1], argv[2], argv + 3));
   } catch (const std::exception& failure) {
     fprintf(stderr, "berm-floor: %s\n", failure.what());

@@ -18,7 +18,7 @@ struct Job {
   std::function<std::string()> workspace;
   std::string script;
   std::string before = ":";
-  int rounds = 7;
+  int rounds = 15;
   const char* floor = "sealed";  // see floor.cc
 };
 
@@ -37,12 +37,12 @@ std::vector<Job> jobs(Fixtures& fixtures) {
   return {
       {"1,000 short commands from a shell", 1.15, small, "for n in $(seq 1000); do /bin/true; done"},
       {"40 rounds of `git add` and `git commit`", 1.2, made_by("commits", "touch file"),
-       "set -e; for n in $(seq 40); do date +%N > file; git add file; git commit -qm $n; done", ":", 7,
-       "watched"},
+       "set -e; for n in $(seq 40); do date +%N > file; git add file; git commit -qm $n; done", ":", 15,
+       "brokered"},
       {"`git clone` of berm's repository", 1.4,
        made_by("cloning", "git config --global safe.directory '*' && git clone -q --bare --no-local '" +
                               fixtures.checkout + "' ../origin && touch file"),
-       "git clone -q --no-local ../origin clone", "rm -rf clone", 7, "watched"},
+       "git clone -q --no-local ../origin clone", "rm -rf clone", 15, "brokered"},
       {"a configure step", 1.05,
        made_by("configured",
                "printf 'cmake_minimum_required(VERSION 3.22)\\nproject(p C CXX)\\nfind_package(Threads)\\n' "
