@@ -16,19 +16,19 @@
 namespace berm {
 namespace {
 
-struct Errand {
+struct Opening {
   int user_namespace;
   const char* path;
   long result;
 };
 
 int open_from_within(void* argument) {
-  Errand& errand = *static_cast<Errand*>(argument);
+  Opening& opening = *static_cast<Opening*>(argument);
   // EINVAL says that it is there already.
-  const long error = raw_syscall(SYS_setns, errand.user_namespace, CLONE_NEWUSER);
-  errand.result = error != 0 && error != -EINVAL
-                      ? error
-                      : raw_syscall(SYS_openat, AT_FDCWD, errand.path, O_WRONLY | O_CLOEXEC);
+  const long error = raw_syscall(SYS_setns, opening.user_namespace, CLONE_NEWUSER);
+  opening.result = error != 0 && error != -EINVAL
+                       ? error
+                       : raw_syscall(SYS_openat, AT_FDCWD, opening.path, O_WRONLY | O_CLOEXEC);
   return 0;
 }
 
@@ -45,13 +45,13 @@ long open_namespace_setting(Trap& trap, const Pinned& file, int flags) {
   const Fd theirs(open(proc_path(trap.tid, "ns/user").c_str(), O_RDONLY | O_CLOEXEC));
   if (!theirs) return -errno;
   const std::string path = descriptor_path(file.file.get());
-  Errand errand{theirs.get(), path.c_str(), -EAGAIN};
+  Opening opening{theirs.get(), path.c_str(), -EAGAIN};
   std::vector<char> stack(64 << 10);
   // The supervisor's main thread reaps it.
   clone(open_from_within, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD,
-        &errand);
-  if (errand.result < 0) return errand.result;
-  return trap.inject(Fd(static_cast<int>(errand.result)).get(), (flags & O_CLOEXEC) != 0);
+        &opening);
+  if (opening.result < 0) return opening.result;
+  return trap.inject(Fd(static_cast<int>(opening.result)).get(), (flags & O_CLOEXEC) != 0);
 }
 
 bool translate_owner(const Trap& trap, FileCall& call) {
