@@ -11,6 +11,7 @@ target_compile_options(berm_shim PRIVATE
 target_link_options(berm_shim PRIVATE
   -Wl,-z,defs -Wl,--exclude-libs,ALL -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions.map
   -Wl,-Bsymbolic-functions
+  -nostartfiles # they would look up four symbols in every process, for destructors that it does not have
   -Wl,-z,now # lazy binding needs more stack than some callers have
   -Wl,-z,noseparate-code -Wl,--hash-style=gnu -Wl,-O1 # fewer mappings to make in every process
 )

@@ -53,10 +53,7 @@ uint32_t append_words(Conversation& supervisor, char* const* words, bool& comple
   return supervisor.ask(Ask::kExec);
 }
 
-}  // namespace
-
-long check_executable(int directory, const char* path, int flags) {
-  struct stat status {};
+long check_executable(int directory, const char* path, int flags, struct stat& status) {
   const int lookup = flags & (AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW);
   if (const long error = raw_syscall(SYS_newfstatat, directory, path, &status, lookup); error != 0)
     return error;
@@ -66,9 +63,18 @@ long check_executable(int directory, const char* path, int flags) {
   return raw_syscall(SYS_faccessat2, directory, path, X_OK, lookup | AT_EACCESS) == -EACCES ? -EACCES : 0;
 }
 
+}  // namespace
+
+long check_executable(int directory, const char* path, int flags) {
+  struct stat status {};
+  return check_executable(directory, path, flags, status);
+}
+
 long clear_to_start(const Context& run, const Program& program, Linkage& linkage) {
-  if (const long error = check_executable(program.directory, program.path, program.flags); error != 0)
+  struct stat status {};
+  if (const long error = check_executable(program.directory, program.path, program.flags, status); error != 0)
     return error;
+  if (run.sealed() && run.header->plain_programs.holds(PlainPrograms::key_of(status))) return 0;
   char own_name[32];
   const char* path = program.path;
   if (path == nullptr || *path == '\0') {

@@ -272,7 +272,7 @@ Ruling Gate::exec(Exec& exec) {
     processes_.note_refused(launch);
   } else {
     processes_.note_started(launch, {std::string(exec.covered ? name_of(exec.path) : ""), exec.real_path,
-                                     std::move(exec.marks), std::move(exec.approvals)});
+                                     exec.may_be_script, std::move(exec.marks), std::move(exec.approvals)});
   }
   return ruling;
 }

@@ -13,6 +13,7 @@
 
 #include "launcher/base/events/event.h"
 #include "launcher/base/processes/process_facts.h"
+#include "policy/commands/reading.h"
 #include "policy/engine/action.h"
 #include "policy/model/allowance.h"
 
@@ -82,11 +83,12 @@ struct Exec {
   std::string path;       // absolute, with the last name as the caller gave it, which may be a symlink
   std::string real_path;  // with that resolved too
   std::vector<std::string> argv;
-  std::vector<std::string> environment;
+  Variables environment;
   mutable std::string known_directory;  // see directory()
   bool complete = true;                 // false if `argv` or `environment` was too long to read whole
   bool spawns = false;  // posix_spawn in preload mode: it will run in a new child of the caller
   bool covered = true;  // false if preload mode's shim will not reach into it
+  bool may_be_script = true;
 
   // For guards to set.
   RuleKey flag = RuleKey::kNone;  // marks the event, as kHistoryRewrite does

@@ -68,8 +68,8 @@ void Enforcement::serve(Child& child, const Parent& parent, const std::vector<st
     Fd listener = child.take_listener();
     if (!listener) return;
     child.release(0);
-    broker_.emplace(gate_, *cage_, join_path(options_.run_directory, kSharedFile), options_.library,
-                    options_.reviews_datagrams, std::move(listener));
+    broker_.emplace(gate_, *cage_, join_path(options_.run_directory, kSharedFile), shared_->descriptor(),
+                    options_.library, options_.reviews_datagrams, std::move(listener));
     return;
   }
 
@@ -78,7 +78,7 @@ void Enforcement::serve(Child& child, const Parent& parent, const std::vector<st
   // No shim is there yet to ask about the first program.
   if (const std::string& program = options_.program; access(program.c_str(), X_OK) == 0) {
     FirstCaller caller(child.pid(), parent);
-    Exec exec{caller, program, real_path(program), command, environment, real_path(".")};
+    Exec exec{caller, program, real_path(program), command, Variables(environment), real_path(".")};
     ruling = mailbox_->start_program(exec, linkage_);
     write_all(STDERR_FILENO, ruling.line);
   }

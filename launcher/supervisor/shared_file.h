@@ -17,6 +17,7 @@ class SharedFile {
   SharedFile(const SharedFile&) = delete;
   SharedFile& operator=(const SharedFile&) = delete;
 
+  int descriptor() const { return file_.get(); }
   // In preload mode.
   Mailbox& mailbox() { return *mailbox_; }
 

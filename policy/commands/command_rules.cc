@@ -105,8 +105,8 @@ CommandJudge::Finding CommandJudge::examine(Candidate& candidate, bool is_local)
 const CommandJudge::Entry* CommandJudge::restriction_behind(const Invocation& invocation) const {
   const Entry* highest = nullptr;
   for (const InnerCommand& command : inner_commands(invocation)) {
-    const Invocation inner = command.invocation(
-        command.is_local ? invocation.environment : std::span<const std::string>(), invocation.complete);
+    const Invocation inner =
+        command.invocation(command.is_local ? invocation.environment : nullptr, invocation.complete);
     Candidate candidate(readings_of(inner).back(), inner);
     const Entry* entry = examine(candidate, command.is_local).restriction;
     if (entry != nullptr && (highest == nullptr || entry->kind > highest->kind)) highest = entry;
@@ -134,7 +134,7 @@ CommandVerdict CommandJudge::judge(const Invocation& invocation, bool vouched) c
   // The kernel starts a script's interpreter with no further exec.
   std::vector<std::string> script;
   std::string interpreter;
-  if (reads_scripts_ && readings[0].real_path.starts_with('/')) {
+  if (reads_scripts_ && invocation.may_be_script && readings[0].real_path.starts_with('/')) {
     script = interpreter_of(std::string(readings[0].real_path));
   }
   if (!script.empty()) {

@@ -101,7 +101,7 @@ const ParsedArguments& Candidate::arguments(int which) {
   if (parsed) return *parsed;
   if (const auto git = parse_git_command(which == 0 ? reading_.path : reading_.real_path, reading_.argv)) {
     parsed = parse_git_arguments(*git);
-    add_implied_git_options(*git, invocation_.environment, *parsed);
+    add_implied_git_options(*git, environment(), *parsed);
   } else {
     parsed = parse_program_arguments(plain_name(names_[which]),
                                      reading_.argv.subspan(reading_.argv.empty() ? 0 : 1));

@@ -21,7 +21,10 @@ class Candidate {
 
   const Reading& reading() const { return reading_; }
   bool complete() const { return invocation_.complete; }
-  std::span<const std::string> environment() const { return invocation_.environment; }
+  std::span<const std::string> environment() const {
+    if (invocation_.environment == nullptr) return {};
+    return invocation_.environment->entries();
+  }
   // `which` is one of these. Any form of git is "git".
   static constexpr int kCalledName = 0;
   static constexpr int kRealName = 1;

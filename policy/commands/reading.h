@@ -2,20 +2,42 @@
 
 // One exec can be more than one command: `node /usr/bin/npm publish` is node's and npm's.
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace berm {
+
+// A program's variables, each as NAME=VALUE. Few rules look at them, so they can be left to be fetched.
+class Variables {
+ public:
+  using Entries = std::vector<std::string>;
+
+  Variables() = default;
+  explicit Variables(Entries entries) : entries_(std::move(entries)) {}
+  explicit Variables(std::function<Entries()> fetch) : fetch_(std::move(fetch)) {}
+
+  const Entries& entries() const {
+    if (fetch_) entries_ = std::exchange(fetch_, nullptr)();
+    return entries_;
+  }
+
+ private:
+  mutable Entries entries_;
+  mutable std::function<Entries()> fetch_;
+};
 
 // A program about to start.
 struct Invocation {
   std::string_view path;       // as the caller named it; a bare name will do if there is no such file
   std::string_view real_path;  // with symlinks resolved; empty if it is the same
   std::span<const std::string> argv;
-  std::span<const std::string> environment;
-  bool complete = true;  // false if `argv` or `environment` was cut short
+  const Variables* environment = nullptr;  // if they are known
+  bool complete = true;                    // false if `argv` or `environment` was cut short
+  bool may_be_script = true;
 };
 
 struct Reading {

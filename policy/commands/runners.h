@@ -4,7 +4,6 @@
 // dropdb`. Bundler loads it with no exec, and a container's is out of sight, so it is read from the runner's
 // command line.
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +18,7 @@ struct InnerCommand {
   // `pnpm rm`.
   bool is_local = true;
 
-  Invocation invocation(std::span<const std::string> environment = {}, bool complete = true) const {
+  Invocation invocation(const Variables* environment = nullptr, bool complete = true) const {
     return {argv[0], "", argv, environment, complete};
   }
 };

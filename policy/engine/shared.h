@@ -16,6 +16,7 @@
 #include "policy/engine/image.h"
 #include "policy/engine/linkage.h"
 #include "policy/engine/pass.h"
+#include "policy/engine/plain_programs.h"
 
 namespace berm {
 
@@ -45,6 +46,8 @@ struct SharedHeader {
   PassTerms pass;
 
   uint32_t library_offset = 0;  // of the shim's name in LD_PRELOAD
+
+  PlainPrograms plain_programs;  // the broker adds to it as the run goes on
 };
 
 // What the shim asks the supervisor in preload mode.
@@ -124,8 +127,8 @@ struct Mailbox {
 
 // A run may outlive an upgrade of the library, which must then refuse to join it. Raise the version with any
 // change to a layout here, in image.h or in action.h; the sizes catch most that are forgotten.
-inline constexpr uint64_t kSharedVersion = 6;
-inline constexpr uint64_t kSharedMagic = kSharedVersion << 56 ^ sizeof(SharedHeader) << 48 ^
+inline constexpr uint64_t kSharedVersion = 7;
+inline constexpr uint64_t kSharedMagic = kSharedVersion << 56 ^ sizeof(SharedHeader) << 44 ^
                                          sizeof(Image) << 40 ^ offsetof(Slot, data) << 28 ^ sizeof(Mailbox);
 
 inline void relax_processor() {

@@ -134,7 +134,8 @@ std::shared_ptr<const Command> ProcessTable::command(uint64_t number) {
 void ProcessTable::note_started(const Launch& launch, Started started) {
   Tag tag{std::move(started.marks)};
   if (tag.marks.any()) {
-    const std::vector<std::string> script = interpreter_of(started.real_path);
+    const std::vector<std::string> script =
+        started.may_be_script ? interpreter_of(started.real_path) : std::vector<std::string>();
     tag.file = file_at(script.empty() ? started.real_path : script[0]);
   }
 

@@ -37,6 +37,7 @@ class ProcessTable {
   struct Started {
     std::string name;       // empty if the process may go on to start others unseen
     std::string real_path;  // of the program's file
+    bool may_be_script = true;
     Marks marks;
     std::vector<uint64_t> approvals;
   };

@@ -69,7 +69,7 @@ std::optional<GitQuery> GitQuery::about(const Image& image, const GitCommand& co
   if (!layout || match_path(image, layout->git_dir).path_class == PathClass::kDeny) return std::nullopt;
   query.layout_ = *layout;
   // git sets these for its hooks, which start at the top of the work tree.
-  for (const std::string& entry : exec.environment) {
+  for (const std::string& entry : exec.environment.entries()) {
     const std::string name = entry.substr(0, entry.find('='));
     if (name == entry || !is_among(name, "GIT_DIR|GIT_WORK_TREE|GIT_INDEX_FILE")) continue;
     const std::string value = entry.substr(name.size() + 1);

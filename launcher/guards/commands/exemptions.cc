@@ -11,7 +11,7 @@ namespace {
 
 // A program is not itself if the run chose code for the loader to put in it.
 bool loads_foreign_code(const Exec& exec, const Image& image) {
-  for (const std::string& entry : exec.environment) {
+  for (const std::string& entry : exec.environment.entries()) {
     if (!entry.starts_with("LD_PRELOAD=") && !entry.starts_with("LD_AUDIT=")) continue;
     std::string list = entry.substr(entry.find('=') + 1);
     std::replace(list.begin(), list.end(), ' ', ':');

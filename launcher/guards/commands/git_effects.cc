@@ -24,7 +24,7 @@ bool is_redirected(const GitCommand& command, const std::vector<std::string>& en
 }
 
 bool works_in_scratch(const GitCommand& git, const Exec& exec, const Image& image) {
-  if (!exec.complete || is_redirected(git, exec.environment)) return false;
+  if (!exec.complete || is_redirected(git, exec.environment.entries())) return false;
   const auto layout = find_git_layout(git_directory(git, exec.directory()));
   if (!layout) return false;
   const Cursor work_tree(image, layout->work_tree);

@@ -15,7 +15,7 @@
 namespace berm {
 
 inline Invocation invocation_of(const Exec& exec) {
-  return {exec.path, exec.real_path, exec.argv, exec.environment, exec.complete};
+  return {exec.path, exec.real_path, exec.argv, &exec.environment, exec.complete, exec.may_be_script};
 }
 
 // An absolute path with all but its last name resolved.

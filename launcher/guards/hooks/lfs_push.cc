@@ -16,7 +16,8 @@ namespace berm {
 
 std::optional<Refusal> review_lfs_push(const Exec& exec, const Image& image) {
   const auto git = parse_git_command(exec.real_path, exec.argv);
-  if (!git || git->subcommand != "push" || is_redirected(*git, exec.environment)) return std::nullopt;
+  if (!git || git->subcommand != "push" || is_redirected(*git, exec.environment.entries()))
+    return std::nullopt;
   if (std::ranges::count(git->arguments, "--no-verify") != 0) return std::nullopt;
   const ParsedArguments arguments = parse_git_arguments(*git);
   for (const char* option : {"dry-run", "delete", "help"}) {

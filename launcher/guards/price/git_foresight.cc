@@ -132,12 +132,12 @@ std::optional<Refusal> GitForesight::review_losses(const GitCommand& git, const 
   const Policy& policy = rulebook_.current().policy;
   if (!policy.git.ask_before_loss || !(plan ? plan->discards : is_forceful(git))) return std::nullopt;
   // With no repository, git fails by itself.
-  if (!plan && !is_redirected(git, exec.environment) &&
+  if (!plan && !is_redirected(git, exec.environment.entries()) &&
       !find_git_layout(git_directory(git, exec.directory())))
     return std::nullopt;
   // filter-branch works in a tree of its own making, where nothing older can be lost.
   if (!plan && !git.elsewhere && git.subcommand == "clean" &&
-      std::ranges::count(exec.environment, "GIT_WORK_TREE=.") != 0 &&
+      std::ranges::count(exec.environment.entries(), "GIT_WORK_TREE=.") != 0 &&
       appraiser_.is_from_this_turn(git_directory(git, exec.directory()))) {
     return std::nullopt;
   }

@@ -48,9 +48,9 @@ Reply refuse_unreadable(Services& services, Trap& trap, int error) {
   return Reply::error(EACCES);
 }
 
-Broker::Broker(Gate& gate, Cage& cage, std::string shared_file, std::string library, bool reviews_datagrams,
-               Fd listener)
-    : services_{gate, cage, std::move(shared_file), std::move(library), reviews_datagrams},
+Broker::Broker(Gate& gate, Cage& cage, std::string shared_file, int shared_descriptor, std::string library,
+               bool reviews_datagrams, Fd listener)
+    : services_{gate, cage, std::move(shared_file), shared_descriptor, std::move(library), reviews_datagrams},
       listener_(std::move(listener)) {
   wake_synchronously(listener_.get());
   relay_.emplace([this] { return serve_one(); });

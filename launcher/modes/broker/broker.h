@@ -16,8 +16,8 @@ namespace berm {
 class Broker {
  public:
   // See Services.
-  Broker(Gate& gate, Cage& cage, std::string shared_file, std::string library, bool reviews_datagrams,
-         Fd listener);
+  Broker(Gate& gate, Cage& cage, std::string shared_file, int shared_descriptor, std::string library,
+         bool reviews_datagrams, Fd listener);
   ~Broker();
 
  private:

@@ -13,6 +13,7 @@
 #include "launcher/modes/broker/trap.h"
 #include "launcher/modes/confine/cage.h"
 #include "policy/engine/hash.h"
+#include "policy/engine/plain_programs.h"
 
 namespace berm {
 
@@ -36,10 +37,12 @@ struct Services {
   Gate& gate;
   Cage& cage;
   const std::string shared_file;  // the one file in berm's state that the shim reads
+  const int shared_descriptor;    // of that file, for writing
   const std::string library;      // the shim, which the cage lets every program read
   const bool reviews_datagrams;
   PathLocks locks;
   LinkedFiles linked;
+  PlainPrograms plain_programs;                    // the shared file has a copy
   std::atomic<bool> has_namespaces = false;        // a caller has been let set one up
   std::atomic<bool> has_rootless_callers = false;  // a chroot has been let through
 };

@@ -229,7 +229,8 @@ Ruling MailboxServer::answer_exec(const Slot& slot, Session& session) {
             .path = words[0],
             .real_path = words[0].starts_with('/') ? real_path(words[0]) : words[0],
             .argv = {arguments, arguments + slot.argument_count},
-            .environment = {arguments + slot.argument_count, std::make_move_iterator(words.end())},
+            .environment = Variables(
+                Variables::Entries(arguments + slot.argument_count, std::make_move_iterator(words.end()))),
             .known_directory = words[1],
             .complete = slot.complete,
             .spawns = slot.spawns};

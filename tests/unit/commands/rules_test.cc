@@ -66,7 +66,8 @@ TEST(CommandRules, SettingsInTheEnvironmentForceAPush) {
   Policy policy;
   policy.commands.deny = {rule("git push -f")};
   const auto kind = [&](const std::string& line, const Words& environment) {
-    return CommandJudge(policy).judge({"git", "", words_of(line), environment}).kind;
+    const Variables variables(environment);
+    return CommandJudge(policy).judge({"git", "", words_of(line), &variables}).kind;
   };
   EXPECT_EQ(kind("git push", {"GIT_CONFIG_KEY_0=remote.o.push", "GIT_CONFIG_VALUE_0=+a"}), Kind::kDeny);
   EXPECT_EQ(kind("git push", {"GIT_CONFIG_KEY_0=remote.o.push", "GIT_CONFIG_VALUE_0=a"}), Kind::kAllow);

@@ -16,7 +16,8 @@ class DataLoss : public Loading {
     Words argv = split(line, ' ');
     Words environment;
     for (; argv[0].find('=') != std::string::npos; argv.erase(argv.begin())) environment.push_back(argv[0]);
-    const CommandVerdict verdict = CommandJudge(loaded).judge({argv[0], "", argv, environment});
+    const Variables variables(environment);
+    const CommandVerdict verdict = CommandJudge(loaded).judge({argv[0], "", argv, &variables});
     if (verdict.kind == CommandVerdict::Kind::kAllow) return "";
     return verdict.rule != nullptr ? verdict.rule->text : "no rule";
   }
