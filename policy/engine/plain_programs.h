@@ -10,7 +10,8 @@
 namespace berm {
 
 // Files that the broker has found to be neither scripts nor Linkage::kForeign, so that nobody need read their
-// first bytes at every exec. A file that changes gets another key. One entry may push out another.
+// first bytes at every exec. The key holds the time of change, which only a write through a mapping can leave
+// as it was. One entry may push out another.
 struct PlainPrograms {
   static uint64_t key_of(const struct stat& file) {
     return mix(mix(file.st_dev, file.st_ino), mix(file.st_ctim.tv_sec, file.st_ctim.tv_nsec)) | kInUse;

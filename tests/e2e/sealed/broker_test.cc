@@ -74,19 +74,6 @@ TEST_P(Broker, UsesTheUmaskOfACallerThatHasOrHadThreads) {
   EXPECT_THAT(list(), SizeIs(180));
 }
 
-TEST_P(Broker, LooksAgainAtAProgramThatHasChanged) {
-  policy("commands: {deny: [perl]}");
-  write("musl.c", "int main(void) { return 0; }\n");
-  ASSERT_THAT(plain({"musl-gcc", "musl.c", "-o", "musl"}), Succeeds());
-  write("script", "#!/usr/bin/perl\n");
-  for (const char* name : {"a", "b"}) write(name, read("/bin/true"), 0755);
-  // Only a file that has been left alone for a while is remembered.
-  const Result result = run_shell(
-      "sleep 3; ./a && ./b && ./a && ./b && cat musl >a && cat script >b && ./a; "
-      "echo $?; ./b; echo $?");
-  EXPECT_THAT(result, AllOf(Answers("0 126"), Refuses("commands.deny"), Not(Says("libberm.so"))));
-}
-
 TEST_P(Broker, TheShimMapsThePolicyOnlyOnceItIsNeeded) {
   // Root may become a user who could not map it later.
   EXPECT_THAT(

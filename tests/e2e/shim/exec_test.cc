@@ -105,6 +105,19 @@ TEST_P(Exec, StartsAMuslProgramWithoutLoaderNoise) {
   }
 }
 
+TEST_P(Exec, LooksAgainAtAProgramThatHasChanged) {
+  policy("commands: {deny: [perl]}");
+  write("musl.c", "int main(void) { return 0; }\n");
+  ASSERT_THAT(plain({"musl-gcc", "musl.c", "-o", "musl"}), Succeeds());
+  write("script", "#!/usr/bin/perl\n");
+  for (const char* name : {"a", "b"}) write(name, read("/bin/true"), 0755);
+  // Only a file that has been left alone for a while is remembered.
+  const Result result = run_shell(
+      "sleep 3; ./a && ./b && ./a && ./b && cat musl >a && cat script >b && ./a; "
+      "echo $?; ./b; echo $?");
+  EXPECT_THAT(result, AllOf(Answers("0 126"), Refuses("commands.deny"), Not(Says("libberm.so"))));
+}
+
 TEST_P(Exec, StartsA32BitProgramOrSaysWhyNot) {
   const std::string program = "/lib32/libc.so.6";  // prints its version
   if (!exists(program) || plain({program}).exit_code != 0) GTEST_SKIP() << "NO 32-BIT PROGRAM RUNS HERE";
