@@ -25,10 +25,10 @@ std::vector<Finding> measure_requests(Fixtures& fixtures) {
               {fixtures.web, "ask", "500"}, 5);
   const auto added = [&](const char* what, const char* name) {
     const double more = asked[1].at(name) - asked[0].at(name);
-    return Finding{
-        what,
-        duration_text(more) + "; mitmproxy adds " + duration_text(asked[2].at(name) - asked[0].at(name)),
-        "2 ms", more < 2e6};
+    return Finding{what,
+                   duration_text(more) + " to " + duration_text(asked[0].at(name)) + "; mitmproxy adds " +
+                       duration_text(asked[2].at(name) - asked[0].at(name)),
+                   "2 ms", more < 2e6};
   };
   const auto rate = [&](size_t index) { return std::to_string(std::lround(1e9 / asked[index].at("each"))); };
   const double lead = asked[2].at("each") / asked[1].at("each");

@@ -96,11 +96,19 @@ void Stream::decrypt() {
 }
 
 bool Stream::start_tls(Owned<SSL> tls, uint64_t deadline) {
+  begin_tls(std::move(tls));
+  return finish_tls(deadline);
+}
+
+void Stream::begin_tls(Owned<SSL> tls) {
   tls_ = std::move(tls);
   SSL_set_bio(tls_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
   const std::string early = std::exchange(input, {});
   BIO_write(SSL_get_rbio(tls_.get()), early.data(), static_cast<int>(early.size()));
   decrypt();
+}
+
+bool Stream::finish_tls(uint64_t deadline) {
   while (SSL_is_init_finished(tls_.get()) == 0 && await({{*this, true}}, deadline)) {
   }
   return SSL_is_init_finished(tls_.get()) != 0;

@@ -45,6 +45,9 @@ class Stream {
 
   // Shakes hands, starting with what is in `input`. False if that fails or passes the deadline.
   bool start_tls(Owned<SSL> tls, uint64_t deadline);
+  // The same in two halves, so that something else can be done while the peer works out its answer.
+  void begin_tls(Owned<SSL> tls);
+  bool finish_tls(uint64_t deadline);
   SSL* tls() const { return tls_.get(); }
 
   std::string input;  // received, and not yet taken

@@ -117,9 +117,12 @@ void serve_tls(Stream& client, Stream& server, std::string host, SupervisorLine&
     return tunnel(client, server);
   }
   if (!name.empty()) host = name;
-  const bool proved = server.start_tls(authority.call(host), deadline);
+  // The handshakes overlap. Nothing that the client sends is read until the server's has ended.
+  server.begin_tls(authority.call(host));
+  client.begin_tls(authority.pose_as(host));
+  const bool proved = server.finish_tls(deadline);
   const std::string failure = proved ? "" : handshake_failure(server.tls());
-  if (!client.start_tls(authority.pose_as(host), deadline)) return client.flush();
+  if (!client.finish_tls(deadline)) return client.flush();
   if (proved) return serve_plain_text({client, server, &supervisor, host});
   await({{client, client.input.empty()}}, monotonic_ns() + kTimeForHead);
   refuse(client, {502, "berm: cannot reach " + host + ": " + failure + "."});

@@ -102,6 +102,15 @@ s = create_connection(("allowed.test", 6000)); s.sendall(b"\0not http"); print(s
   EXPECT_THAT(client.finish(), Prints("not http"));
 }
 
+TEST_P(Requests, TheClientsHandshakeIsAnsweredBeforeTheServersHasEnded) {
+  const Listener silent("192.0.2.1:6000");
+  EXPECT_THAT(python(R"(
+import ssl
+plain = create_connection(("allowed.test", 6000), timeout=8)
+print(ssl.create_default_context().wrap_socket(plain, server_hostname="allowed.test").version()))"),
+              Answers("TLSv1.3"));
+}
+
 TEST_P(Requests, AServerThatTheUserWouldNotTrustIsNotReached) {
   unset_env("SSL_CERT_FILE");
   EXPECT_THAT(run({"curl", "-sS", "https://allowed.test/"}), Prints("certificate is not trusted"));
