@@ -6,6 +6,7 @@
 
 #include "policy/engine/matcher.h"
 #include "policy/support/paths.h"
+#include "policy/support/text.h"
 
 namespace berm {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <span>
 
+#include "policy/support/text.h"
+
 namespace berm {
 namespace {
 
@@ -136,13 +138,6 @@ const Grammar& look_up(std::span<const Grammar> table, std::string_view name) {
 }
 
 }  // namespace
-
-std::string_view take_until(std::string_view& text, char separator) {
-  const size_t end = text.find(separator);
-  const std::string_view part = text.substr(0, end);
-  text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
-  return part;
-}
 
 bool is_among(std::string_view word, std::string_view list) {
   while (!list.empty()) {

@@ -46,9 +46,6 @@ struct Grammar {
 const Grammar& grammar_of_program(std::string_view name);
 const Grammar& grammar_of_git(std::string_view subcommand);
 
-// Removes the text up to the first separator, and that too, and returns it.
-std::string_view take_until(std::string_view& text, char separator);
-
 // Whether `word` is one of a list that is separated by "|".
 bool is_among(std::string_view word, std::string_view list);
 

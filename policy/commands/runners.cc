@@ -7,6 +7,7 @@
 #include "policy/commands/git_command.h"
 #include "policy/commands/grammar.h"
 #include "policy/support/paths.h"
+#include "policy/support/text.h"
 
 namespace berm {
 namespace {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "policy/engine/matcher.h"
+#include "policy/support/text.h"
 
 namespace berm {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <map>
 #include <numeric>
 #include <tuple>
+#include <unordered_map>
 
 #include "policy/engine/matcher.h"
 #include "policy/image/strength.h"
@@ -37,6 +37,10 @@ class Builder {
   explicit Builder(const Policy& policy) : nodes_(kDenyLeafRoot + 1), matches_(1) {
     nodes_[kPathRoot].flags = kNodeLiteral;
     const auto& rules = policy.filesystem.rules;
+    const size_t likely_nodes = rules.size() * 3 / 2;
+    nodes_.reserve(likely_nodes);
+    edges_.reserve(likely_nodes);
+    children_.reserve(likely_nodes);
     std::vector<uint32_t> order(rules.size());
     std::iota(order.begin(), order.end(), 0);
     const auto priority = [&](uint32_t index) {
@@ -79,17 +83,24 @@ class Builder {
 
  private:
   struct Step {
-    std::string name;
+    std::string_view name;
     bool is_pattern;
+  };
+
+  // Parent, whether the name has a wildcard, and the name, which lies in the policy.
+  using ChildKey = std::tuple<uint32_t, bool, std::string_view>;
+  struct ChildHash {
+    size_t operator()(const ChildKey& key) const { return hash_text(std::get<2>(key), std::get<0>(key)); }
   };
 
   static std::vector<Step> steps_of(const PathRule& rule) {
     std::vector<Step> steps;
-    for (std::string& name : split(rule.base, '/')) {
-      if (!name.empty()) steps.push_back({std::move(name), false});
-    }
-    for (std::string& name : split(rule.glob, '/')) {
-      if (!name.empty()) steps.push_back({std::move(name), true});
+    steps.reserve(16);
+    for (Step rest : {Step{rule.base, false}, Step{rule.glob, true}}) {
+      while (!rest.name.empty()) {
+        if (const std::string_view name = take_until(rest.name, '/'); !name.empty())
+          steps.push_back({name, rest.is_pattern});
+      }
     }
     // A rule covers all beneath what it matches, so a last `**` adds nothing.
     while (!steps.empty() && steps.back().is_pattern && steps.back().name == "**") steps.pop_back();
@@ -142,12 +153,12 @@ class Builder {
     return nodes_[parent].any_depth;
   }
 
-  uint32_t child(uint32_t parent, const std::string& name, bool is_pattern) {
+  uint32_t child(uint32_t parent, std::string_view name, bool is_pattern) {
     const bool glob = is_pattern && has_wildcard(name);
     const auto [found, added] = children_.try_emplace({parent, glob, name}, 0);
     if (!added) return found->second;
     found->second = new_node(glob ? 0 : nodes_[parent].flags & kNodeLiteral);
-    const auto [anchor, key] = glob ? anchor_of(name) : std::pair(Anchor::kWhole, std::string_view(name));
+    const auto [anchor, key] = glob ? anchor_of(name) : std::pair(Anchor::kWhole, name);
     nodes_[parent].flags |= glob ? kNodeHasGlobs : kNodeHasNames;
     if (!glob) nodes_[parent].name_bits |= name_bit(name);
     if (glob) nodes_[parent].anchor_lengths[static_cast<size_t>(anchor) - 1] |= uint64_t{1} << key.size();
@@ -162,7 +173,7 @@ class Builder {
   std::vector<Node> nodes_;
   std::vector<Match> matches_;
   std::vector<std::pair<uint64_t, Edge>> edges_;
-  std::map<std::tuple<uint32_t, bool, std::string>, uint32_t> children_;
+  std::unordered_map<ChildKey, uint32_t, ChildHash> children_;
   std::string text_;
 };
 

@@ -18,6 +18,8 @@ std::string unescaped(std::string_view text);
 std::string shell_words(const std::vector<std::string>& words);
 
 std::vector<std::string> split(std::string_view text, char separator);
+// Removes the text up to the first separator, and that too, and returns it.
+std::string_view take_until(std::string_view& text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
 // "1 file", "3 files".
