@@ -257,13 +257,16 @@ int run_program(const RunOptions& options, const Wiring& wiring, const Policy& p
   try {
     processes.start(child.pid(), options.attended, policy.mode == Mode::kSealed);
     if (relay) relay->start();
-    audit.start();
     if (options.attended || policy.budget.whole_commands) pauses.start();
     if (resources) resources->start(child.pid());
     commands.start(child.pid());
     proxy.start();
     control.start(record.directory);
+    // The audit's thread is busy at once and would delay the program, so it comes last. In preload mode it
+    // cannot, since serve() may wait for a person, who needs to see why.
+    if (policy.mode == Mode::kPreload) audit.start();
     enforcement.serve(child, parent, options.command, environment);
+    if (policy.mode == Mode::kSealed) audit.start();
     const auto reaped = [&processes](pid_t pid, int code) { processes.note_exit_code(pid, code); };
     const auto tick = [&] {
       if (hooks) hooks->check(gate, false);

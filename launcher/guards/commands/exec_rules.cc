@@ -24,6 +24,11 @@ ExecRules::ExecRules(const Rulebook& rulebook, ProcessTable& processes, GitFores
       policy_(rulebook.current().policy),
       wrapped_(wrapped) {}
 
+void ExecRules::start(pid_t child) {
+  child_ = child;
+  current_judge();  // while the child enters the cage, and not at its first exec
+}
+
 std::shared_ptr<const CommandJudge> ExecRules::current_judge() {
   const Policy& policy = rulebook_.current().policy;
   const std::lock_guard lock(mutex_);

@@ -22,7 +22,7 @@ class ExecRules : public Guard {
   ExecRules(const Rulebook& rulebook, ProcessTable& processes, GitForesight& foresight,
             const std::vector<std::string>& wrapped);
 
-  void start(pid_t child) { child_ = child; }
+  void start(pid_t child);
 
   std::optional<Refusal> review(Exec& exec) override;
 
