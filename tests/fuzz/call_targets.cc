@@ -133,7 +133,8 @@ bool resolve_trapped_call(std::string_view input) {
                                        : workspace.pinned.get();
   }
   const std::atomic<bool> ending = false;
-  Trap trap(-1, call, ending);
+  const Placement placement(-1);
+  Trap trap(-1, call, placement, ending);
   FileRequest request;
   require(decode(trap.syscall(), request.call), "every row decodes");
   if (copy_request(trap, request) != 0) return false;
