@@ -120,7 +120,8 @@ bool behind_mitmproxy(const Words& command) {
 class Connection {
  public:
   explicit Connection(Authority& authority) : server_(dial()) {
-    if (!server_.start_tls(authority.call(kHost), kForever)) throw Error(handshake_failure(server_.tls()));
+    if (!server_.start_tls(authority.call(kHost), kForever))
+      throw Error(handshake_failure(server_.tls(), server_.tls_error()));
   }
 
   void get(size_t size = 1000) {

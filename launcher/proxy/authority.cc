@@ -226,7 +226,7 @@ std::optional<std::string> name_in_hello(std::string_view hello) {
   return name;
 }
 
-std::string handshake_failure(const SSL* tls) {
+std::string handshake_failure(const SSL* tls, unsigned long error) {
   if (const long result = SSL_get_verify_result(tls); result != X509_V_OK) {
     const bool lacks_root = result == X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY ||
                             result == X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT ||
@@ -234,7 +234,7 @@ std::string handshake_failure(const SSL* tls) {
     return std::string("its certificate is not trusted: ") + X509_verify_cert_error_string(result) +
            (lacks_root ? ". Start berm with SSL_CERT_FILE naming its root" : "");
   }
-  const char* reason = ERR_reason_error_string(ERR_peek_last_error());
+  const char* reason = ERR_reason_error_string(error);
   return std::string("the TLS handshake failed") + (reason != nullptr ? std::string(": ") + reason : "");
 }
 

@@ -43,6 +43,6 @@ class Authority {
 std::optional<std::string> name_in_hello(std::string_view hello);
 
 // Why the handshake with a server failed, as a phrase.
-std::string handshake_failure(const SSL* tls);
+std::string handshake_failure(const SSL* tls, unsigned long error);
 
 }  // namespace berm

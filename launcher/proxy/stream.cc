@@ -91,7 +91,10 @@ void Stream::decrypt() {
   size_t count = 0;
   ERR_clear_error();
   while (SSL_read_ex(tls_.get(), bytes, sizeof bytes, &count) == 1) input.append(bytes, count);
-  if (SSL_get_error(tls_.get(), 0) != SSL_ERROR_WANT_READ) ended_ = true;
+  if (SSL_get_error(tls_.get(), 0) != SSL_ERROR_WANT_READ) {
+    ended_ = true;
+    tls_error_ = ERR_peek_last_error();
+  }
   transmit();
 }
 

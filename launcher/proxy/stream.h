@@ -49,6 +49,8 @@ class Stream {
   void begin_tls(Owned<SSL> tls);
   bool finish_tls(uint64_t deadline);
   SSL* tls() const { return tls_.get(); }
+  // OpenSSL's code for what ended it, or 0. OpenSSL itself keeps one for all of a thread's streams.
+  unsigned long tls_error() const { return tls_error_; }
 
   std::string input;  // received, and not yet taken
 
@@ -67,6 +69,7 @@ class Stream {
 
   Fd socket_;
   Owned<SSL> tls_{nullptr, nullptr};
+  unsigned long tls_error_ = 0;
   std::string output_;
   bool ended_ = false;
   bool broken_ = false;

@@ -121,10 +121,11 @@ void serve_tls(Stream& client, Stream& server, std::string host, SupervisorLine&
   server.begin_tls(authority.call(host));
   client.begin_tls(authority.pose_as(host));
   const bool proved = server.finish_tls(deadline);
-  const std::string failure = proved ? "" : handshake_failure(server.tls());
-  if (!client.finish_tls(deadline)) return client.flush();
+  // With time of its own, since a silent server takes all that there was.
+  if (!client.finish_tls(monotonic_ns() + kTimeForServer)) return client.flush();
   if (proved) return serve_plain_text({client, server, &supervisor, host});
   await({{client, client.input.empty()}}, monotonic_ns() + kTimeForHead);
+  const std::string failure = handshake_failure(server.tls(), server.tls_error());
   refuse(client, {502, "berm: cannot reach " + host + ": " + failure + "."});
 }
 

@@ -111,6 +111,19 @@ print(ssl.create_default_context().wrap_socket(plain, server_hostname="allowed.t
               Answers("TLSv1.3"));
 }
 
+TEST_P(Requests, AServerThatDoesNotSpeakTlsIsAReplyThatSaysWhy) {
+  const Listener other("192.0.2.1:6000");
+  Child client = start(wrapped({"curl", "-sS", "https://allowed.test:6000/"}));
+  Fd accepted;
+  ASSERT_TRUE(
+      wait_until([&] { return static_cast<bool>(accepted = Fd(accept(other.fd(), nullptr, nullptr))); }));
+  char hello = 0;
+  ASSERT_EQ(recv(accepted.get(), &hello, 1, 0), 1);
+  const std::string_view banner = "220 mail is spoken here\r\n";
+  send(accepted.get(), banner.data(), banner.size(), 0);
+  EXPECT_THAT(client.finish(), Prints("cannot reach allowed.test: the TLS handshake failed: "));
+}
+
 TEST_P(Requests, AServerThatTheUserWouldNotTrustIsNotReached) {
   unset_env("SSL_CERT_FILE");
   EXPECT_THAT(run({"curl", "-sS", "https://allowed.test/"}), Prints("certificate is not trusted"));
