@@ -1,5 +1,7 @@
 #include "launcher/records/audit/auditing.h"
 
+#include <utility>
+
 #include "launcher/base/printing/diagnostics.h"
 #include "launcher/records/audit/output_file.h"
 #include "policy/support/error.h"
@@ -24,6 +26,7 @@ Auditing::Auditing(const RunRecord& record, const Policy& policy, const Ledger& 
     : ledger_(ledger), run_id_(record.id), copy_(open_copy(record, policy)), writer_(record, copy_.get()) {}
 
 void Auditing::start() {
+  if (std::exchange(started_, true)) return;
   writer_.start();
   if (copy_) copy_->start();
 }
@@ -49,6 +52,7 @@ void Auditing::observe(const Event& event) {
 }
 
 void Auditing::end() {
+  start();  // a run that could not begin has events for audit.file too
   writer_.close();
   if (const auto last = copy_ ? copy_->close() : std::nullopt) {
     log_warning("nothing reads audit.file; `berm log " + run_id_ + " --json --after " +

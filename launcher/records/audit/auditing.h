@@ -29,6 +29,7 @@ class Auditing : public Guard, public Observer {
   const std::string run_id_;
   const std::unique_ptr<AuditCopy> copy_;
   AuditWriter writer_;
+  bool started_ = false;
 };
 
 }  // namespace berm

@@ -4,12 +4,14 @@
 
 #include <csignal>
 
+#include "launcher/records/audit/auditing.h"
 #include "launcher/records/audit/command_spans.h"
 #include "launcher/records/audit/event_json.h"
 #include "launcher/records/audit/format.h"
 #include "launcher/records/audit/output_file.h"
 #include "launcher/records/audit/verify.h"
 #include "launcher/records/audit/writer.h"
+#include "policy/support/zeroed.h"
 #include "tests/harness/end_to_end.h"
 
 namespace berm::test {
@@ -60,6 +62,17 @@ class Audit : public testing::Test, public Sandbox {
   RunRecord run_;
   uint64_t seq_ = 0;
 };
+
+TEST_F(Audit, CopiesTheEventsOfARunThatCouldNotBegin) {
+  Policy policy;
+  policy.workspace = workspace();
+  policy.audit.file = path("copy");
+  const Zeroed<Ledger> ledger;
+  Auditing audit(run_, policy, *ledger);
+  audit.observe({.seq = 1, .action = Act::kWrite, .path = "/a/file"});
+  audit.end();
+  EXPECT_THAT(read("copy"), testing::HasSubstr("/a/file"));
+}
 
 TEST_F(Audit, GivesBackEveryFieldWithSecretsMasked) {
   const Event event{.seq = 1,
