@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <utility>
 
 #include "launcher/modes/confine/filter.h"
@@ -22,9 +21,9 @@ cpu_set_t processors_of(pid_t tid) {
   return allowed;
 }
 
-bool runs_anywhere(pid_t tid) {
+bool runs_anywhere() {
   static const long online = sysconf(_SC_NPROCESSORS_ONLN);
-  const cpu_set_t allowed = processors_of(tid);
+  const cpu_set_t allowed = processors_of(0);
   return online > 1 && CPU_COUNT(&allowed) == online;
 }
 
@@ -37,7 +36,7 @@ bool IdleProcessor::is_there() {
   const std::string uptime = read_file("/proc/uptime").value_or("");
   const double idle = strtod(uptime.c_str() + (uptime.find(' ') + 1), nullptr);
   const double passed = static_cast<double>(now - std::exchange(looked_ns_, now)) / kSecond;
-  was_there_ = idle - std::exchange(idle_seconds_, idle) >= passed / 2 && runs_anywhere(0);
+  was_there_ = idle - std::exchange(idle_seconds_, idle) >= passed / 2 && runs_anywhere();
   return was_there_;
 }
 
@@ -52,8 +51,9 @@ void Placement::note_call(long number, bool has_idle) {
   wants_tether_ = can_share_ && shares && has_idle && !has_seen_affinity_;
 }
 
-Tether::Tether(pid_t caller) : caller_(caller) {
-  if (!runs_anywhere(0) || !runs_anywhere(caller_)) return;
+Tether::Tether(pid_t caller) : caller_(caller), allowed_(processors_of(0)) {
+  const cpu_set_t theirs = processors_of(caller_);
+  if (CPU_COUNT(&allowed_) < 2 || !CPU_EQUAL(&theirs, &allowed_)) return;
   CPU_SET(sched_getcpu(), &here_);
   holds_ = sched_setaffinity(caller_, sizeof here_, &here_) == 0;
   if (holds_) sched_setaffinity(0, sizeof here_, &here_);
@@ -61,13 +61,10 @@ Tether::Tether(pid_t caller) : caller_(caller) {
 
 Tether::~Tether() {
   if (!holds_) return;
-  // Every bit, so that a processor that comes later is included.
-  cpu_set_t anywhere;
-  memset(&anywhere, 0xff, sizeof anywhere);
-  sched_setaffinity(0, sizeof anywhere, &anywhere);
+  sched_setaffinity(0, sizeof allowed_, &allowed_);
   // Someone outside the run may have chosen for the caller meanwhile.
   const cpu_set_t now = processors_of(caller_);
-  if (CPU_EQUAL(&now, &here_)) sched_setaffinity(caller_, sizeof anywhere, &anywhere);
+  if (CPU_EQUAL(&now, &here_)) sched_setaffinity(caller_, sizeof allowed_, &allowed_);
 }
 
 }  // namespace berm

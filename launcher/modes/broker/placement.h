@@ -44,8 +44,8 @@ class Placement {
 };
 
 // Holds this thread and a caller that waits for it on this processor. Passing a descriptor wakes each of them
-// once more, and the kernel would take that as a reason to part them. It does nothing if either has been kept
-// from any processor, so it never has more to restore than "anywhere".
+// once more, and the kernel would take that as a reason to part them. It does nothing unless both may run on
+// the same processors.
 class Tether {
  public:
   explicit Tether(pid_t caller);
@@ -55,6 +55,7 @@ class Tether {
 
  private:
   const pid_t caller_;
+  const cpu_set_t allowed_;
   cpu_set_t here_{};
   bool holds_ = false;
 };

@@ -262,7 +262,7 @@ long Trap::inject(int fd, bool close_on_exec, int number) const {
       .newfd = number < 0 ? 0U : static_cast<uint32_t>(number),
       .newfd_flags = close_on_exec ? O_CLOEXEC : 0U};
   std::optional<Tether> tether;
-  if (placement_.wants_tether()) tether.emplace(tid);
+  if (placement_.wants_tether() && is_waiting()) tether.emplace(tid);
   return raw_syscall(SYS_ioctl, listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
 }
 
