@@ -18,11 +18,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <future>
-#include <optional>
 #include <thread>
 
 #include "launcher/base/processes/process.h"
-#include "launcher/modes/broker/placement.h"
 #include "launcher/modes/confine/filter.h"
 #include "launcher/modes/confine/landlock.h"
 #include "policy/engine/file_call.h"
@@ -58,6 +56,7 @@ int confine_this_thread(std::string_view how) {
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || !ruleset.enforce()) throw_errno("Landlock");
   const int listener = install_filter(compile_filter(rules));
   if (listener < 0) throw_errno("seccomp");
+  wake_synchronously(listener);
   return listener;
 }
 
@@ -73,7 +72,7 @@ std::string path_from(pid_t caller, const PathArgument& argument) {
   return proc_path(caller, base + "/" + path);
 }
 
-long perform(int listener, const seccomp_notif& trapped, const Placement& placement) {
+long perform(int listener, const seccomp_notif& trapped) {
   Syscall syscall{trapped.data.nr};
   std::copy_n(trapped.data.args, std::size(trapped.data.args), syscall.arguments);
   FileCall call;
@@ -91,21 +90,16 @@ long perform(int listener, const seccomp_notif& trapped, const Placement& placem
   const seccomp_notif_addfd request{.id = trapped.id,
                                     .srcfd = static_cast<uint32_t>(opened.get()),
                                     .newfd_flags = static_cast<uint32_t>(call.flags & O_CLOEXEC)};
-  std::optional<Tether> tether;
-  if (placement.wants_tether()) tether.emplace(caller);
   return raw_syscall(SYS_ioctl, listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
 }
 
 [[noreturn]] void serve(int listener, bool performs) {
-  IdleProcessor idle;
-  Placement placement(listener);
   for (;;) {
     seccomp_notif call{};
     if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) continue;
-    placement.note_call(call.data.nr, idle.is_there());
     seccomp_notif_resp response{.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
     if (performs && call.data.nr != SYS_execve && call.data.nr != SYS_utimensat) {
-      const long result = perform(listener, call, placement);
+      const long result = perform(listener, call);
       response = {.id = call.id, .val = result, .error = result < 0 ? static_cast<int>(result) : 0};
     }
     ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);

@@ -133,8 +133,7 @@ bool resolve_trapped_call(std::string_view input) {
                                        : workspace.pinned.get();
   }
   const std::atomic<bool> ending = false;
-  const Placement placement(-1);
-  Trap trap(-1, call, placement, ending);
+  Trap trap(-1, call, ending);
   FileRequest request;
   require(decode(trap.syscall(), request.call), "every row decodes");
   if (copy_request(trap, request) != 0) return false;

@@ -87,7 +87,7 @@ void probe_seccomp(std::vector<Checkup>& probes) {
                       "docker run --cap-add SYS_PTRACE lifts this"});
   }
   probes.push_back(
-      in_child([&] { return wake_synchronously(install_filter(allow_all), true) ? 0 : EINVAL; }) == 0
+      in_child([&] { return wake_synchronously(install_filter(allow_all)) ? 0 : EINVAL; }) == 0
           ? Checkup{"wake-up", Result::kOk, "caller and broker hand over directly"}
           : Checkup{"wake-up", Result::kNote, "each brokered call is slower", "Linux 6.6 lifts this"});
 }

@@ -51,8 +51,8 @@ Reply refuse_unreadable(Services& services, Trap& trap, int error) {
 Broker::Broker(Gate& gate, Cage& cage, std::string shared_file, int shared_descriptor, std::string library,
                bool reviews_datagrams, Fd listener)
     : services_{gate, cage, std::move(shared_file), shared_descriptor, std::move(library), reviews_datagrams},
-      listener_(std::move(listener)),
-      placement_(listener_.get()) {
+      listener_(std::move(listener)) {
+  wake_synchronously(listener_.get());
   relay_.emplace([this] { return serve_one(); });
 }
 
@@ -74,8 +74,7 @@ bool Broker::serve_one() {
   const bool received = !ending_ && ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &notification) == 0;
   receiver_ = 0;
   if (!received) return !ending_ && !has_no_callers(listener_.get());
-  placement_.note_call(notification.data.nr, idle_.is_there());
-  Trap trap(listener_.get(), notification, placement_, ending_);
+  Trap trap(listener_.get(), notification, ending_);
   trap.may_lack_root = services_.has_rootless_callers;
   Reply reply;
   const Ruling failure = Gate::shielded([&] {

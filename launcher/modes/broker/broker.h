@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "launcher/base/processes/relay.h"
-#include "launcher/modes/broker/placement.h"
 #include "launcher/modes/broker/services.h"
 #include "policy/support/fd.h"
 
@@ -27,8 +26,6 @@ class Broker {
 
   Services services_;
   Fd listener_;
-  IdleProcessor idle_;
-  Placement placement_;
   std::atomic<bool> ending_ = false;
   std::atomic<pid_t> receiver_ = 0;  // the thread that is waiting for a call
   std::optional<Relay> relay_;

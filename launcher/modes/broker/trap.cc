@@ -124,13 +124,8 @@ int interrupting_signal() {
   return SIGRTMAX;
 }
 
-Trap::Trap(int listener, const seccomp_notif& notification, const Placement& placement,
-           const std::atomic<bool>& ending)
-    : listener_(listener),
-      id_(notification.id),
-      placement_(placement),
-      ending_(ending),
-      syscall_{notification.data.nr} {
+Trap::Trap(int listener, const seccomp_notif& notification, const std::atomic<bool>& ending)
+    : listener_(listener), id_(notification.id), ending_(ending), syscall_{notification.data.nr} {
   std::copy_n(notification.data.args, 6, syscall_.arguments);
   tid = static_cast<pid_t>(notification.pid);
   pid = process_of(tid);
@@ -261,8 +256,6 @@ long Trap::inject(int fd, bool close_on_exec, int number) const {
       .srcfd = static_cast<uint32_t>(fd),
       .newfd = number < 0 ? 0U : static_cast<uint32_t>(number),
       .newfd_flags = close_on_exec ? O_CLOEXEC : 0U};
-  std::optional<Tether> tether;
-  if (placement_.wants_tether() && is_waiting()) tether.emplace(tid);
   return raw_syscall(SYS_ioctl, listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
 }
 

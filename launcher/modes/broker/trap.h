@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "launcher/gate/request.h"
-#include "launcher/modes/broker/placement.h"
 #include "policy/engine/file_call.h"
 #include "policy/support/fd.h"
 
@@ -49,8 +48,7 @@ struct ThreadStatus {
 // process's, if the caller has died and its id been reused: check is_waiting() before acting on it.
 class Trap : public Caller {
  public:
-  Trap(int listener, const seccomp_notif& notification, const Placement& placement,
-       const std::atomic<bool>& ending);
+  Trap(int listener, const seccomp_notif& notification, const std::atomic<bool>& ending);
 
   const Syscall& syscall() const { return syscall_; }
   uint64_t argument(int index) const { return syscall_.arguments[index]; }
@@ -93,7 +91,6 @@ class Trap : public Caller {
 
   const int listener_;
   const uint64_t id_;
-  const Placement& placement_;
   const std::atomic<bool>& ending_;
   Syscall syscall_;
   std::optional<ThreadStatus> status_;

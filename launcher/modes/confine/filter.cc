@@ -18,10 +18,10 @@ int install_filter(const FilterProgram& program) {
       SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW | kWaitKillableRecv, &description));
 }
 
-bool wake_synchronously(int listener, bool on) {
+bool wake_synchronously(int listener) {
   constexpr unsigned long kSetFlags = SECCOMP_IOW(4, uint64_t);
   constexpr unsigned long kSynchronousWakeUp = 1;
-  return ioctl(listener, kSetFlags, on ? kSynchronousWakeUp : 0) == 0;
+  return ioctl(listener, kSetFlags, kSynchronousWakeUp) == 0;
 }
 
 }  // namespace berm

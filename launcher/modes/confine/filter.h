@@ -21,6 +21,6 @@ FilterProgram prebuilt_filter(const FilterOptions& options);
 int install_filter(const FilterProgram& program);
 
 // From Linux 6.6, has caller and broker hand one processor back and forth, in place of waking another.
-bool wake_synchronously(int listener, bool on);
+bool wake_synchronously(int listener);
 
 }  // namespace berm

@@ -66,20 +66,6 @@ TEST_P(Broker, UsesEachCallersUmask) {
   }
 }
 
-// Long enough for the broker to see that a processor is idle, if one is.
-TEST_P(Broker, LeavesEachCallersProcessorsAsTheyWere) {
-  EXPECT_THAT(run({"python3", "-c", R"(
-import os, time
-for chosen in os.sched_getaffinity(0), {max(os.sched_getaffinity(0))}:
-    os.sched_setaffinity(0, chosen)
-    end, kept = time.monotonic() + 0.3, True
-    while time.monotonic() < end:
-        open("a", "w").close()
-        kept &= os.sched_getaffinity(0) == chosen
-    print(kept))"}),
-              Answers("True True"));
-}
-
 TEST_P(Broker, UsesTheUmaskOfACallerThatHasOrHadThreads) {
   drive({"umask 027", "threads 4 repeat 20 write among{t}-{i}", "umask 077", "repeat 100 write after{i}"});
   for (const std::string& name : list()) {
