@@ -26,8 +26,8 @@ std::vector<Finding> measure_requests(Fixtures& fixtures) {
   const auto added = [&](const char* what, const char* name) {
     const double more = asked[1].at(name) - asked[0].at(name);
     return Finding{what,
-                   duration_text(more) + " to " + duration_text(asked[0].at(name)) + "; mitmproxy adds " +
-                       duration_text(asked[2].at(name) - asked[0].at(name)),
+                   duration_text(more) + " on top of " + duration_text(asked[0].at(name)) +
+                       "; mitmproxy adds " + duration_text(asked[2].at(name) - asked[0].at(name)),
                    "2 ms", more < 2e6};
   };
   const auto rate = [&](size_t index) { return std::to_string(std::lround(1e9 / asked[index].at("each"))); };
