@@ -58,7 +58,9 @@ export class Terminal {
   // The screen, once it has stayed the same for a second.
   async settled() {
     const seen = [];
-    await this.until('the screen to settle', () => seen.unshift(this.screen) > 5 && new Set(seen.slice(0, 6)).size === 1);
+    const isStill = () => seen.unshift(this.screen) > 5 && new Set(seen.slice(0, 6)).size === 1;
+    // Gemini CLI can show this line, unchanged, for longer than that.
+    await this.until('the screen to settle', () => isStill() && !seen[0].includes('Executing Hook'));
     return seen[0];
   }
 
