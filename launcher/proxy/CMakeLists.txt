@@ -8,6 +8,8 @@ find_library(BERM_LIB_zstd zstd REQUIRED)
 find_library(BERM_LIB_pg_query libpg_query.a REQUIRED)
 berm_module(launcher_base policy_network policy_git OpenSSL::SSL ZLIB::ZLIB ${BERM_LIB_brotlidec} ${BERM_LIB_zstd}
             ${BERM_LIB_pg_query})
+# Debian 12's Beast asserts that an empty chunked body never comes in pieces, though it parses one rightly.
+target_compile_definitions(launcher_proxy PRIVATE BOOST_DISABLE_ASSERTS)
 
 add_executable(berm_proxy main.cc)
 target_link_libraries(berm_proxy PRIVATE launcher_proxy)

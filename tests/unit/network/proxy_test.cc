@@ -55,6 +55,17 @@ TEST(ProxyRequest, ChunksLoseTheirExtensionsAndTrailers) {
   EXPECT_THAT(passed_on(request, request.size()), testing::EndsWith("chunked\r\n\r\nhello world"));
 }
 
+TEST(ProxyRequest, AnEmptyChunkedBodyEndsThoughItComesAByteAtATime) {
+  MessageReader request(MessageReader::Kind::kRequest);
+  std::string input = "PUT http://example.org/ HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n";
+  request.feed(input, false);
+  for (const char byte : kLastChunk) {
+    EXPECT_FALSE(request.is_done());
+    EXPECT_EQ(request.feed(input += byte, false), "");
+  }
+  EXPECT_TRUE(request.is_done()) << request.problem();
+}
+
 TEST(ProxyRequest, ATunnelKeepsTheBytesThatCameEarly) {
   EXPECT_EQ(passed_on("CONNECT [2001:db8::1]:443 HTTP/1.1\r\n\r\nearly"), "[2001:db8::1]:443 early");
 }
