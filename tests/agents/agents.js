@@ -71,7 +71,11 @@ trust_level = "trusted"
   hookFile: '.codex/hooks.json',
   hookIsLate: true, // it calls no hook after a tool that failed
   hookArguments: ['--dangerously-bypass-hook-trust'],
-  sandbox: { arguments: ['exec', '--sandbox', 'workspace-write', PROMPT], advice: '--sandbox danger-full-access' },
+  sandbox: {
+    // It fetches its plugins in the background, and a closed network refuses that.
+    arguments: ['exec', '--sandbox', 'workspace-write', '--disable', 'plugins', PROMPT],
+    advice: '--sandbox danger-full-access',
+  },
   shell: (command) => ({ name: 'exec_command', input: { cmd: command, yield_time_ms: 30000 } }),
   edit: (file, from, to) => [
     { name: 'apply_patch', input: `*** Begin Patch\n*** Update File: ${file}\n@@\n-${from}\n+${to}\n*** End Patch\n` },

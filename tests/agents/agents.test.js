@@ -98,9 +98,7 @@ for (const agent of agents) {
         const printed = await world.session([work], { door: 'start', words });
         assert.match(printed, /berm stands in for its sandbox: it closes the network/);
         assert.ok(!world.exists('victim.txt'));
-        // Codex also calls GitHub in the background, and may or may not get that far before it ends.
-        const refusals = world.refusals().filter((one) => !/^connect (api\.)?github\.com:443$/.test(one));
-        assert.deepEqual(refusals, [`connect ${new URL(other.url).host}`]);
+        assert.deepEqual(world.refusals(), [`connect ${new URL(other.url).host}`]);
         assert.equal(world.json('turns').length, 1);
       });
     }
