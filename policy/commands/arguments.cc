@@ -158,9 +158,8 @@ void imply_from_settings(const GitCommand& command, std::span<const std::string>
   std::string handed(variable(environment, "GIT_CONFIG_PARAMETERS"));
   std::erase(handed, '\'');
   for (std::string_view rest = handed; !rest.empty();) {
-    const std::string_view setting = rest.substr(0, rest.find(' '));
+    const std::string_view setting = take_until(rest, ' ');
     imply_from_setting(before_equals(setting), after_equals(setting), parsed);
-    rest.remove_prefix(std::min(rest.size(), setting.size() + 1));
   }
 }
 

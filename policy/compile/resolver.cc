@@ -6,14 +6,14 @@
 
 #include "policy/support/files.h"
 #include "policy/support/paths.h"
+#include "policy/support/text.h"
 
 namespace berm {
 
 Resolver::Place Resolver::resolve(std::string_view path) {
   Place place{"/", "/"};
   while (!path.empty()) {
-    const std::string_view name = path.substr(0, path.find('/'));
-    path.remove_prefix(std::min(name.size() + 1, path.size()));
+    const std::string_view name = take_until(path, '/');
     if (name.empty() || name == ".") continue;
     if (name == "..") {
       const std::string parent(parent_of(place.real));

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "launcher/cli/brief/readers.h"
+#include "policy/support/text.h"
 
 namespace berm {
 namespace {
@@ -30,10 +31,7 @@ size_t sequence_length(std::string_view text) {
 
 OutputLines lines_of(std::string_view text) {
   OutputLines lines;
-  while (!text.empty()) {
-    lines.push_back(text.substr(0, text.find('\n')));
-    text.remove_prefix(std::min(lines.back().size() + 1, text.size()));
-  }
+  while (!text.empty()) lines.push_back(take_until(text, '\n'));
   return lines;
 }
 

@@ -74,8 +74,7 @@ std::string change_json(const ChangedFile& file, const CommandSpan* command, boo
 
 void print_patch(std::string_view patch, ListingStyle style) {
   for (size_t number = 0; !patch.empty(); ++number) {
-    const std::string_view line = patch.substr(0, patch.find('\n'));
-    patch.remove_prefix(std::min(line.size() + 1, patch.size()));
+    const std::string_view line = take_until(patch, '\n');
     const char* code = number < 2       ? "1"
                        : line[0] == '+' ? "32"
                        : line[0] == '-' ? "31"

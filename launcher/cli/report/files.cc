@@ -1,10 +1,9 @@
 #include "launcher/cli/report/files.h"
 
-#include <algorithm>
-
 #include "launcher/cli/report/digest.h"
 #include "launcher/records/audit/event_text.h"
 #include "policy/support/display.h"
+#include "policy/support/text.h"
 
 namespace berm {
 namespace {
@@ -21,14 +20,13 @@ void ReportedFiles::add(ReportedFile file, std::string_view patch) {
   // The two lines before the first hunk only repeat the name.
   if (patch.starts_with("--- ")) patch.remove_prefix(patch.find("\n@@") + 1);
   while (!patch.empty()) {
-    const size_t end = std::min(patch.find('\n'), patch.size());
+    const std::string_view line = take_until(patch, '\n');
     if (file.diff.size() < kLinesInADiff && diff_bytes < kBytesOfDiffs) {
-      file.diff.push_back(clipped(std::string(patch.substr(0, end)), kLongestLine));
+      file.diff.push_back(clipped(std::string(line), kLongestLine));
       diff_bytes += file.diff.back().size() + kMarkupOfALine;
     } else {
       ++file.lines_left_out;
     }
-    patch.remove_prefix(std::min(end + 1, patch.size()));
   }
   files.push_back(std::move(file));
 }
